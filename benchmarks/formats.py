@@ -15,7 +15,7 @@ import onnxruntime
 
 import exactnets as en
 from exactnets import constructions as c
-from exactnets.core.layer import Layer
+from exactnets.nets.layer import Layer
 
 # A process of its own, so that the peak is onnxruntime's alone.
 RUN = """

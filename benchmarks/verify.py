@@ -20,7 +20,7 @@ from pathlib import Path
 
 import psutil
 
-from exactnets.formats.vnnlib.instances import read_instances
+from exactnets.verification.instances import read_instances
 
 SAMPLE = slice(3, None, 15)
 DECIDED = ("sat", "unsat")

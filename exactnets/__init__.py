@@ -13,33 +13,33 @@ _HOMES = {
     "analysis.shape": "equivalent is_convex is_monotone lipschitz",
     "analysis.slices": "slice_net",
     "checker.data": "Rejected",
-    "constructions.deepening": "deepen",
-    "constructions.student": "Student",
-    "core.budget": "Undecided",
+    "deepening.plan": "deepen",
+    "deepening.student": "Student",
+    "runtime.budget": "Undecided",
     "core.claims": "Claim all_of any_of implies",
     "core.domain": "Domain EmptyDomain box",
     "core.expr": "Expr Variable variable variables",
     "core.functions": "clamp maximum minimum relu",
-    "core.net": "Net",
+    "nets.net": "Net",
     "core.numbers": "Q",
-    "core.precision": "evaluate_mp",
+    "numeric.precision": "evaluate_mp",
     "core.recurrence": "every power recurrence some",
     "core.sequences": "sequence size",
     "core.smooth": "atan cos exp log pi real_power sin sqrt tanh",
-    "core.sympy_bridge": "from_sympy",
+    "bridges.sympy_terms": "from_sympy",
     "display.plots": "plot plot_error plot_regions",
-    "display.rows": "Evidence report",
+    "reporting.rows": "Evidence report",
     "formats.files": "load",
-    "formats.latex": "to_latex",
-    "formats.sklearn_models": "from_sklearn",
+    "display.latex": "to_latex",
+    "bridges.sklearn_models": "from_sklearn",
     "formats.smtlib": "to_smtlib",
     "formats.tables": "Table read_table",
-    "formats.torch_models": "from_torch",
-    "formats.tree_json": "load_tree",
+    "bridges.torch_models": "from_torch",
+    "smooth.tree_json": "load_tree",
     "formats.vnnlib.reader": "read_vnnlib",
-    "formats.vnnlib.verification": "Verdict Verification verify",
+    "verification.verify": "Verdict Verification verify",
     "formats.vnnlib.writer": "to_vnnlib",
-    "numeric.lp": "estimate_lp",
+    "numeric.estimates": "estimate_lp",
     "prover.certificate": "Certificate",
     "prover.prove": "prove",
     "prover.result": "Result Status",
@@ -63,10 +63,10 @@ if TYPE_CHECKING:
     from exactnets.analysis.shape import is_monotone as is_monotone
     from exactnets.analysis.shape import lipschitz as lipschitz
     from exactnets.analysis.slices import slice_net as slice_net
+    from exactnets.bridges.sklearn_models import from_sklearn as from_sklearn
+    from exactnets.bridges.sympy_terms import from_sympy as from_sympy
+    from exactnets.bridges.torch_models import from_torch as from_torch
     from exactnets.checker.data import Rejected as Rejected
-    from exactnets.constructions.deepening import deepen as deepen
-    from exactnets.constructions.student import Student as Student
-    from exactnets.core.budget import Undecided as Undecided
     from exactnets.core.claims import Claim as Claim
     from exactnets.core.claims import all_of as all_of
     from exactnets.core.claims import any_of as any_of
@@ -82,9 +82,7 @@ if TYPE_CHECKING:
     from exactnets.core.functions import maximum as maximum
     from exactnets.core.functions import minimum as minimum
     from exactnets.core.functions import relu as relu
-    from exactnets.core.net import Net as Net
     from exactnets.core.numbers import Q as Q
-    from exactnets.core.precision import evaluate_mp as evaluate_mp
     from exactnets.core.recurrence import every as every
     from exactnets.core.recurrence import power as power
     from exactnets.core.recurrence import recurrence as recurrence
@@ -100,30 +98,32 @@ if TYPE_CHECKING:
     from exactnets.core.smooth import sin as sin
     from exactnets.core.smooth import sqrt as sqrt
     from exactnets.core.smooth import tanh as tanh
-    from exactnets.core.sympy_bridge import from_sympy as from_sympy
+    from exactnets.deepening.plan import deepen as deepen
+    from exactnets.deepening.student import Student as Student
+    from exactnets.display.latex import to_latex as to_latex
     from exactnets.display.plots import plot as plot
     from exactnets.display.plots import plot_error as plot_error
     from exactnets.display.plots import plot_regions as plot_regions
-    from exactnets.display.rows import Evidence as Evidence
-    from exactnets.display.rows import report as report
     from exactnets.formats.files import load as load
-    from exactnets.formats.latex import to_latex as to_latex
-    from exactnets.formats.sklearn_models import from_sklearn as from_sklearn
     from exactnets.formats.smtlib import to_smtlib as to_smtlib
     from exactnets.formats.tables import Table as Table
     from exactnets.formats.tables import read_table as read_table
-    from exactnets.formats.torch_models import from_torch as from_torch
-    from exactnets.formats.tree_json import load_tree as load_tree
     from exactnets.formats.vnnlib.reader import read_vnnlib as read_vnnlib
-    from exactnets.formats.vnnlib.verification import Verdict as Verdict
-    from exactnets.formats.vnnlib.verification import Verification as Verification
-    from exactnets.formats.vnnlib.verification import verify as verify
     from exactnets.formats.vnnlib.writer import to_vnnlib as to_vnnlib
-    from exactnets.numeric.lp import estimate_lp as estimate_lp
+    from exactnets.nets.net import Net as Net
+    from exactnets.numeric.estimates import estimate_lp as estimate_lp
+    from exactnets.numeric.precision import evaluate_mp as evaluate_mp
     from exactnets.prover.certificate import Certificate as Certificate
     from exactnets.prover.prove import prove as prove
     from exactnets.prover.result import Result as Result
     from exactnets.prover.result import Status as Status
+    from exactnets.reporting.rows import Evidence as Evidence
+    from exactnets.reporting.rows import report as report
+    from exactnets.runtime.budget import Undecided as Undecided
+    from exactnets.smooth.tree_json import load_tree as load_tree
+    from exactnets.verification.verify import Verdict as Verdict
+    from exactnets.verification.verify import Verification as Verification
+    from exactnets.verification.verify import verify as verify
 else:
 
     def __getattr__(name: str) -> Any:

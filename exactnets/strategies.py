@@ -13,8 +13,8 @@ from exactnets.core.claims import Claim, implies
 from exactnets.core.domain import Domain, as_domain, box
 from exactnets.core.expr import Expr, NonPositiveDivisor, Variable, affine, as_expr
 from exactnets.core.functions import maximum, minimum, relu
-from exactnets.core.net import Net
 from exactnets.core.numbers import Rational, rational, whole
+from exactnets.nets.net import Net
 
 __all__ = ["boxes", "claims", "expressions", "nets", "points", "rationals"]
 

@@ -12,6 +12,7 @@ from exactnets.core.expr import Expr
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.result import Result
 from exactnets.prover.statement import show_point, show_value
+from exactnets.runtime.registry import provider
 
 
 def digits_to_show(low: Fraction, high: Fraction) -> int:
@@ -38,9 +39,7 @@ class Enclosure:
         return bool(self.low <= value <= self.high)
 
     def _repr_latex_(self) -> str | None:
-        from exactnets.display.notebook import latex_view
-
-        return latex_view(self)
+        return provider("latex_view")(self)
 
     def __repr__(self) -> str:
         """Rounded outward."""
@@ -82,9 +81,7 @@ class Extremum:
         return None if self.status == "unknown" else self.status != "unbounded"
 
     def _repr_html_(self) -> str:
-        from exactnets.display.notebook import extremum_view
-
-        return extremum_view(self)
+        return provider("extremum_view")(self)
 
     def __repr__(self) -> str:
         where = f" at {show_point(self.point)}" if self.point else ""

@@ -11,12 +11,12 @@ from typing import Any
 
 from exactnets.analysis.channels import with_identity_layer, without_idle_channels, without_output_bias
 from exactnets.core import graph
-from exactnets.core.budget import DEFAULT_TIMEOUT
 from exactnets.core.claims import Claim
 from exactnets.core.expr import ZERO, Expr, Variable, as_expr, as_inputs
-from exactnets.core.layering import flatten, levels
-from exactnets.core.net import Net
 from exactnets.core.numbers import Rational, rational
+from exactnets.nets.layering import flatten, levels
+from exactnets.nets.net import Net
+from exactnets.runtime.budget import DEFAULT_TIMEOUT
 
 CONVENTIONS = ("lin-wang-zhou", "schmidt-hieber", "yarotsky")
 

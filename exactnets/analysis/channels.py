@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from exactnets.core.budget import Budget
 from exactnets.core.expr import ONE, ZERO, Expr, Variable, affine, rectify
-from exactnets.core.layer import Layer, Row
-from exactnets.core.net import Net
+from exactnets.nets.layer import Layer, Row
+from exactnets.nets.net import Net
 from exactnets.prover.prove import settle
 from exactnets.prover.result import Status
 from exactnets.prover.statement import Statement
+from exactnets.runtime.budget import Budget
 
 Unit = tuple[Row, Fraction]
 

@@ -16,7 +16,6 @@ from exactnets.analysis.suprema import UNBOUNDED, Peak, exact_supremum
 from exactnets.checker import Rejected
 from exactnets.core import graph
 from exactnets.core.algebraic import Algebraic, between, public, to_fraction
-from exactnets.core.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
 from exactnets.core.claims import Claim
 from exactnets.core.domain import as_domain
 from exactnets.core.expr import Expr, NonPositiveDivisor, Variable
@@ -25,6 +24,7 @@ from exactnets.core.smooth import is_smooth
 from exactnets.prover.prove import public_point
 from exactnets.prover.result import Result
 from exactnets.prover.statement import Point
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
 
 MANY_VARIABLES = 8
 _GROWTHS = 5

@@ -16,11 +16,11 @@ from exactnets.analysis.patches import precision_for
 from exactnets.analysis.problem import DEFAULT_WIDTH, Inexact, Problem, pin_flat_sides, read_one, read_width
 from exactnets.analysis.quadrature import enclose_integral
 from exactnets.core.algebraic import ball_ends, to_fmpq
-from exactnets.core.budget import DEFAULT_TIMEOUT, Budget, Undecided
 from exactnets.core.domain import Domain
 from exactnets.core.expr import MAX_POWER, Expr, as_expr
 from exactnets.core.numbers import rational
 from exactnets.core.smooth import is_smooth, real_power
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided
 
 MEASURES = ("lebesgue", "uniform")
 

@@ -16,17 +16,17 @@ from exactnets.checker.polynomials import Poly, is_constant
 from exactnets.checker.terms import Evaluator
 from exactnets.checker.theorems import arithmetic
 from exactnets.core import graph
-from exactnets.core.budget import Budget
 from exactnets.core.claims import any_of
 from exactnets.core.domain import Domain, as_domain
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import Constant, Expr, as_expr, variable
-from exactnets.core.net import Net
 from exactnets.core.numbers import rational
 from exactnets.core.sequences import Unknown, unknown_size
 from exactnets.core.smooth import is_smooth
+from exactnets.nets.net import Net
 from exactnets.prover.domains import require_a_point
 from exactnets.prover.statement import Point, Statement
+from exactnets.runtime.budget import Budget
 
 DEFAULT_WIDTH = Fraction(1, 10**6)
 MIN_WIDTH = Fraction(1, 10**100)

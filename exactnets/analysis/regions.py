@@ -18,12 +18,12 @@ from exactnets.checker.cones import Cone, Vector, blend
 from exactnets.checker.polynomials import Poly
 from exactnets.core import graph
 from exactnets.core.algebraic import to_fmpq, to_fraction
-from exactnets.core.budget import DEFAULT_TIMEOUT, Budget
 from exactnets.core.expr import Relu, affine, rectify
-from exactnets.core.net import Net
 from exactnets.core.numbers import vector
+from exactnets.nets.net import Net
 from exactnets.prover.algebra import connected, reach, value_at
 from exactnets.prover.cell_search import centre
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
 
 Point = tuple[Fraction, ...]
 

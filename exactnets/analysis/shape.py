@@ -14,12 +14,12 @@ from exactnets.analysis.regions import Point, Region, Regions, is_polyhedron, ne
 from exactnets.checker.cones import dot
 from exactnets.core import graph
 from exactnets.core.algebraic import public, real_roots, to_fmpq, to_fraction
-from exactnets.core.budget import DEFAULT_TIMEOUT, Budget
 from exactnets.core.expr import Expr
-from exactnets.core.net import Net
+from exactnets.nets.net import Net
 from exactnets.prover.cell_search import integral
 from exactnets.prover.prove import prove
 from exactnets.prover.result import Result
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
 
 
 def lipschitz(f: Any, *, on: Any = None, norm: Any = 2, timeout: float = DEFAULT_TIMEOUT) -> Any:

@@ -3,9 +3,9 @@
 from fractions import Fraction
 from typing import Any
 
-from exactnets.core.layer import Layer
-from exactnets.core.net import Net
 from exactnets.core.numbers import vector
+from exactnets.nets.layer import Layer
+from exactnets.nets.net import Net
 
 
 def slice_net(net: Net, origin: Any, *directions: Any) -> Net:

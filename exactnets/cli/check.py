@@ -34,7 +34,7 @@ def register(subparsers: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from exactnets import checker
-    from exactnets.core.budget import Budget, OutOfTime
+    from exactnets.runtime.budget import Budget, OutOfTime
 
     if arguments.memory is not None and not arguments.memory > 0:
         raise ValueError(f"--memory must be a positive number of gigabytes, got {arguments.memory:g}")
@@ -82,8 +82,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _net_test(arguments: argparse.Namespace) -> Callable[[Any], str]:
     """A function that rejects a statement about other weights, or returns a line to print after it."""
     from exactnets.checker import Rejected
-    from exactnets.core.encode import name_in
     from exactnets.formats.files import load
+    from exactnets.nets.net import name_in
 
     nets = {path: load(path) for path in arguments.network}
 
@@ -102,10 +102,10 @@ def _net_test(arguments: argparse.Namespace) -> Callable[[Any], str]:
 def _query_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Callable[[Any], str]:
     """The like for a query, which is translated again as `verify` does it."""
     from exactnets.checker.data import digest, require
-    from exactnets.formats.vnnlib.networks import bind, caveat
     from exactnets.formats.vnnlib.reader import read_vnnlib
-    from exactnets.formats.vnnlib.translation import translate
     from exactnets.prover.statement import Statement
+    from exactnets.verification.networks import bind, caveat
+    from exactnets.verification.translation import translate
 
     networks = query_options.networks(arguments.network)
     query = read_vnnlib(arguments.query, as_real=arguments.as_real, tick=tick)

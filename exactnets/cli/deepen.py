@@ -41,8 +41,8 @@ def register(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from exactnets.constructions.deepening import deepen
     from exactnets.constructions.samples import ConflictingLabels
+    from exactnets.deepening.plan import deepen
     from exactnets.formats.files import load
 
     numbers = {name: _number(name, getattr(arguments, name)) for name in ("eps", "p", "tau", "distortion")}

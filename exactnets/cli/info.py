@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         facts = _facts(load(arguments.net))
     except ValueError:
-        from exactnets.formats.tree_json import is_tree, load_tree
+        from exactnets.smooth.tree_json import is_tree, load_tree
 
         if not is_tree(arguments.net):
             raise

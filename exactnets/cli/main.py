@@ -25,7 +25,7 @@ from exactnets.cli import (
     supports,
     verify,
 )
-from exactnets.core.budget import Undecided
+from exactnets.runtime.budget import Undecided
 
 COMMANDS = (prove, check, verify, supports, info, eval, deepen, convert, plot, experiment)
 

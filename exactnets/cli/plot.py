@@ -48,8 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
     from matplotlib.figure import Figure
 
     from exactnets.display.plots import FIGURE, plot, plot_error, plot_regions
-    from exactnets.formats.atomic import write_atomically
     from exactnets.formats.files import load
+    from exactnets.runtime.atomic import write_atomically
 
     suffix = Path(arguments.out).suffix.lower()
     if suffix not in _FORMATS:

@@ -20,8 +20,8 @@ def register(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from exactnets.display import scripts
-    from exactnets.display.table import print_table
+    from exactnets.reporting import scripts
+    from exactnets.reporting.table import print_table
 
     paths = arguments.scripts or scripts.bundled()
     for path in paths:
@@ -54,8 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
         for number, (row, seconds) in enumerate(rows, 1)
     ]
     if arguments.report:
-        from exactnets.display.page import page
-        from exactnets.formats.atomic import write_atomically
+        from exactnets.reporting.page import page
+        from exactnets.runtime.atomic import write_atomically
 
         with write_atomically(arguments.report) as file:
             file.write(page(sections).encode(errors="replace"))

@@ -60,8 +60,8 @@ def choose_outputs(arguments: argparse.Namespace) -> Outputs:
 
 def write_outputs(student: Any, outputs: Outputs, options: dict[str, Any]) -> Path:
     """Write all the files or none, and return the one that the certificate is about."""
-    from exactnets.formats.atomic import write_atomically
     from exactnets.numeric.export import RoundedWeights
+    from exactnets.runtime.atomic import write_atomically
 
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(), ExitStack() as pending:
         warnings.simplefilter("ignore", RoundedWeights)  # The summary says so.

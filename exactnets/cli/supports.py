@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(_OLDEST_OPSET, onnx_opset_version(), sep="\n")
     elif arguments.capability == "--onnx-operators":
         from exactnets.formats.onnx_operators import operators
-        from exactnets.formats.tracing import Trace
+        from exactnets.nets.tracing import Trace
 
         print(*(name for name in operators(Trace([(1,)])) if "." not in name), sep="\n")
     else:

@@ -4,8 +4,8 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from exactnets.core.net import Net
     from exactnets.formats.tables import Table
+    from exactnets.nets.net import Net
 
 
 def add_table_options(parser: argparse.ArgumentParser, *, needs_target: bool) -> None:

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any
 
 from exactnets.cli import query_options, status, worker_options
 from exactnets.cli.watchdog import watchdog
-from exactnets.core.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
 
 if TYPE_CHECKING:
-    from exactnets.formats.vnnlib.verification import Verification
+    from exactnets.verification.verify import Verification
 
 _GRACE_SECONDS = 0.5
 """How long the search has to notice its time limit before a timer stops it."""
@@ -67,9 +67,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run_batch(arguments: argparse.Namespace) -> int:
-    from exactnets.core.workers import Workers
-    from exactnets.formats.vnnlib.instances import read_instances
-    from exactnets.formats.vnnlib.networks import as_model
+    from exactnets.runtime.workers import Workers
+    from exactnets.verification.instances import read_instances
+    from exactnets.verification.networks import as_model
 
     if arguments.network or arguments.certificate:
         raise ValueError(
@@ -122,7 +122,7 @@ def _decide(
 ) -> Verification:
     # Before the timer starts, since an import that it cut short would spoil the rest of a batch.
     import exactnets.formats.onnx_reader  # noqa: F401
-    from exactnets.formats.vnnlib.verification import Verdict, Verification, verify_within
+    from exactnets.verification.verify import Verdict, Verification, verify_within
 
     try:
         with budget, watchdog(budget, grace=_GRACE_SECONDS):

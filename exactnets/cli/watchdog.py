@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from exactnets.core.budget import Budget, OutOfTime
+from exactnets.runtime.budget import Budget, OutOfTime
 
 _WATCH_SECONDS = 0.05
 

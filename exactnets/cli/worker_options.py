@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 
-from exactnets.core.budget import Undecided
+from exactnets.runtime.budget import Undecided
 
 _CONNECT_SECONDS = 10
 
@@ -18,7 +18,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def open_executor(arguments: argparse.Namespace, timeout: float) -> AbstractContextManager[Executor | None]:
-    from exactnets.core.workers import local_workers
+    from exactnets.runtime.workers import local_workers
 
     if arguments.scheduler is None:
         return local_workers(arguments.workers)

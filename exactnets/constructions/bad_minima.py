@@ -7,9 +7,9 @@ from exactnets.constructions.interpolant import spike_interpolant
 from exactnets.constructions.padding import pad
 from exactnets.constructions.samples import distinct_samples
 from exactnets.core.expr import ONE, ZERO
-from exactnets.core.layer import Layer
-from exactnets.core.net import Net
 from exactnets.core.numbers import Rational, rational, whole
+from exactnets.nets.layer import Layer
+from exactnets.nets.net import Net
 
 
 def thin_interpolant(

@@ -5,11 +5,11 @@ from fractions import Fraction
 from typing import Any
 
 from exactnets.constructions.samples import distinct_samples
-from exactnets.core.bumps import Point
 from exactnets.core.expr import ZERO
 from exactnets.core.functions import exact, relu
 from exactnets.core.numbers import matrix, rational
 from exactnets.core.smooth import sqrt
+from exactnets.nets.bumps import Point
 
 
 def separation_radius(X: Any) -> Any:

@@ -4,12 +4,12 @@ from fractions import Fraction
 from typing import Any
 
 from exactnets.constructions.samples import Samples, distinct_samples
-from exactnets.core.bumps import Bumps
 from exactnets.core.expr import ONE, ZERO
-from exactnets.core.layer import Layer
-from exactnets.core.net import Net
 from exactnets.core.numbers import Rational, rational
 from exactnets.core.powers_of_two import power_of_two_below, rough_log2
+from exactnets.nets.bumps import Bumps
+from exactnets.nets.layer import Layer
+from exactnets.nets.net import Net
 
 
 def spike_interpolant(X: Any, y: Any, *, tau: Rational | None = None, compact: bool = True) -> Net:

@@ -4,11 +4,11 @@ from typing import Any
 
 from exactnets.core.expr import ONE, ZERO, Value
 from exactnets.core.functions import exact, relu
-from exactnets.core.layer import Layer
-from exactnets.core.net import Net
 from exactnets.core.numbers import whole
 from exactnets.core.recurrence import recurrence
 from exactnets.core.sequences import MAX_STEPS
+from exactnets.nets.layer import Layer
+from exactnets.nets.net import Net
 
 
 def identity(t: Value, depth: Value = 1) -> Any:

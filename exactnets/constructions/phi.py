@@ -11,9 +11,9 @@ from typing import Any
 from exactnets.constructions.bumps import psi_at_node
 from exactnets.constructions.gates import chain
 from exactnets.core.expr import variables
-from exactnets.core.layer import Layer
-from exactnets.core.net import Net
 from exactnets.core.numbers import Rational, rational, vector, whole
+from exactnets.nets.layer import Layer
+from exactnets.nets.net import Net
 
 MAX_GENERATORS = 100_000
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from exactnets.core.bumps import Point
 from exactnets.core.numbers import matrix, vector
+from exactnets.nets.bumps import Point
 
 
 class ConflictingLabels(ValueError):

@@ -1,14 +1,18 @@
 """The exact least sup-norm distance between points. Floats shortlist the pairs, exact arithmetic decides."""
 
+import math
+import random
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import pairwise
+from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from exactnets.core.bumps import Point
 from exactnets.core.powers_of_two import rough_log2
+from exactnets.nets.bumps import Point
 
 # Each round puts the points on an integer grid, with the best distance so far between 2^28 and 2^30 steps.
 # Coordinates then stay below 2^32 m, so floats hold them exactly, and a distance errs by less than one step.
@@ -16,6 +20,7 @@ _BITS = 29
 _WIDE_GAP = 2**32
 _MAX_POINTS = 2**21
 _CHUNK = 256
+_DIRECTIONS = 32
 
 
 class ClosestPair(NamedTuple):
@@ -121,3 +126,23 @@ def _best_tie(tree: Any, axes: Sequence[_Axis], chunk: Any, least: float) -> tup
     for pairs, which, gaps in found:
         widest[pairs] = np.maximum(widest[pairs], np.array([rank[gap] for gap in gaps], dtype=np.intp)[which])
     return int(first[widest.argmin()]), int(second[widest.argmin()])
+
+
+def slab_direction(points: Sequence[Point]) -> tuple[Point, Fraction | None]:
+    """A direction of sup norm 1 that tells the points apart, and their least gap along it."""
+    generator, dimension = random.Random(0), len(points[0])
+    size = max(abs(x) for point in points for x in point) or Fraction(1)
+    scaled = np.array([[float(x / size) for x in point] for point in points])
+    bits = 20
+    while True:
+        tries = [
+            [generator.randint(-(2**bits), 2**bits) for _ in range(dimension)] for _ in range(_DIRECTIONS)
+        ]
+        best = max(tries, key=lambda w: np.diff(np.sort(scaled @ np.array(w, float))).min(initial=math.inf))
+        top = max(range(dimension), key=lambda axis: abs(best[axis]))
+        direction = tuple(Fraction(2**bits if axis == top else w, 2**bits) for axis, w in enumerate(best))
+        levels = sorted(sum(map(mul, direction, point), Fraction(0)) for point in points)
+        gap = min((b - a for a, b in pairwise(levels)), default=None)
+        if gap != 0:
+            return direction, gap
+        bits += 8

@@ -7,9 +7,9 @@ from typing import Any
 from exactnets.constructions.padding import pad
 from exactnets.constructions.samples import distinct_samples
 from exactnets.core.expr import ZERO
-from exactnets.core.layer import Layer
-from exactnets.core.net import Net
 from exactnets.core.numbers import Rational, rational
+from exactnets.nets.layer import Layer
+from exactnets.nets.net import Net
 
 
 def shallow_interpolant(X: Any, y: Any, *, depth: int = 1, margin: Rational = 1) -> Net:
@@ -23,7 +23,7 @@ def shallow_interpolant(X: Any, y: Any, *, depth: int = 1, margin: Rational = 1)
     (Fraction(7, 1), (3, 2, 2))
     """
     # SciPy is slow to import, and most constructions do not need it.
-    from exactnets.constructions.student_constants import slab_direction
+    from exactnets.constructions.separation import slab_direction
 
     lead = rational(margin)
     if lead <= 0:

@@ -13,10 +13,10 @@ from exactnets.analysis.bounding import lower_end
 from exactnets.analysis.problem import Problem
 from exactnets.core import graph
 from exactnets.core.balls import enclose, midpoint
-from exactnets.core.budget import Budget
 from exactnets.core.domain import box
 from exactnets.core.expr import Expr, Variable
 from exactnets.core.smooth import Smooth
+from exactnets.runtime.budget import Budget
 
 SPLITS = 400
 

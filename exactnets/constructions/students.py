@@ -9,11 +9,11 @@ from typing import Any
 from exactnets.constructions.gates import gate
 from exactnets.constructions.padding import pad
 from exactnets.constructions.samples import Samples, distinct_samples
-from exactnets.core.bumps import Bumps, Point
 from exactnets.core.expr import ONE, ZERO, Value, Variable
-from exactnets.core.layer import Layer
-from exactnets.core.net import BUMP_DEPTH, Net
 from exactnets.core.numbers import Rational, rational
+from exactnets.nets.bumps import Bumps, Point
+from exactnets.nets.layer import Layer
+from exactnets.nets.net import BUMP_DEPTH, Net
 
 Row = dict[int, Fraction]
 

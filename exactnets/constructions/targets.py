@@ -8,11 +8,11 @@ from typing import Any
 import flint
 import sympy
 
+from exactnets.bridges.sympy_terms import from_sympy
 from exactnets.constructions.sizes import size_bound
 from exactnets.core.balls import enclose, midpoint
-from exactnets.core.budget import Budget
 from exactnets.core.expr import Expr, Variable, as_expr, variable
-from exactnets.core.sympy_bridge import from_sympy
+from exactnets.runtime.budget import Budget
 
 _BITS = 64
 # What the derivative of a kink switches between.

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 from exactnets.constructions.gates import product_steps
 from exactnets.constructions.phi import Index, Phi, Whole, exponents
 from exactnets.constructions.samples import Samples, distinct_samples
-from exactnets.core.budget import DEFAULT_TIMEOUT, Budget
 from exactnets.core.expr import ZERO
-from exactnets.core.net import Net
+from exactnets.nets.net import Net
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
 
 if TYPE_CHECKING:
     from exactnets.constructions.targets import Target

@@ -1,1 +1,1 @@
-"""Exact numbers, expressions, claims, domains and nets."""
+"""Exact numbers, expressions, claims and domains."""

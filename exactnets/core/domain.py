@@ -12,6 +12,7 @@ from exactnets.core import graph
 from exactnets.core.claims import Claim, all_of, as_claim
 from exactnets.core.expr import Expr, Variable
 from exactnets.core.functions import exact
+from exactnets.runtime.registry import provider
 
 Interval = tuple[Fraction | None, Fraction | None]
 
@@ -63,9 +64,7 @@ class Domain:
         return list(dict.fromkeys([*self.bounds, *found]))
 
     def _repr_latex_(self) -> str | None:
-        from exactnets.display.notebook import latex_view
-
-        return latex_view(self)
+        return provider("latex_view")(self)
 
     def __repr__(self) -> str:
         return f"Domain({self.condition!r})"

@@ -3,16 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from functools import cache
 from typing import Any
 
 from exactnets.checker.data import digest, write_ratio
-from exactnets.checker.render import named_nets, quote, render
+from exactnets.checker.render import quote, render
 from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
-from exactnets.core.expr import ONE, ZERO, Constant, Output, Product, Reciprocal, Relu, Sum
+from exactnets.core.expr import ONE, ZERO, Call, Constant, Output, Product, Reciprocal, Relu, Sum
 from exactnets.core.graph import Node
-from exactnets.core.net import Net, NetCall
 from exactnets.core.recurrence import Every, Fold, Function
 from exactnets.core.sequences import Items, Length
 from exactnets.core.smooth import Smooth
@@ -21,40 +19,8 @@ _SHOWN = 2_000
 _PLAIN: dict[type, str] = {Relu: "relu", Product: "times", Reciprocal: "reciprocal", Length: "length"}
 
 
-def encode_net(net: Net, *, keep_bumps: bool = False) -> dict[str, Any]:
-    """Bumps are written out as layers, unless they are kept as a block for a student's statement."""
-    layers = [
-        [
-            [write_ratio(bias), [write_ratio(weight) for weight in weights], list(columns)]
-            for (columns, weights), bias in zip(layer.rows, layer.bias, strict=True)
-        ]
-        for layer in (net if keep_bumps else net.expanded()).layers
-    ]
-    data: dict[str, Any] = {"inputs": net.n_inputs, "layers": layers}
-    if keep_bumps and net.bumps:
-        centres, heights = (encode_rows(rows) for rows in (net.bumps.centres, net.bumps.heights))
-        data["bumps"] = {
-            "centres": centres,
-            "heights": heights,
-            "tau": write_ratio(net.bumps.tau),
-            "compact": net.bumps.compact,
-        }
-    return data
-
-
 def encode_rows(rows: Iterable[Iterable[Fraction]]) -> list[list[str]]:
     return [list(map(write_ratio, row)) for row in rows]
-
-
-def name_in(statement: Any, net: Net) -> str | None:
-    """What a statement's claim calls the net with exactly these weights, if it is about one."""
-    encoded = cache(lambda keep_bumps: encode_net(net, keep_bumps=keep_bumps))
-    # Writing out bumps is dear, so the sizes are compared first.
-    for name, found in named_nets(statement).items():
-        sizes = net.widths if "bumps" not in found else tuple(layer.n_outputs for layer in net.layers[:-1])
-        if tuple(map(len, found["layers"][:-1])) == sizes and encoded("bumps" in found) == found:
-            return name
-    return None
 
 
 class Encoder:
@@ -96,12 +62,12 @@ class Encoder:
             self.definitions.append(definition)
         return position
 
-    def _function(self, function: Net | Function) -> int:
+    def _function(self, function: Any) -> int:
         if id(function) not in self._by_identity:
             position = (
-                self._add(encode_net(function))
-                if isinstance(function, Net)
-                else self.define(function.inputs, function.results)
+                self.define(function.inputs, function.results)
+                if isinstance(function, Function)
+                else self._add(function.definition)
             )
             self._by_identity[id(function)] = position, function
         return self._by_identity[id(function)][0]
@@ -121,11 +87,11 @@ class Encoder:
                 )
             case Output():
                 return ["output", operands[0], node.index]
-            case NetCall():
-                return ["call", self._function(node.net), operands]
             case Fold():
                 end = 1 + len(node.step.results)
                 return ["fold", self._function(node.step), operands[0], operands[1:end], operands[end:]]
+            case Call():
+                return ["call", self._function(node.callee), operands]
             case Smooth():
                 # For display alone: the checker knows no such node.
                 return [node.name if node.exponent is None else f"pow[{node.exponent}]", *operands]

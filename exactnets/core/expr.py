@@ -11,6 +11,7 @@ from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison
 from exactnets.core.graph import Node, Symbol
 from exactnets.core.numbers import Rational, rational, whole
+from exactnets.runtime.registry import provider
 
 MAX_POWER = 1_000
 MAX_VARIABLES = 1_000_000
@@ -123,9 +124,7 @@ class Expr(Node):
 
     def to_sympy(self) -> Any:
         """The same function as a SymPy expression in real symbols, with relu(z) as Max(0, z)."""
-        from exactnets.core.sympy_bridge import to_sympy
-
-        return to_sympy(self)
+        return provider("to_sympy")(self)
 
 
 Value = Expr | int | Fraction
@@ -221,6 +220,11 @@ class Call(Node):
     def __init__(self, *children: Node) -> None:
         super().__init__(*children)
         self._body: Sequence[Expr] | None = None
+
+    @property
+    def callee(self) -> Any:
+        """What is applied. Its `definition` is what a certificate holds of it."""
+        raise NotImplementedError
 
     def body(self) -> Sequence[Expr]:
         """The outputs, written out as ordinary expressions."""

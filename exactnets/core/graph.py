@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from exactnets.runtime.registry import provider
+
 
 class Node:
     """An immutable vertex. Nodes hash by identity, so they are safe as dict keys."""
@@ -29,14 +31,10 @@ class Node:
         return self.children
 
     def _repr_latex_(self) -> str | None:
-        from exactnets.display.notebook import latex_view
-
-        return latex_view(self)
+        return provider("latex_view")(self)
 
     def __repr__(self) -> str:
-        from exactnets.core.encode import show
-
-        return show(self)
+        return provider("show")(self)
 
     def __copy__(self) -> Node:
         return self

@@ -1,1 +1,1 @@
-"""Tables and reports for people."""
+"""Plots, LaTeX and notebook views."""

@@ -8,9 +8,9 @@ from typing import Any
 from exactnets.analysis.answers import Extremum
 from exactnets.core import graph
 from exactnets.core.expr import Expr, Variable
+from exactnets.display import latex_atoms as atoms
+from exactnets.display.latex_formulas import Formulas
 from exactnets.display.scene import Mark
-from exactnets.formats import latex_atoms as atoms
-from exactnets.formats.latex_formulas import Formulas
 
 _LONGEST_FORMULA = 70
 

@@ -7,7 +7,7 @@ from typing import Any
 from exactnets.analysis.answers import Enclosure, Extremum
 from exactnets.core.claims import parts
 from exactnets.core.domain import Domain
-from exactnets.formats.latex import to_latex
+from exactnets.display.latex import to_latex
 from exactnets.prover.result import Result, Status
 from exactnets.prover.statement import show_point, show_value
 

@@ -10,11 +10,11 @@ from warnings import warn
 from exactnets.analysis.answers import Extremum
 from exactnets.analysis.extrema import maximize
 from exactnets.analysis.regions import linear_pieces
-from exactnets.core.budget import DEFAULT_TIMEOUT
 from exactnets.display.drawing import draw_graphs, draw_map, draw_pieces, finish
 from exactnets.display.labels import formula_label
 from exactnets.display.scene import Scene, read_mark, read_scene
 from exactnets.prover.result import Result
+from exactnets.runtime.budget import DEFAULT_TIMEOUT
 
 FIGURE: MappingProxyType[str, Any] = MappingProxyType({"figsize": (5.0, 3.8), "layout": "compressed"})
 

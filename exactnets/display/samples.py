@@ -8,13 +8,13 @@ import numpy as np
 
 from exactnets.analysis.regions import breakpoints, linear_pieces
 from exactnets.core import graph
-from exactnets.core.budget import Budget, OutOfTime
 from exactnets.core.expr import Expr, Product, Reciprocal
 from exactnets.core.smooth import Smooth
 from exactnets.display.scene import Scene
 from exactnets.numeric.boxes import covering_boxes
 from exactnets.numeric.floats import Array, nearest, rounded
 from exactnets.numeric.program import Program, operands
+from exactnets.runtime.budget import Budget, OutOfTime
 
 _STEPS, _STEPS_PER_PIECE = 1024, 8
 _PIXELS, _EXACT_PIXELS, _TRIAL_PIXELS = 500, 101, 13

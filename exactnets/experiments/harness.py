@@ -14,7 +14,7 @@ from typing import Any
 
 from exactnets.experiments.catalogue import EXPERIMENTS
 from exactnets.experiments.plans import Plan, Record, Report, Settings
-from exactnets.formats.atomic import write_atomically
+from exactnets.runtime.atomic import write_atomically
 
 _EXTRAS = {"sklearn": "scikit-learn", "torch": "PyTorch"}
 

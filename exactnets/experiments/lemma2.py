@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from exactnets.constructions.deepening import deepen
 from exactnets.constructions.interpolant import spike_interpolant
-from exactnets.core.net import Net
+from exactnets.deepening.plan import deepen
 from exactnets.experiments.forecasts import linear_in_m
 from exactnets.experiments.plans import Plan, Record, Report, Settings
 from exactnets.experiments.summaries import grouped, mean
+from exactnets.nets.net import Net
 
 LOWER_BOUND = 1 / 6
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactnets.constructions.deepening import deepen
 from exactnets.constructions.interpolant import spike_interpolant
-from exactnets.core.net import Net
+from exactnets.deepening.plan import deepen
 from exactnets.experiments import teachers
 from exactnets.experiments.forecasts import linear_in_m
 from exactnets.experiments.plans import Plan, Record, Report, Settings
 from exactnets.experiments.summaries import grouped, mean
+from exactnets.nets.net import Net
 from exactnets.numeric.floats import Array
 
 NOISE = 0.5

@@ -12,10 +12,10 @@ from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 
-from exactnets.constructions.deepening import deepen
-from exactnets.core.net import Net
+from exactnets.deepening.plan import deepen
 from exactnets.experiments.datasets import Split
 from exactnets.formats.models import as_net
+from exactnets.nets.net import Net
 from exactnets.numeric.floats import Array
 
 Predictions = tuple[Array, Array]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.core.net import Net
+from exactnets.nets.net import Net
 from exactnets.numeric.floats import Array
 
 BOUND = 2

@@ -7,8 +7,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from exactnets.core.net import Net
-from exactnets.formats.atomic import write_atomically
+from exactnets.nets.net import Net
+from exactnets.runtime.atomic import write_atomically
 
 # Each module has read(path) and write(net, file, *, options...), which returns False if it rounded. They
 # load on demand, so that the reference checker can read .json on the standard library alone.

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from exactnets.core.net import Net
 from exactnets.formats.files import load
+from exactnets.nets.net import Net
 
 
 def as_net(model: Any) -> Net:
@@ -16,11 +16,11 @@ def as_net(model: Any) -> Net:
     # Asking the class imports neither library.
     packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
     if "torch" in packages:
-        from exactnets.formats.torch_models import from_torch
+        from exactnets.bridges.torch_models import from_torch
 
         return from_torch(model)
     if "sklearn" in packages:
-        from exactnets.formats.sklearn_models import from_sklearn
+        from exactnets.bridges.sklearn_models import from_sklearn
 
         return from_sklearn(model)
     raise TypeError(

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from exactnets.checker.data import MAX_NUMBER_LENGTH, read_ratio, write_ratio
-from exactnets.core.bumps import Bumps
 from exactnets.core.expr import MAX_VARIABLES
-from exactnets.core.layer import Layer, Row
-from exactnets.core.net import BUMP_DEPTH, Net
 from exactnets.core.numbers import Q
+from exactnets.nets.bumps import Bumps
+from exactnets.nets.layer import Layer, Row
+from exactnets.nets.net import BUMP_DEPTH, Net
 
 FORMAT = "exactnets-net"
 TREE_FORMAT = "exactnets-tree-net"

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from exactnets.core.expr import MAX_VARIABLES
-from exactnets.core.net import Net
+from exactnets.nets.net import Net
 
 VERSION = 1
 MAX_DENSE_ENTRIES = 10_000_000

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from exactnets.core.net import Net
 from exactnets.formats.onnx_reader import MAX_FILE_BYTES, read_model
+from exactnets.nets.net import Net
 
 
 def read(path: Path) -> Net:

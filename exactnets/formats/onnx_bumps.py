@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
-from exactnets.core.bumps import Bumps
-from exactnets.formats.tensors import Tensor, add
+from exactnets.nets.bumps import Bumps
+from exactnets.nets.tensors import Tensor, add
 
 # The two forms are one function, so the name decides nothing but how the units are counted.
 _NAMES = {True: "compact_bumps", False: "printed_bumps"}

@@ -12,7 +12,7 @@ from itertools import zip_longest
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from exactnets.formats.tensors import limit_size
+from exactnets.nets.tensors import limit_size
 from exactnets.numeric.floats import Array, nearest
 from exactnets.numeric.tolerances import InaccurateExport, cures
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper
 
-from exactnets.formats import tensors
-from exactnets.formats.tensors import Tensor, add, constant, limit_size, matmul, multiply, subtract
-from exactnets.formats.tracing import Trace
+from exactnets.nets import tensors
+from exactnets.nets.tensors import Tensor, add, constant, limit_size, matmul, multiply, subtract
+from exactnets.nets.tracing import Trace
 
 Operator = Callable[..., Any]
 # Attributes are float32, and so are their defaults.

@@ -13,11 +13,11 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from exactnets.core.net import Net
 from exactnets.formats.onnx_bumps import recognise
 from exactnets.formats.onnx_operators import operators
-from exactnets.formats.tensors import Tensor, constant, limit_size
-from exactnets.formats.tracing import Trace
+from exactnets.nets.net import Net
+from exactnets.nets.tensors import Tensor, constant, limit_size
+from exactnets.nets.tracing import Trace
 
 MAX_FILE_BYTES = 2**30
 _REALS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)

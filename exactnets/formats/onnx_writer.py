@@ -9,12 +9,12 @@ import numpy as np
 from onnx import ModelProto, NodeProto, helper
 from scipy.sparse import csr_array
 
-from exactnets.core.bumps import Bumps
-from exactnets.core.layer import Layer
-from exactnets.core.net import BUMP_DEPTH, Net
 from exactnets.formats.onnx_bumps import bump_node
 from exactnets.formats.onnx_constants import Constants, in_order
-from exactnets.formats.tensors import MAX_ENTRIES
+from exactnets.nets.bumps import Bumps
+from exactnets.nets.layer import Layer
+from exactnets.nets.net import BUMP_DEPTH, Net
+from exactnets.nets.tensors import MAX_ENTRIES
 from exactnets.numeric.export import FloatBumps, run_layers
 from exactnets.numeric.floats import Array
 from exactnets.numeric.matrix import Matrix

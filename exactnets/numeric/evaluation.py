@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.core.net import Net
 from exactnets.core.numbers import whole
+from exactnets.nets.net import Net
 from exactnets.numeric.floats import CEILING, UNIT, Array, rounded
 from exactnets.numeric.forward import CompiledNet, Forward, compile_net
 from exactnets.numeric.inputs import as_points

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.core.net import BUMP_DEPTH, Net
+from exactnets.nets.net import BUMP_DEPTH, Net
 from exactnets.numeric.floats import Array
 from exactnets.numeric.matrix import Matrix
 from exactnets.numeric.tolerances import InaccurateExport, cures, float_type

@@ -9,12 +9,12 @@ from itertools import pairwise
 from exactnets.core import graph
 from exactnets.core.expr import Constant, Expr, Relu, Sum, Variable, as_expr
 from exactnets.core.graph import Node
-from exactnets.core.layering import Affine, flatten
-from exactnets.core.net import NetCall
+from exactnets.nets.layering import Affine, flatten
+from exactnets.nets.net import NetCall
 from exactnets.numeric.boxes import Box
 from exactnets.numeric.floats import nearest
 from exactnets.numeric.program import is_alias, operands
-from exactnets.numeric.shapes import (
+from exactnets.numeric.thin_shapes import (
     Hinge,
     Shape,
     Side,

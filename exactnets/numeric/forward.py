@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from exactnets.core.net import BUMP_DEPTH, Net
+from exactnets.nets.net import BUMP_DEPTH, Net
 from exactnets.numeric import kernels
 from exactnets.numeric.floats import SAFETY, UNIT, Array, magnitudes
 from exactnets.numeric.lookup import BumpLookup

@@ -9,7 +9,7 @@ import numpy as np
 
 from exactnets.core.claims import Claim
 from exactnets.core.expr import ZERO, Constant, Expr, Variable, as_expr
-from exactnets.core.net import Net
+from exactnets.nets.net import Net
 from exactnets.numeric.floats import SAFETY, Array, rounded
 from exactnets.numeric.program import Program
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from exactnets.core.layer import Layer
+from exactnets.nets.layer import Layer
 from exactnets.numeric.floats import Array, remainders, rounded
 
 # BLAS does about eight multiplications in the time the fused kernel does one, once a layer is this large.

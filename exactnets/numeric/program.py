@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from exactnets.core import graph
 from exactnets.core.expr import Output, Variable
 from exactnets.core.graph import Node
-from exactnets.core.net import NetCall
+from exactnets.nets.net import NetCall
 from exactnets.numeric.floats import Array
 from exactnets.numeric.rules import RULES, Ball, Batch
 

@@ -16,8 +16,8 @@ import numpy as np
 from exactnets.core.balls import midpoint, require_defined, smooth_value
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.expr import ZERO, Constant, NonPositiveDivisor, Output, Product, Reciprocal, Relu, Sum
-from exactnets.core.net import Net, NetCall
 from exactnets.core.smooth import Smooth
+from exactnets.nets.net import Net, NetCall
 from exactnets.numeric.evaluation import evaluate_with_bounds
 from exactnets.numeric.floats import FLOOR, SAFETY, UNIT, Array, nearest
 from exactnets.numeric.forward import compile_net

@@ -15,7 +15,7 @@ import numpy as np
 from exactnets.numeric.boxes import Box
 from exactnets.numeric.floats import UNIT, Array, rounded, split_table
 from exactnets.numeric.kernels import compiled
-from exactnets.numeric.shapes import Shape, Side
+from exactnets.numeric.thin_shapes import Shape, Side
 from exactnets.numeric.tree import Tree, build_tree, candidates
 
 TYPICAL_DEPTH = 0.8

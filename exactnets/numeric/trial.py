@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.core.net import Net
+from exactnets.nets.net import Net
 from exactnets.numeric.evaluation import evaluate
 from exactnets.numeric.floats import Array
 from exactnets.numeric.tolerances import TOLERANCES, InaccurateExport, cures, float_type

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.core.net import BUMP_DEPTH, Net
+from exactnets.nets.net import BUMP_DEPTH, Net
 from exactnets.numeric.boxes import covering_boxes, hull, read_domain
 from exactnets.numeric.floats import Array, nearest, rounded
 from exactnets.numeric.forward import compile_net
-from exactnets.numeric.shapes import Hinge, Shape, bump_shapes, net_units, unit_shapes
+from exactnets.numeric.thin_shapes import Hinge, Shape, bump_shapes, net_units, unit_shapes
 from exactnets.numeric.tolerances import InaccurateExport, cures, float_type
 
 RANDOM_POINTS = 256

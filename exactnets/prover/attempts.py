@@ -13,16 +13,16 @@ from exactnets.checker.data import digest
 from exactnets.checker.theorems import FORMAT, VERSION, obligations
 from exactnets.core import graph
 from exactnets.core.algebraic import MixedFields
-from exactnets.core.budget import Budget
 from exactnets.core.expr import Constant, NonPositiveDivisor, Product, Reciprocal, Variable
 from exactnets.core.sequences import Items, Unknown
 from exactnets.prover import tactics, witnesses
-from exactnets.prover.bounding.workers import one_thread_each
 from exactnets.prover.cell_search import Offer
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.lemmas import Lemma, Preamble
 from exactnets.prover.statement import Counterexample, Statement
 from exactnets.prover.steps import listing
+from exactnets.runtime.budget import Budget
+from exactnets.runtime.threads import one_thread_each
 
 _SMALL_CASES = 30
 _PINNINGS = 30

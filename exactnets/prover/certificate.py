@@ -10,9 +10,9 @@ from typing import Any
 from exactnets import checker
 from exactnets.checker.shapes import require_shape
 from exactnets.checker.students import is_student
-from exactnets.core.encode import name_in
-from exactnets.core.net import Net
+from exactnets.nets.net import Net, name_in
 from exactnets.prover.statement import Statement
+from exactnets.runtime.atomic import write_atomically
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,8 +27,6 @@ class Certificate:
         return cls(checker.read(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        from exactnets.formats.atomic import write_atomically
-
         with write_atomically(path) as file:
             file.write(json.dumps(self.data, separators=(",", ":")).encode() + b"\n")
 

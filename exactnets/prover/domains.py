@@ -4,13 +4,13 @@ from typing import Any
 
 from exactnets.checker import Rejected
 from exactnets.core import graph
-from exactnets.core.budget import Budget
 from exactnets.core.claims import Claim, Connective, all_of, any_of
 from exactnets.core.domain import EmptyDomain
 from exactnets.core.expr import NonPositiveDivisor, Reciprocal, as_expr
 from exactnets.core.graph import Node
 from exactnets.prover.attempts import decide
 from exactnets.prover.statement import Counterexample, Statement, show_point
+from exactnets.runtime.budget import Budget
 
 
 def require_a_point(statement: Statement, budget: Budget) -> None:

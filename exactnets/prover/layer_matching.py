@@ -15,8 +15,8 @@ from exactnets.checker.theorems import arithmetic
 from exactnets.core import graph
 from exactnets.core.algebraic import to_fraction
 from exactnets.core.expr import ZERO, Expr, Variable, affine, rectify
-from exactnets.core.net import NetCall
 from exactnets.core.sequences import Items, as_steps
+from exactnets.nets.net import NetCall
 from exactnets.prover.algebra import atoms_of, polys_of, reach
 from exactnets.prover.matching import Binding
 from exactnets.prover.statement import Statement

@@ -8,9 +8,9 @@ from exactnets.core import graph
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import Call, Constant, Expr, Output, Relu, Sum, Variable
 from exactnets.core.graph import Node
-from exactnets.core.net import NetCall
 from exactnets.core.recurrence import Every, Fold, Function
 from exactnets.core.sequences import Items, Unknown, extend, split
+from exactnets.nets.net import NetCall
 from exactnets.prover.statement import Statement
 
 Binding = dict[Any, Node]

@@ -8,7 +8,6 @@ from typing import Any
 from exactnets.checker import Rejected
 from exactnets.checker.data import digest
 from exactnets.core.algebraic import public
-from exactnets.core.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
 from exactnets.core.sequences import Unknown, size
 from exactnets.core.smooth import is_smooth
 from exactnets.prover.attempts import decide
@@ -17,6 +16,7 @@ from exactnets.prover.lemmas import Lemma
 from exactnets.prover.result import Result, Status
 from exactnets.prover.statement import Counterexample, Point, Statement
 from exactnets.prover.witnesses import shorten
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
 
 observer: ContextVar[Callable[[Result], None] | None] = ContextVar("observer", default=None)
 """Told of each result, so that `exactnets prove` can list those of a script that reports none."""

@@ -14,6 +14,7 @@ from exactnets.prover.certificate import Certificate
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.matching import Binding
 from exactnets.prover.statement import Statement, show_point, show_value
+from exactnets.runtime.registry import provider
 
 
 class Status(StrEnum):
@@ -67,9 +68,7 @@ class Result:
         return Lemma(self.statement, self.certificate, self._checked, binding)
 
     def _repr_html_(self) -> str:
-        from exactnets.display.notebook import result_view
-
-        return result_view(self)
+        return provider("result_view")(self)
 
     def __repr__(self) -> str:
         if self.counterexample is not None:

@@ -9,11 +9,11 @@ from exactnets.checker.atoms import Atoms
 from exactnets.checker.data import Rejected
 from exactnets.checker.formulas import Formula, join
 from exactnets.checker.polynomials import Poly, degree
-from exactnets.core.budget import Budget
 from exactnets.prover.algebra import connected, polys_of, reach
 from exactnets.prover.cell_search import Offer, by_cells
 from exactnets.prover.splitting import by_splitting
 from exactnets.prover.steps import Proof, node
+from exactnets.runtime.budget import Budget
 
 FEW_VARIABLES = 4
 MAX_CELL_VARIABLES = 14

@@ -8,7 +8,7 @@ from fractions import Fraction
 from exactnets.core import graph
 from exactnets.core.domain import Interval
 from exactnets.core.expr import NonPositiveDivisor
-from exactnets.core.net import NetCall
+from exactnets.nets.net import NetCall
 from exactnets.prover.statement import Point, Statement
 
 _DENOMINATORS = (1, 1, 2, 4, 3, 8, 64, 1009, 2**20)

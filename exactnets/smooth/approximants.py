@@ -6,8 +6,8 @@ from typing import Any
 
 from flint import arb, arb_poly, ctx
 
-from exactnets.core.budget import DEFAULT_TIMEOUT
 from exactnets.core.powers_of_two import power_of_two_below
+from exactnets.runtime.budget import DEFAULT_TIMEOUT
 from exactnets.smooth.activations import Activation, named
 from exactnets.smooth.assembly import HALF, assemble
 from exactnets.smooth.blocks import places_for

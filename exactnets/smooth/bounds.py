@@ -11,8 +11,8 @@ from typing import Any
 from flint import arb_poly, ctx
 
 from exactnets.analysis.answers import Enclosure
-from exactnets.core.budget import DEFAULT_TIMEOUT, Budget
 from exactnets.prover.result import Result
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
 from exactnets.smooth.activations import named
 from exactnets.smooth.approximants import leakage, taylor_polynomials
 from exactnets.smooth.assembly import HALF, audited

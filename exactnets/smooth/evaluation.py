@@ -10,9 +10,9 @@ from mpmath import libmp
 
 from exactnets.core.balls import midpoint
 from exactnets.core.numbers import whole
-from exactnets.core.precision import _exact, _rounded
 from exactnets.numeric.floats import nearest
 from exactnets.numeric.inputs import as_points
+from exactnets.numeric.precision import _exact, _rounded
 from exactnets.smooth.activations import named
 from exactnets.smooth.rounding import MAX_BITS, ball, magnitude, precision
 from exactnets.smooth.tree import DOMAINS, Level, TreeNet

@@ -9,8 +9,8 @@ from typing import Any
 import sympy
 
 from exactnets.core.algebraic import ball_ends, to_fraction
-from exactnets.core.budget import Budget
 from exactnets.core.expr import Expr
+from exactnets.runtime.budget import Budget
 from exactnets.smooth.slopes import Y, constant
 
 T = sympy.Symbol("t", real=True)

@@ -10,9 +10,9 @@ from typing import Any
 import sympy
 from flint import arb, ctx
 
-from exactnets.core.budget import DEFAULT_TIMEOUT, Budget
 from exactnets.core.expr import ONE, ZERO
 from exactnets.core.numbers import rational
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
 from exactnets.smooth.design import MAX_DEGREE, Polynomial, positive
 from exactnets.smooth.pieces import Piece, T, ends, in_t, pieces
 from exactnets.smooth.rounding import WORKING_BITS, above, ball, rounded

@@ -10,18 +10,18 @@ from flint import arb_poly, ctx, fmpq_poly
 
 from exactnets.constructions.gates import gate, product_steps, square, squaring
 from exactnets.core.algebraic import to_fmpq, to_fraction
-from exactnets.core.budget import DEFAULT_TIMEOUT, Budget, Undecided
 from exactnets.core.domain import box
 from exactnets.core.expr import variables
 from exactnets.core.functions import relu
-from exactnets.core.net import Net
 from exactnets.core.powers_of_two import power_of_two_below
 from exactnets.core.recurrence import power
 from exactnets.core.sequences import size
+from exactnets.nets.net import Net
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.prove import settle
 from exactnets.prover.result import Result, Status
 from exactnets.prover.statement import Statement
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided
 from exactnets.smooth.approximants import negligible, taylor_polynomials
 from exactnets.smooth.blocks import places_for
 from exactnets.smooth.bounds import ErrorBound, witness

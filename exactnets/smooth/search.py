@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import arb, arb_poly
 
-from exactnets.core.budget import Budget
+from exactnets.runtime.budget import Budget
 from exactnets.smooth.profile import Profile
 from exactnets.smooth.rounding import above, ball
 

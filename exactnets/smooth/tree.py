@@ -128,7 +128,7 @@ class TreeNet:
 
     def save(self, path: Any) -> None:
         """Write the exact weights to a .json file, which `en.load_tree` reads."""
-        from exactnets.formats.tree_json import save_tree
+        from exactnets.smooth.tree_json import save_tree
 
         save_tree(self, path)
 

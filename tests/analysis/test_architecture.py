@@ -6,7 +6,7 @@ import exactnets as en
 from exactnets import constructions as c
 from exactnets import strategies
 from exactnets.analysis.architecture import CONVENTIONS
-from exactnets.display.rows import make_row
+from exactnets.reporting.rows import make_row
 
 x, y = en.variables("x y")
 BOX = en.box({x: (0, 1), y: (-1, 1)})

@@ -4,7 +4,7 @@ import pytest
 
 import exactnets as en
 from exactnets.checker import describe, nets_in_claim
-from exactnets.display.scope import scope
+from exactnets.reporting.scope import scope
 
 from .kit import graph, state, theorem
 

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import pytest
 
 from exactnets.cli.main import main
-from exactnets.display.scripts import bundled
+from exactnets.reporting.scripts import bundled
 
 HEAD = "import exactnets as en\nx, = en.variables('x')\nn = en.size('n')\n"
 

@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 
 import exactnets as en
 from exactnets.cli.main import main
-from exactnets.formats.vnnlib.networks import as_model
-from exactnets.formats.vnnlib.translation import translate
 from exactnets.prover.statement import Statement
+from exactnets.verification.networks import as_model
+from exactnets.verification.translation import translate
 
-CASES = Path(__file__).parents[1] / "formats" / "vnnlib_cases"
+CASES = Path(__file__).parents[1] / "verification" / "vnnlib_cases"
 SAFE = ["strict-tie/prop.vnnlib", "--network", "strict-tie/net.onnx"]
 UNSAFE = ["smt-negative/prop.vnnlib", "--network", "smt-negative/net.onnx"]
 

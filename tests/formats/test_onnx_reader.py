@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 import exactnets as en
 from exactnets import constructions as c
 from exactnets.formats.onnx_reader import Port, read_onnx
-from exactnets.formats.tracing import RoundedRoot
+from exactnets.nets.tracing import RoundedRoot
 
 RANDOM = np.random.default_rng(0)
 

@@ -14,9 +14,9 @@ import exactnets as en
 from exactnets import Q
 from exactnets import constructions as c
 from exactnets.cli.main import main
-from exactnets.core.bumps import Bumps
-from exactnets.core.layer import Layer
 from exactnets.formats.onnx_writer import Graph
+from exactnets.nets.bumps import Bumps
+from exactnets.nets.layer import Layer
 from exactnets.numeric.export import RoundedWeights
 from exactnets.numeric.tolerances import TOLERANCES, InaccurateExport
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 import exactnets as en
 from exactnets.formats.vnnlib import syntax
-from exactnets.formats.vnnlib.instances import read_instances
 from exactnets.formats.vnnlib.literals import literal
 from exactnets.formats.vnnlib.query import Inequality
 from exactnets.formats.vnnlib.reader import parse
 from exactnets.formats.vnnlib.syntax import Source
+from exactnets.verification.instances import read_instances
 
 ONE = "(declare-const X_0 Real)\n(declare-const Y_0 Real)\n"
 TWO = "(vnnlib-version <2.0>)\n(declare-network f (declare-input X real [2,2]) (declare-output Y real []))\n"

@@ -3,9 +3,9 @@ from fractions import Fraction
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exactnets.core.bumps import Bumps
-from exactnets.core.layer import Layer
-from exactnets.core.net import Net
+from exactnets.nets.bumps import Bumps
+from exactnets.nets.layer import Layer
+from exactnets.nets.net import Net
 
 quarters = st.integers(-6, 6).map(lambda n: Fraction(n, 4))
 

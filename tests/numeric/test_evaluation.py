@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import exactnets as en
 from exactnets import constructions as c
-from exactnets.core.bumps import Bumps
-from exactnets.core.layer import Layer
+from exactnets.nets.bumps import Bumps
+from exactnets.nets.layer import Layer
 from exactnets.numeric.floats import CEILING
 from exactnets.numeric.forward import compile_net
 

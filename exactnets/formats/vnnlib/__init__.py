@@ -1,1 +1,1 @@
-"""VNN-LIB queries: reading, translating, deciding and writing them; see docs/verify.md."""
+"""VNN-LIB queries in files; see docs/verify.md."""

@@ -10,8 +10,8 @@ from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.expr import ONE, ZERO, Constant, Output, Relu, Sum, Variable
 from exactnets.core.graph import Node
-from exactnets.core.net import Net, NetCall
 from exactnets.formats.vnnlib.query import OPPOSITE, Condition, Network, Query, Tensor, compare, join
+from exactnets.nets.net import Net, NetCall
 from exactnets.prover.statement import Statement
 
 MAX_PIECES = 4_096

@@ -7,12 +7,12 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from exactnets.core.net import Net
 from exactnets.formats.vnnlib.declarations import NAME
 from exactnets.formats.vnnlib.from_claims import as_query
 from exactnets.formats.vnnlib.literals import literal, repeating_part
 from exactnets.formats.vnnlib.query import Condition, Inequality, Query, Tensor, brackets, entries, operands
 from exactnets.formats.vnnlib.syntax import MAX_DEPTH
+from exactnets.nets.net import Net
 from exactnets.prover.result import Result
 from exactnets.prover.statement import Statement
 

@@ -11,7 +11,7 @@ from exactnets.checker.layers import Layers
 from exactnets.checker.theorems import obligations
 from exactnets.core.domain import box as as_box
 from exactnets.core.expr import Variable
-from exactnets.core.net import Net
+from exactnets.nets.net import Net
 from exactnets.prover.statement import Statement
 
 

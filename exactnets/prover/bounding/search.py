@@ -7,9 +7,9 @@ from time import monotonic
 from typing import Any
 
 from exactnets.checker.bounds_float import FloatNet, Regions
-from exactnets.core.budget import Budget
 from exactnets.prover.bounding.frontier import Growth, Open
 from exactnets.prover.bounding.tasks import grow, grow_within
+from exactnets.runtime.budget import Budget
 
 _ALONE_SECONDS = 0.1
 """Most searches end sooner than workers could start."""

@@ -13,16 +13,16 @@ from exactnets.checker.bounds_float import Array, FloatNet
 from exactnets.checker.data import Rejected
 from exactnets.checker.formulas import Formula
 from exactnets.checker.layers import Layers
-from exactnets.core.budget import Budget
 from exactnets.prover.algebra import polys_of, reach
 from exactnets.prover.bounding import attack, boxes
 from exactnets.prover.bounding.frontier import Growth
 from exactnets.prover.bounding.search import Search
 from exactnets.prover.bounding.ties import by_last_levels, close_leaf
-from exactnets.prover.bounding.workers import one_thread_each
 from exactnets.prover.cell_search import Offer
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.steps import Proof, combination, node
+from exactnets.runtime.budget import Budget
+from exactnets.runtime.threads import one_thread_each
 
 _ALWAYS_HALVE, _NEVER_HALVE = 6, 16
 """Between these numbers of inputs, halving the box and splitting ReLUs take turns."""

@@ -8,10 +8,10 @@ from exactnets.checker.data import Rejected
 from exactnets.checker.formulas import Formula
 from exactnets.checker.layers import Layers
 from exactnets.checker.polynomials import negative
-from exactnets.core.budget import Budget
 from exactnets.prover.cell_search import Offer, by_cells
 from exactnets.prover.splitting import by_splitting
 from exactnets.prover.steps import Proof, combination, node, then
+from exactnets.runtime.budget import Budget
 
 _CELL_INPUTS, _TOP_RELUS = 6, 12
 

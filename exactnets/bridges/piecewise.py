@@ -1,0 +1,168 @@
+"""A function given by cases, checked to be continuous and rewritten with ReLUs. Everything here is exact."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import combinations
+from typing import Any
+
+import flint
+
+from exactnets.bridges.arrangement import Arrangement, Border, Vector, dot
+from exactnets.core import graph
+from exactnets.core.algebraic import to_fmpq, to_fraction
+from exactnets.core.claims import Claim, Comparison, Connective
+from exactnets.core.expr import ONE, ZERO, Constant, Expr, Product, Relu, Sum, affine, as_expr, rectify
+from exactnets.core.functions import maximum, minimum
+
+Polynomial = Any
+
+
+def from_cases(cases: Sequence[tuple[Expr, Claim]]) -> Expr:
+    """The function that equals the first value whose condition holds."""
+    function = _Cases(cases)
+    # A kink inside a kink shows only once the outer one is resolved, so cut until no new plane appears.
+    while True:
+        parts = Arrangement(list(function.planes), len(function.names))
+        points = [*parts.cells, *(border.point for border in parts.borders)]
+        pieces = {point: function.piece_at(point) for point in dict.fromkeys(points)}
+        if len(function.planes) == len(parts.planes):
+            break
+    for point, piece in pieces.items():
+        if piece is None:
+            raise ValueError(
+                f"the Piecewise has no value at {function.describe(point)}; end it with a case (value, True)"
+            )
+    facets = [border for border in parts.borders if len(border.directions) == len(function.names) - 1]
+    for border in [*facets, *parts.borders]:
+        _require_continuity(function, border, pieces)
+    as_sum = _sum_of_hinges(function, parts, facets, pieces)
+    return _max_of_mins(function, [pieces[cell] for cell in parts.cells]) if as_sum is None else as_sum
+
+
+class _Cases:
+    """The cases as polynomials near any point, and the planes found so far where they may change."""
+
+    def __init__(self, cases: Sequence[tuple[Expr, Claim]]) -> None:
+        self.cases = [(graph.walk([value]), graph.walk([condition])) for value, condition in cases]
+        self.names = graph.symbols([part for case in cases for part in case])
+        self.ring: Any = flint.fmpq_mpoly_ctx.get(("x", len(self.names)))
+        self.planes: dict[Vector, None] = {}
+        # Later conditions are reached only where earlier ones fail; unseeded, each would cost a round.
+        for _, condition in self.cases:
+            self._run(condition, (ZERO,) * len(self.names) + (ONE,))
+
+    def piece_at(self, point: Vector) -> Polynomial | None:
+        for value, condition in self.cases:
+            if self._run(condition, point):
+                return self._run(value, point)
+        return None
+
+    def _run(self, order: list[Any], point: Vector) -> Any:
+        values = dict(zip(self.names, self.ring.gens(), strict=True))
+        for node in order:
+            inner = [values[child] for child in node.children]
+            if isinstance(node, Constant):
+                values[node] = self.ring.constant(to_fmpq(node.value))
+            elif isinstance(node, Sum):
+                terms = (to_fmpq(weight) * term for weight, term in zip(node.weights, inner, strict=True))
+                values[node] = sum(terms, to_fmpq(node.offset))
+            elif isinstance(node, Relu):
+                values[node] = inner[0] * int(self._test(inner[0], point) > 0)
+            elif isinstance(node, Comparison):
+                values[node] = node.compute([self._test(inner[0] - inner[1], point), ZERO])
+            elif isinstance(node, Product | Connective):
+                values[node] = node.compute(inner)
+            elif node not in values:
+                raise ValueError(
+                    "a Piecewise may hold only polynomials, Max, Min and Abs; move the rest outside it"
+                )
+        return values[order[-1]]
+
+    def _test(self, polynomial: Polynomial, point: Vector) -> Fraction:
+        """The value of a polynomial whose sign matters, noting the planes where that sign changes."""
+        for factor, _ in polynomial.factor()[1]:
+            if factor.total_degree() > 1:
+                raise ValueError(
+                    f"a Piecewise must switch on planes with rational coefficients, not on "
+                    f"{self.expression(factor)!r:.80} = 0; write the function with Max, Min and Abs"
+                )
+            self.planes[self.coefficients(factor / factor.leading_coefficient())] = None
+        return _value(polynomial, point)
+
+    def coefficients(self, linear: Polynomial) -> Vector:
+        n = len(self.names)
+        return tuple(to_fraction(linear[tuple(int(i == j) for j in range(n))]) for i in range(n + 1))
+
+    def linear(self, coefficients: Sequence[Fraction], offset: Fraction) -> Polynomial:
+        terms = (to_fmpq(weight) * name for weight, name in zip(coefficients, self.ring.gens(), strict=False))
+        return sum(terms, self.ring.constant(to_fmpq(offset)))
+
+    def expression(self, polynomial: Polynomial) -> Expr:
+        return affine(
+            (
+                to_fraction(weight),
+                as_expr(math.prod(x ** int(k) for x, k in zip(self.names, powers, strict=True))),
+            )
+            for powers, weight in polynomial.terms()
+        )
+
+    def describe(self, point: Vector) -> str:
+        places = [f"{name.name} = {value}" for name, value in zip(self.names, point, strict=False)]
+        return ", ".join(places) or "any point"
+
+
+def _require_continuity(function: _Cases, border: Border, pieces: dict[Vector, Polynomial]) -> None:
+    """A face's own piece must equal its neighbours' along the whole face, as polynomials."""
+    along = [
+        function.linear([way[axis] for way in border.directions], border.point[axis])
+        for axis in range(len(function.names))
+    ]
+    for side in (border.below, border.above):
+        if not (pieces[side] - pieces[border.point]).compose(*along).is_zero():
+            own, other = (function.expression(pieces[point]) for point in (border.point, side))
+            raise ValueError(
+                f"the Piecewise is discontinuous: it jumps from {own!r:.60} to {other!r:.60} on the boundary "
+                f"through {function.describe(border.point)}. Make the cases agree there"
+            )
+
+
+def _sum_of_hinges(
+    function: _Cases, parts: Arrangement, facets: Sequence[Border], pieces: dict[Vector, Polynomial]
+) -> Expr | None:
+    """One piece plus a sum of q * relu(plane), if crossing a plane always adds the same q * plane."""
+    first = min(parts.cells, key=parts.signs)
+    terms, jumps = [function.expression(pieces[first])], dict[Vector, Polynomial]()
+    for facet in facets:
+        jump = pieces[facet.above] - pieces[facet.below]
+        if jumps.setdefault(facet.plane, jump) != jump:
+            return None
+    for plane in sorted(jumps, reverse=True):
+        distance = function.linear(plane, plane[-1])
+        hinge = rectify(function.expression(distance if dot(plane, first) < 0 else -distance))
+        terms.append(function.expression(jumps[plane] / distance) * hinge)
+    return affine((ONE, term) for term in terms)
+
+
+def _max_of_mins(function: _Cases, pieces: Sequence[Polynomial]) -> Expr:
+    """Ovchinnikov's form: over the cells where the affine pieces keep one order, the maximum of the
+    minimum of those pieces that are at least the function there."""
+    if any(piece.total_degree() > 1 for piece in pieces):
+        raise ValueError(
+            "the Piecewise is continuous, but with non-linear cases each boundary must be a whole plane; "
+            "write it as a sum or product of simpler ones, or with Max, Min and Abs"
+        )
+    distinct = list({function.coefficients(piece): piece for piece in pieces}.values())
+    gaps = [a - b for a, b in combinations(distinct, 2) if not (a - b).is_constant()]
+    planes = dict.fromkeys(function.coefficients(gap / gap.leading_coefficient()) for gap in gaps)
+    groups = set()
+    for cell in Arrangement(list(planes), len(function.names)).cells:
+        level = _value(function.piece_at(cell), cell)
+        groups.add(frozenset(k for k, piece in enumerate(distinct) if _value(piece, cell) >= level))
+    needed = sorted(sorted(group) for group in groups if not any(other < group for other in groups))
+    forms = [function.expression(piece) for piece in distinct]
+    return as_expr(maximum([minimum([forms[k] for k in group]) for group in needed]))
+
+
+def _value(polynomial: Polynomial, point: Vector) -> Fraction:
+    return to_fraction(polynomial(*map(to_fmpq, point[:-1])))

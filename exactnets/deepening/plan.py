@@ -1,0 +1,194 @@
+"""`deepen`: Lin, Wang and Zhou's Theorem 6, with a certificate."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import Any
+
+from exactnets.checker import students as trusted
+from exactnets.checker.data import write_ratio
+from exactnets.constructions import students
+from exactnets.constructions.samples import Samples
+from exactnets.constructions.separation import closest_pair, slab_direction
+from exactnets.core.encode import encode_rows
+from exactnets.core.expr import ONE, variable, variables
+from exactnets.core.numbers import Rational, rational, whole
+from exactnets.core.powers_of_two import power_of_two_above
+from exactnets.deepening import constants, lemmas
+from exactnets.deepening.proof import prove_student
+from exactnets.deepening.student import Sides, Student
+from exactnets.formats.models import as_net
+from exactnets.nets.net import Net, encode_net
+from exactnets.numeric.boxes import read_domain
+from exactnets.prover.bounding.ranges import output_range
+from exactnets.runtime.budget import Budget
+
+MAX_STEPS = 1_000
+
+
+def deepen(
+    teacher: Any,
+    X: Any,
+    y: Any,
+    *,
+    eps: Rational,
+    p: Rational = 2,
+    method: str = "product",
+    on: Any = None,
+    tau: Rational | None = None,
+    steps: int | None = None,
+    c_star: Rational | None = None,
+    distortion: Rational = 1,
+    timeout: float = 3600,
+) -> Student:
+    """A student that interpolates (X, y), within `eps` of the teacher in L^p on the box `on`.
+
+    The teacher is a Net, a file, a scikit-learn MLP or a PyTorch module. `on` defaults to the rows' bounding
+    box. `tau`, and for the product method the gate's `steps` and `c_star`, are chosen unless given.
+
+    >>> line = Net.from_layers([([[1]], [0])])
+    >>> student = deepen(line, [[0], [1]], [1, 0], eps=Fraction(1, 10))
+    >>> student.net(0), student.net(1), student.net(Fraction(1, 2)), student.bound <= Fraction(1, 10)
+    (Fraction(1, 1), Fraction(0, 1), Fraction(1, 2), True)
+    """
+    if method not in trusted.METHODS:
+        raise ValueError(f"method is one of {', '.join(trusted.METHODS)}; got {method!r}")
+    if method != "product" and (steps is not None or c_star is not None):
+        raise ValueError(f"steps and c_star belong to the product method, not to {method}")
+    if not 1 <= rational(p) <= trusted.MAX_P:
+        raise ValueError(f"p must lie between 1 and {trusted.MAX_P:,}, got {p}")
+    gate_steps = 0 if steps is None else whole(steps, "steps")
+    if gate_steps > MAX_STEPS:
+        raise ValueError(f"{gate_steps:,} steps are past the limit of {MAX_STEPS:,}")
+    tolerance, factor = _positive(eps, "eps"), _positive(distortion, "distortion")
+    with Budget(timeout) as budget:
+        net = as_net(teacher)
+        # Under a probability measure the norm grows with p, so the next whole p serves.
+        plan = _Plan(net, students.samples_for(net, X, y), method, on, math.ceil(rational(p)), factor, budget)
+        if method == "product":
+            plan.bound_teacher(None if c_star is None else _positive(c_star, "c_star"), gate_steps)
+        return plan.finish(tolerance, None if tau is None else _positive(tau, "tau"))
+
+
+def _positive(value: Any, name: str) -> Fraction:
+    if rational(value) <= 0:
+        raise ValueError(f"{name} must be positive, got {value}")
+    return rational(value)
+
+
+def _sides(box: constants.Box) -> Sides:
+    return [(low, high) for low, high in box]
+
+
+class _Plan:
+    def __init__(
+        self,
+        teacher: Net,
+        samples: Samples,
+        method: str,
+        on: Any,
+        p: int,
+        distortion: Fraction,
+        budget: Budget,
+    ) -> None:
+        self.teacher, self.samples, self.method = teacher, samples, method
+        self.p, self.distortion, self.budget = p, distortion, budget
+        budget.activity = "measuring the rows"
+        self.domain = self.extent = constants.hull(samples.points)
+        if on is not None:
+            domain = read_domain(on, teacher.n_inputs)
+            if not domain.is_box or any(end is None for ends in domain.bounds.values() for end in ends):
+                raise ValueError(
+                    "on= must be a bounded box, since eps is measured under its uniform distribution"
+                )
+            self.domain = [[rational(end) for end in ends] for ends in domain.bounds.values()]
+        self.separation = closest_pair(samples.points).distance if len(samples.points) > 1 else None
+        self.data: dict[str, Any] = {"teacher": encode_net(teacher), "method": method, "p": p}
+        self.inputs = [*variables("x", teacher.n_inputs), variable("total"), variable("cover")]
+        self.lemmas: list[Any] = []
+        self.c_star, self.steps, self.wide = ONE, 0, self.domain
+
+    def bound_teacher(self, given: Fraction | None, steps: int) -> None:
+        """A given C* is the paper's, a bound on the domain; our own holds well beyond it."""
+        *xs, _, cover = self.inputs
+        self.wide = constants.hull([*zip(*self.extent, strict=True), *zip(*self.domain, strict=True)])
+        if given is None:
+            self.wide = constants.widened(self.wide, self.teacher)
+            size = max(map(abs, output_range(self.teacher, _sides(self.wide))))
+            if not math.isfinite(size):
+                raise ValueError(
+                    'the teacher\'s range is beyond floats; use method="residual", which needs no bound'
+                )
+            given = power_of_two_above(Fraction(size) * Fraction(21, 20) or ONE)
+        self.c_star, self.steps = given, steps
+        self.lemmas = [
+            lemmas.teacher_bound(self.teacher, xs, self.wide, given, self.budget),
+            lemmas.gate_facts(self.teacher(xs), cover, given, steps, self.budget),
+        ]
+        deviation = write_ratio(lemmas.deviation(given, steps))
+        self.data |= {"box": encode_rows(self.wide), "c_star": write_ratio(given), "deviation": deviation}
+
+    def finish(self, eps: Fraction, tau: Fraction | None) -> Student:
+        teacher, samples, method = self.teacher, self.samples, self.method
+        labels = [label for (label,) in samples.labels]
+        direction: Any = ()
+        limit = None if self.separation is None else self.separation / 3
+        if method == "product":
+            deviation = lemmas.deviation(self.c_star, self.steps)
+            sizes = [abs(label) + deviation for label in labels]
+        else:
+            values = trusted.outputs(self.data["teacher"]["layers"], samples.points, self.budget.tick)
+            residuals = [label - value for label, value in zip(labels, values, strict=True)]
+            sizes = list(map(abs, residuals))
+        if method == "slab":
+            direction, gap = slab_direction(samples.points)
+            limit, self.data["direction"] = gap and gap / 2, list(map(write_ratio, direction))
+        weight = trusted.power_sum(sizes, self.p) * self.distortion**self.p
+
+        def error(tau: Fraction) -> Fraction:
+            return weight * trusted.share(method, tau, self.domain, self.p, direction)
+
+        if tau is None:
+            tau = constants.largest_tau(limit or ONE, lambda tau: error(tau) <= eps**self.p)
+        elif limit is not None and tau > limit:
+            raise ValueError(f"tau is too large: past {limit} the supports of two rows overlap; leave it out")
+        elif error(tau) > eps**self.p:
+            reached = float(constants.root_above(error(tau), self.p))
+            raise ValueError(
+                f"with tau = {tau} the bound is {reached:.3g}, above eps; leave tau out or raise eps"
+            )
+        bound = min(constants.root_above(error(tau), self.p), eps)
+
+        if method == "product":
+            net = students.with_gate(teacher, samples, tau, self.c_star, self.steps)
+        elif method == "residual":
+            net = students.with_residuals(teacher, samples, tau, residuals)
+        else:
+            net = students.with_slabs(teacher, samples, tau, residuals, direction)
+        encoded = encode_net(net, keep_bumps=True)
+        block = encoded.get("bumps", {"tau": write_ratio(tau)})
+        statement = self.data | {
+            "student": encoded,
+            "rows": block.pop("centres", None) or encode_rows(samples.points),
+            "labels": list(map(write_ratio, labels)),
+            "tau": block.pop("tau"),
+            "domain": encode_rows(self.domain),
+            "distortion": write_ratio(self.distortion),
+            "bound": write_ratio(bound),
+        }
+        certificate = prove_student(statement, self.inputs, self.lemmas, self.budget)
+        c_star, box = (self.c_star, _sides(self.wide)) if method == "product" else (None, None)
+        return Student(
+            net,
+            teacher,
+            method,
+            bound,
+            tau,
+            self.separation,
+            c_star,
+            box,
+            _sides(self.domain),
+            samples,
+            certificate,
+        )

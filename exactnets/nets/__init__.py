@@ -1,0 +1,1 @@
+"""The net: a graph of blocks over exact arrays."""

@@ -1,0 +1,1 @@
+"""Proof scripts, their table, and the report for a referee."""

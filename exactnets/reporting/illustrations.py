@@ -1,0 +1,70 @@
+"""A picture for a row of the report: the script's own, or one of the row's first small instance."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from io import BytesIO
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from exactnets.core import graph
+from exactnets.core.claims import Comparison, Connective
+from exactnets.core.domain import as_domain, box
+from exactnets.core.expr import Constant, Variable, variables
+from exactnets.core.sequences import Items, as_steps
+from exactnets.deepening.student import Student
+from exactnets.display.plots import FIGURE, plot
+from exactnets.prover.result import Result
+from exactnets.reporting.rows import Row
+from exactnets.runtime.budget import Undecided
+
+SHOWN_SIZE, SHOWN_LENGTH, WINDOW = 2, 1, 3
+_SECONDS = 3
+
+
+def illustrate(row: Row) -> tuple[bytes, str] | None:
+    """A PNG and its caption, or None if the row has nothing in one or two variables to show."""
+    drawings: list[Callable[[Any], Any]] = [row.picture] if row.picture else []
+    drawings += [partial(_draw, result) for result in row.results[:2]]
+    for draw in drawings:
+        figure = Figure(**FIGURE)
+        # Most statements have no picture, and `plot` says so by refusing. A script's own must not fail.
+        with suppress(*(() if draw is row.picture else (ValueError, Undecided))):
+            caption = draw(figure.subplots())
+            figure.savefig(file := BytesIO(), format="png", dpi=130, bbox_inches="tight")
+            return file.getvalue(), caption if isinstance(caption, str) else ""
+    return None
+
+
+def _draw(result: Result | Student, ax: Any) -> str:
+    if isinstance(result, Student):
+        plot(result.net, on=result.domain, against=result.teacher, ax=ax, timeout=_SECONDS)
+        return "The student against its teacher."
+    statement = result.statement
+    if result.counterexample is not None:
+        plot(result, ax=ax, timeout=_SECONDS)
+        return "The two sides of what fails, with the counterexample."
+    runs = {
+        unknown: as_steps(SHOWN_SIZE) if unknown.sort == "size" else Items(None, variables("x", SHOWN_LENGTH))
+        for unknown in statement.unknowns
+    }
+    condition, claim = graph.substitute([statement.domain.condition, statement.claim], runs)
+    claims = graph.walk([claim], lambda node: node.children if isinstance(node, Connective) else ())
+    comparisons = [node for node in claims if isinstance(node, Comparison)]
+    longest = max(comparisons, key=lambda comparison: len(graph.walk([comparison])))
+    left, right = sorted(longest.children, key=lambda side: isinstance(side, Constant))
+    axes = [symbol for symbol in graph.symbols([condition, longest]) if isinstance(symbol, Variable)]
+    ends = {axis: statement.domain.bounds.get(axis, (None, None)) for axis in axes}
+    frame = {axis: (-WINDOW, WINDOW) if None in pair else pair for axis, pair in ends.items()}
+    against = None if isinstance(right, Constant) else right
+    plot(left, on=box(frame) & as_domain(condition), against=against, ax=ax, timeout=_SECONDS)
+    sizes = [
+        f"{unknown.name} = {SHOWN_SIZE}"
+        if unknown.sort == "size"
+        else f"{unknown.name} of length {SHOWN_LENGTH}"
+        for unknown in runs
+    ]
+    return "The longest term that the statement compares" + (
+        f", for {' and '.join(sizes)}." if sizes else "."
+    )

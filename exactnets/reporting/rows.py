@@ -1,0 +1,100 @@
+"""Rows of the table of statements, which scripts report one by one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any
+
+from exactnets.analysis.architecture import SizeCheck
+from exactnets.deepening.student import Student
+from exactnets.prover.result import Result, Status
+from exactnets.reporting.scope import scope
+
+KINDS = ("computed", "enclosed", "measured", "cited")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Support that is not a proof: an exact computation, an enclosure, a measurement or a citation."""
+
+    kind: str
+    scope: str
+    holds: bool = True
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise ValueError(f"the kind of evidence is one of {', '.join(KINDS)}; got {self.kind!r}")
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    verdict: str
+    scope: str
+    """What the verdict covers, or for a failure what went wrong."""
+    results: tuple[Result | Student, ...] = ()
+    picture: Callable[[Any], object] | None = None
+
+    def certificate_files(self, number: int) -> dict[int, str]:
+        """A file name for each result that has a certificate, given the row's number in the table."""
+        stem = f"{number:02}-" + "-".join(re.findall(r"[a-z0-9]+", self.name.lower()))[:60]
+        return {
+            index: f"{stem}.cert" if len(self.results) == 1 else f"{stem}.{index + 1}.cert"
+            for index, result in enumerate(self.results)
+            if result.certificate
+        }
+
+    @property
+    def exit_status(self) -> int:
+        return {"refuted": 1, "failed": 1, "error": 2, "unknown": 3}.get(self.verdict, 0)
+
+
+collector: ContextVar[Callable[[Row], None] | None] = ContextVar("collector", default=None)
+
+
+def make_row(name: str, support: Any) -> Row:
+    if isinstance(support, Evidence):
+        return Row(name, support.kind if support.holds else "failed", support.scope)
+    parts = tuple(support) if isinstance(support, list | tuple) else (support,)
+    if not parts or not all(isinstance(part, Result | Student | SizeCheck) for part in parts):
+        raise TypeError(
+            "report takes a result of en.prove, en.deepen or .within, a list of them, or an en.Evidence"
+        )
+    results = tuple(part for part in parts if isinstance(part, Result | Student))
+    verdicts = [result for result in results if isinstance(result, Result)]
+    checks = [part for part in parts if isinstance(part, SizeCheck)]
+    # Whatever is certainly false comes before whatever is undecided.
+    for result in verdicts:
+        if result.status is Status.REFUTED:
+            return Row(name, "refuted", repr(result).removeprefix("refuted").lstrip(": "), results)
+    for check in checks:
+        if not check:
+            return Row(
+                name, "failed", f"the architecture ({check.architecture.convention}) {check!r}", results
+            )
+    for result in verdicts:
+        if result.status is Status.UNKNOWN:
+            return Row(name, "unknown", result.reason or "", results)
+    scopes = [scope([r.certificate.statement for r in results if r.certificate])] if results else []
+    if checks:
+        conventions = ", ".join(dict.fromkeys(check.architecture.convention for check in checks))
+        scopes.append(f"architecture ({conventions}) computed for {len(checks)} listed net(s) only")
+    return Row(name, "proved" if results else "computed", "; ".join(scopes), results)
+
+
+def report(name: str, support: Any, *, picture: Callable[[Any], object] | None = None) -> None:
+    """Add a row to the table of `exactnets prove`: a result or size check, a list of them, or an `Evidence`.
+
+    Under plain Python the row is printed, and one that does not hold ends the script with a failure.
+    For `--report`, `picture` draws on matplotlib Axes, and may return a caption.
+    """
+    row = replace(make_row(str(name), support), picture=picture)
+    if collect := collector.get():
+        collect(row)
+        return
+    print(f"{row.name}: {row.verdict} ({row.scope})", flush=True)
+    if row.exit_status:
+        raise SystemExit(row.exit_status)

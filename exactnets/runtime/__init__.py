@@ -1,0 +1,1 @@
+"""Deadlines, progress, executors and atomic writes."""

@@ -1,0 +1,1 @@
+"""Deciding VNN-LIB queries; see docs/verify.md."""

@@ -1,0 +1,95 @@
+"""The nets that a query's networks stand for."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from exactnets.formats.models import as_net
+from exactnets.formats.vnnlib.query import Query, Tensor, brackets
+from exactnets.nets.net import Net
+
+if TYPE_CHECKING:
+    from exactnets.formats.onnx_reader import Port
+
+
+@dataclass(frozen=True)
+class Model:
+    """A net, with the ports of its ONNX file if it has one."""
+
+    net: Net
+    inputs: Sequence["Port"] = ()
+    outputs: Sequence["Port"] = ()
+    is_exact: bool = True
+
+    @property
+    def dtype(self) -> str:
+        """The floats that it is meant to run in."""
+        return "float64" if self.inputs and self.inputs[0].dtype == "float64" else "float32"
+
+
+def as_model(given: Any) -> Model:
+    if isinstance(given, Model):
+        return given
+    if isinstance(given, str | os.PathLike) and Path(given).name.lower().endswith((".onnx", ".onnx.gz")):
+        from exactnets.formats.onnx_reader import read_onnx
+
+        read = read_onnx(given)
+        return Model(read.net, read.inputs, read.outputs, read.is_exact)
+    return Model(as_net(given))
+
+
+def caveat(models: Mapping[str, Model]) -> str | None:
+    """What must be said with any verdict on these nets."""
+    if all(model.is_exact for model in models.values()):
+        return None
+    return "this is about the net with its batch normalization's irrational square roots rounded"
+
+
+def bind(query: Query, networks: Any) -> dict[str, Model]:
+    """A model for each network of the query, from a mapping by name, or from the one net that it needs."""
+    names = [network.name for network in query.networks]
+    needed = [network.name for network in query.networks if network.equal_to is None]
+    if not isinstance(networks, Mapping):
+        if len(needed) > 1:
+            raise ValueError(f"the query has the networks {', '.join(needed)}; give each as NAME=NET")
+        networks = {needed[0]: networks}
+    elif len(networks) == 1 and query.tensors[0].is_flat:
+        # Version 1.0 does not name its network, so any name will do.
+        networks = dict(zip(names, networks.values(), strict=True))
+    for name in networks:
+        if name not in names:
+            raise ValueError(f"the query has no network {name!r:.60}; it declares {', '.join(names)}")
+    for name in needed:
+        if name not in networks:
+            raise ValueError(f"no net was given for the network {name}; add {name}=NET")
+    models: dict[str, Model] = {}
+    for network in query.networks:
+        name, twin = network.name, network.equal_to
+        model = models[name] = as_model(networks[name] if name in networks else models[str(twin)])
+        if twin and model.net != models[twin].net:
+            raise ValueError(f"the query says that {name} equals {twin}, but their weights differ")
+        _require_fit(query, "input", network.inputs, model.inputs, model.net.n_inputs)
+        _require_fit(query, "output", network.outputs, model.outputs, model.net.n_outputs)
+    return models
+
+
+def _require_fit(
+    query: Query, kind: str, tensors: Sequence[Tensor], ports: Sequence["Port"], size: int
+) -> None:
+    if ports and not tensors[0].is_flat:
+        # Axes of size 1 do not affect the order of the entries.
+        declared, found = (
+            [[side for side in part.shape if side != 1] for part in parts] for parts in (tensors, ports)
+        )
+        if declared != found:
+            mine, theirs = (", ".join(brackets(part.shape) for part in parts) for parts in (tensors, ports))
+            raise query.source.error(
+                tensors[0].position, f"the query's {kind} shapes are {mine}, but the net's are {theirs}"
+            )
+    if (total := sum(tensor.size for tensor in tensors)) != size:
+        raise query.source.error(
+            tensors[0].position,
+            f"the query declares {total} {kind}{'s' * (total > 1)}, but the net has {size}",
+        )
