@@ -17,7 +17,7 @@ from exactnets.checker.terms import Evaluator
 from exactnets.checker.theorems import arithmetic
 from exactnets.core import graph
 from exactnets.core.claims import any_of
-from exactnets.core.domain import Domain, as_domain
+from exactnets.core.domain import Domain, as_domain, read_domain
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import Constant, Expr, as_expr, variable
 from exactnets.core.numbers import rational
@@ -54,8 +54,6 @@ class Cell(NamedTuple):
 def read(f: Any, on: Any) -> tuple[list[Expr], Domain]:
     """The outputs of an expression, a list of them, or a net, which takes the domain's variables in order."""
     if isinstance(f, Net):
-        from exactnets.numeric.boxes import read_domain
-
         names = [variable(f"x{index + 1}") for index in range(f.n_inputs)]
         domain = as_domain(dict.fromkeys(names, (None, None))) if on is None else read_domain(on, f.n_inputs)
         f, on = f(*domain.variables), domain

@@ -1,17 +1,17 @@
-"""Domains: boxes, cut by side conditions and joined by unions."""
+"""Domains: boxes, cut by side conditions and joined by unions. Every `on=` is read here."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 from exactnets.core import graph
 from exactnets.core.claims import Claim, all_of, as_claim
-from exactnets.core.expr import Expr, Variable
-from exactnets.core.functions import exact
+from exactnets.core.expr import Expr, Variable, variable
+from exactnets.core.numbers import datum, rational
 from exactnets.runtime.registry import provider
 
 Interval = tuple[Fraction | None, Fraction | None]
@@ -88,9 +88,10 @@ def box(intervals: Mapping[Variable, tuple[Any, Any]] | None = None) -> Domain:
             raise TypeError(
                 f"the keys of a box are variables, got {name!r:.60}; use .where() for other conditions"
             )
-        if isinstance(interval, str | set) or not hasattr(interval, "__len__") or len(interval) != 2:
+        if not _is_list(interval) or len(interval) != 2 or any(map(_is_list, interval)):
             raise TypeError(f"the interval of {name.name} must be a pair (low, high), got {interval!r:.60}")
-        low, high = _end(interval[0], -math.inf), _end(interval[1], math.inf)
+        is_data = hasattr(interval, "dtype")
+        low, high = (_end(end, sign * math.inf, is_data) for sign, end in zip((-1, 1), interval, strict=True))
         if isinstance(low, Fraction) and isinstance(high, Fraction) and low > high:
             raise EmptyDomain(
                 f"the domain is empty: {name.name} runs from {low} down to {high}; swap the ends"
@@ -102,11 +103,64 @@ def box(intervals: Mapping[Variable, tuple[Any, Any]] | None = None) -> Domain:
 
 
 def as_domain(on: Any) -> Domain:
-    """What `on=` accepts: a domain, a dict of intervals, claims, or None for everywhere."""
+    """A domain, a dict of intervals, claims, or None for everywhere."""
     if isinstance(on, Domain):
         return on
-    return box(on) if on is None or isinstance(on, Mapping) else box().where(as_claim(on))
+    if on is None or isinstance(on, Mapping):
+        return box(on)
+    if isinstance(on, list | tuple) and on and not is_named(on) and _are_intervals(on):
+        raise TypeError("say which interval is which variable's, as in on=en.box({x: (0, 1), y: (0, 1)})")
+    return box().where(as_claim(on))
 
 
-def _end(value: Any, infinity: float) -> Any:
-    return None if value is None or (isinstance(value, float) and value == infinity) else exact(value)
+def is_named(on: Any) -> bool:
+    """Whether `on` speaks of variables, rather than listing intervals."""
+    listed = on if isinstance(on, list | tuple) else [on]
+    return any(isinstance(part, Domain | Mapping | Claim) for part in listed)
+
+
+def read_domain(on: Any, n_inputs: int | None) -> Domain:
+    """`as_domain` for inputs in order, which may also have a pair (low, high) each, or one pair for all."""
+    if not is_named(on):
+        rows = on.to_numpy() if hasattr(on, "to_numpy") else on
+        if not _are_intervals(rows):
+            raise TypeError(
+                f"on= takes en.box({{x: (low, high), ...}}) or a list of pairs (low, high), got {on!r:.60}"
+            )
+        pairs = rows if all(map(_is_list, rows)) else [rows] * (n_inputs or 1)
+        on = {variable(f"input {index}"): pair for index, pair in enumerate(pairs, 1)}
+    domain = as_domain(on)
+    if n_inputs is not None and len(domain.variables) != n_inputs:
+        raise ValueError(
+            f"the net takes {n_inputs} inputs but on= gives {len(domain.variables)}; "
+            "give one interval for each input, in order"
+        )
+    return domain
+
+
+def _is_list(value: Any) -> bool:
+    is_sized = isinstance(value, Iterable) and hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
+    return is_sized and not isinstance(value, str | bytes | set | Mapping)
+
+
+def _are_intervals(rows: Any) -> bool:
+    def is_pair(row: Any) -> bool:
+        return (
+            _is_list(row)
+            and len(row) == 2
+            and not any(_is_list(e) or isinstance(e, Claim | bool) for e in row)
+        )
+
+    return is_pair(rows) or (_is_list(rows) and len(rows) > 0 and all(map(is_pair, rows)))
+
+
+def _end(value: Any, infinity: float, is_data: bool) -> Any:
+    """What comes from an array is data. A typed float will do only if it is just what was typed, as 0.5 is."""
+    if value is None or isinstance(value, Expr):
+        return value
+    if hasattr(value, "dtype"):
+        value, is_data = value.item(), True
+    if value == infinity:
+        return None
+    is_as_typed = isinstance(value, float) and math.isfinite(value) and datum(repr(value)) == value
+    return datum(value) if is_data or is_as_typed or isinstance(value, str) else rational(value)

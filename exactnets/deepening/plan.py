@@ -11,6 +11,7 @@ from exactnets.checker.data import write_ratio
 from exactnets.constructions import students
 from exactnets.constructions.samples import Samples
 from exactnets.constructions.separation import closest_pair, slab_direction
+from exactnets.core.domain import read_domain
 from exactnets.core.encode import encode_rows
 from exactnets.core.expr import ONE, variable, variables
 from exactnets.core.numbers import Rational, rational, whole
@@ -20,7 +21,6 @@ from exactnets.deepening.proof import prove_student
 from exactnets.deepening.student import Sides, Student
 from exactnets.formats.models import as_net
 from exactnets.nets.net import Net, encode_net
-from exactnets.numeric.boxes import read_domain
 from exactnets.prover.bounding.ranges import output_range
 from exactnets.runtime.budget import Budget
 

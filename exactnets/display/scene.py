@@ -10,12 +10,12 @@ from typing import Any
 from exactnets.analysis.answers import Extremum
 from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison, Connective, all_of, parts
-from exactnets.core.domain import Domain, as_domain, box
+from exactnets.core.domain import Domain, as_domain, box, is_named, read_domain
 from exactnets.core.expr import Constant, Expr, Variable, as_expr, variables
 from exactnets.core.numbers import datum, vector
 from exactnets.core.sequences import Length, as_items, as_steps
 from exactnets.nets.net import Net
-from exactnets.numeric.boxes import Box, covering_boxes, hull, is_named, read_domain
+from exactnets.numeric.boxes import Box, covering_boxes, hull
 from exactnets.prover.result import Result
 
 

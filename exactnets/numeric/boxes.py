@@ -1,15 +1,12 @@
-"""What `on=` means to the numeric routines: a bounded domain, covered by boxes."""
+"""A bounded domain, covered by boxes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
-from exactnets.core.claims import Claim, Comparison, Connective
-from exactnets.core.domain import Domain, EmptyDomain, as_domain, box
-from exactnets.core.expr import Constant, Variable, variable
-from exactnets.core.numbers import matrix
+from exactnets.core.claims import Comparison, Connective
+from exactnets.core.domain import Domain, EmptyDomain
+from exactnets.core.expr import Constant, Variable
 
 Box = tuple[tuple[Fraction, Fraction], ...]
 Limits = dict[tuple[Variable, int], Fraction]
@@ -18,34 +15,6 @@ Limits = dict[tuple[Variable, int], Fraction]
 MAX_BOXES = 256
 MAX_NESTING = 32
 MAX_END = Fraction(10**300)
-
-
-def is_named(on: Any) -> bool:
-    """Whether `on` speaks of variables, rather than listing intervals."""
-    listed = on if isinstance(on, list | tuple) else [on]
-    return any(isinstance(part, Domain | Mapping | Claim) for part in listed)
-
-
-def read_domain(on: Any, n_inputs: int | None) -> Domain:
-    """A domain; or rows (low, high), one for each input; or one such pair for all of a net's inputs."""
-    if is_named(on):
-        domain = as_domain(on)
-    else:
-        table = np.array(on, object)
-        if table.shape == (2,):
-            table = np.tile(table, (n_inputs or 1, 1))
-        if table.ndim != 2 or table.shape[1] != 2:
-            raise TypeError(
-                f"on= takes en.box({{x: (low, high), ...}}) or a list of pairs (low, high), got {on!r:.60}"
-            )
-        rows = enumerate(matrix(table, "on"), 1)
-        domain = box({variable(f"input {index}"): (low, high) for index, (low, high) in rows})
-    if n_inputs is not None and len(domain.variables) != n_inputs:
-        raise ValueError(
-            f"the net takes {n_inputs} inputs but on= gives {len(domain.variables)}; "
-            "give one interval for each input, in order"
-        )
-    return domain
 
 
 def covering_boxes(domain: Domain) -> list[Box]:

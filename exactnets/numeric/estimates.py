@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from exactnets.core.claims import all_of, any_of
-from exactnets.core.domain import Domain
+from exactnets.core.domain import Domain, is_named, read_domain
 from exactnets.core.expr import Constant, Expr
 from exactnets.core.numbers import whole
 from exactnets.nets.net import Net
-from exactnets.numeric.boxes import Box, covering_boxes, hull, is_named, read_domain
+from exactnets.numeric.boxes import Box, covering_boxes, hull
 from exactnets.numeric.features import UnseenFeatures, thin_features
 from exactnets.numeric.floats import UNIT, Array
 from exactnets.numeric.integrand import Integrand, difference, log

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from exactnets.core.domain import read_domain
 from exactnets.nets.net import BUMP_DEPTH, Net
-from exactnets.numeric.boxes import covering_boxes, hull, read_domain
+from exactnets.numeric.boxes import covering_boxes, hull
 from exactnets.numeric.floats import Array, nearest, rounded
 from exactnets.numeric.forward import compile_net
 from exactnets.numeric.thin_shapes import Hinge, Shape, bump_shapes, net_units, unit_shapes
