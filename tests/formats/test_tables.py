@@ -33,13 +33,14 @@ def read(tmp_path):
         PLAIN.rstrip(),
         "\ufeff" + PLAIN.replace("\n", "\r\n"),
         PLAIN.replace("\n", "\r"),
-        PLAIN.replace("\n", ",,\n,,,,\n \n"),
+        PLAIN.replace("\n", ",,\n\n \n"),
         *(PLAIN.replace(",", gap) for gap in [";", "\t", "|", " ", ", ", "   ", ",\t"]),
         ",a,b,quality\n,0.1,-2,5\n,1250.5,0.003,6\n",
         "a;b;QUALITY \n0,1;\u22122;5\n1.250,5;3E-3;6\n",
         "a\tb\tquality\n0,1\t-2\t5\n1\u00a0250,5\t0,003\t6\n",
         '"a, mm","b","quality"\n"0,1","-2","5"\n"1250,5","0,003","6"\n',
         'a,b,quality\n1/10,-2.,+5\n"1,250.5",.003,6e0\n',
+        "a b quality\n0,1 -2 5\n1250,5 0,003 6\n",
         "# " + PLAIN.replace(",", " "),
         "quality,a,b\n5,0.1,-2\n6,1250.5,0.003\n",
         "0,1,quality\n0.1,-2,5\n1250.5,0.003,6\n",
@@ -85,6 +86,16 @@ def test_columns_can_be_ignored_and_several_can_be_targets(read):
         ("a,b\n1,2\n3,4,5\n", {}, "line 3 has 3 cells but line 1 has 2"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", {}, "line 2 has 4 cells but line 1 has 2"),
         ("a,b\n1,2\na,b\n3,4\n", {}, "line 3, column 1 (a): 'a'"),
+        # A row of missing values, as pandas and spreadsheets write it.
+        ('x\n1.0\n""\n3.0\n', {}, "line 3 has no values"),
+        ('x\n1.0\n""\n', {}, "line 3 has no values"),
+        ("x\n1.0\n\n3.0\n", {}, "line 3 has no values"),
+        ("a,b\n1,2\n,\n3,4\n", {}, "line 3 has no values"),
+        ("a\tb\n\t\n3\t4\n", {}, "line 2 has no values"),
+        ("a b\n1 2\n \n3 4\n", {}, "line 3 has no values"),
+        (",\n1,2\n3,4\n", {}, "line 1 has no values"),
+        (",a,b\n0,1,2\n1,,\n", {}, "line 3, column 2 (a): the cell is empty"),
+        (",a\nx,2\ny,4\nTotal,6\n", {}, "line 4 is labelled 'Total'"),
         # A bad first row is neither a header nor a title.
         ("a,b\nx,y\n1,2\n", {}, "line 2, column 1 (a): 'x'"),
         ("NA,NA\n1,2\n3,4\n", {}, "line 1, column 1: 'NA'"),
@@ -118,6 +129,10 @@ def test_faults_are_named(read, text, options, message):
         ("a;b\n1.234;2\n", "decimal", {".": [[F("1.234"), 2]], ",": [[1234, 2]]}),
         ('a,b\n"1,234",2\n', "decimal", {".": [[1234, 2]], ",": [[F("1.234"), 2]]}),
         ("0,1,2\n5,6,7\n", "header", {0: [[0, 1, 2], [5, 6, 7]], 1: [[5, 6, 7]]}),
+        ("a;b\n1,234;0.5\n", "decimal", {".": [[1234, F(1, 2)]]}),
+        ("0,1\n5,6\n", "header", {0: [[0, 1], [5, 6]], 1: [[5, 6]]}),
+        ("0\n5\n", "header", {0: [[0], [5]], 1: [[5]]}),
+        (",b\n0.5,2\n", "ignore", {1: [[2]]}),
         ("2020,2021,c\n5,6,7\n", "header", {1: [[5, 6, 7]]}),
         ("a\n1,5\n2,5\n", "delimiter", {";": [[F(3, 2)], [F(5, 2)]]}),
         ("é,b\n1,2\n".encode("cp1252"), "encoding", {"cp1252": [[1, 2]]}),
@@ -134,8 +149,34 @@ def test_what_is_ambiguous_is_refused_until_an_option_settles_it(read, text, opt
 def test_any_cell_may_settle_the_decimal_mark(read):
     assert read("a;b\n1,234;2\n3;0,5\n").X[0, 0] == F("1.234")
     assert read("a,b\n1.234,2\n").X[0, 0] == F("1.234")
-    with pytest.warns(TableNotice, match="read '1,234' as 1234, since '0.5' has a decimal point"):
-        assert read("a;b\n1,234;2\n3;0.5\n").X[0, 0] == 1234
+    assert read("a;b\n1,234;2\n3;1,000.5\n").X[0, 0] == 1234
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (",a,b,y\n0,0.1,-2,5\n1,1250.5,0.003,6\n", {}),
+        (",a,b,y\n0,0.1,-2,5\n1,1250.5,0.003,6\n", {"ignore": 1}),
+        (",0,1,2\n7,0.1,-2,5\n3,1250.5,0.003,6\n", {}),
+        (",Unnamed: 0,a,b,y\n0,7,0.1,-2,5\n1,3,1250.5,0.003,6\n", {}),
+        (",a,b,y\n2024-01-01,0.1,-2,5\n2024-01-02,1250.5,0.003,6\n", {}),
+        ('"","a","b","y"\n"1",0.1,-2,5\n"2",1250.5,0.003,6\n', {}),
+    ],
+)
+def test_an_unnamed_index_is_not_an_input(read, text, options):
+    table = read(text, target=-1, **options)
+    assert (table.X.tolist(), table.y.tolist()) == (X, [5, 6])
+
+
+@pytest.mark.parametrize("text", [",x\n0,1.5\n1,2.5\n", ",0\n0,1.5\n1,2.5\n"])
+def test_an_index_beside_one_column(read, text):
+    assert read(text).X.tolist() == [[1.5], [2.5]]
+
+
+def test_empty_cells_around_a_table_are_not_rows(read):
+    assert read(",,\n" + PLAIN, target=-1).X.tolist() == X
+    with pytest.warns(TableNotice, match="ends above line 4"):
+        assert read(PLAIN + ",,\n \n,,\n", target=-1).X.tolist() == X
 
 
 def test_an_unlabelled_total_is_kept_and_reported(read):

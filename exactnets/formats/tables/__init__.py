@@ -4,10 +4,13 @@ import os
 import warnings
 from pathlib import Path
 
+from exactnets.core.numbers import whole
 from exactnets.formats.tables.arrays import read_arrays
+from exactnets.formats.tables.cells import MARKS
 from exactnets.formats.tables.columns import Columns, listed
+from exactnets.formats.tables.sheets import read_sheet
 from exactnets.formats.tables.table import Table, TableNotice
-from exactnets.formats.tables.text import read_text
+from exactnets.formats.tables.text import read_records
 
 __all__ = ["Table", "TableNotice", "read_table"]
 
@@ -27,9 +30,9 @@ def read_table(
     """The inputs `X` and labels `y` of a CSV, .npy or .npz file. A decimal is its exact value.
 
     `target` and `ignore` take a column or a list of them, by name in any case or by number: 1 is the first,
-    -1 the last. All other columns are inputs. The rest settle what a text file leaves open: the line of the
-    `header` (0 for none), the `delimiter`, the `decimal` mark, and an `encoding` other than UTF-8.
-    Whatever is passed over, such as a title, is reported in a `TableNotice` warning.
+    -1 the last. All other columns but an unnamed index are inputs. The rest settle what a text file leaves
+    open: the line of the `header` (0 for none), the `delimiter`, the `decimal` mark, and an `encoding`
+    other than UTF-8. Whatever is passed over, such as a title, is reported in a `TableNotice` warning.
     """
     name, suffix = os.fspath(path), Path(path).suffix.lower()
     targets, ignored = listed(target, "target"), listed(ignore, "ignore")
@@ -42,14 +45,13 @@ def read_table(
                 raise ValueError("header, delimiter, decimal and encoding apply to text; leave them out")
             table = read_arrays(Path(path), targets, ignored)
         else:
-            table, notices = read_text(
-                Path(path),
-                targets,
-                ignored,
-                header=header,
-                delimiter=delimiter,
-                decimal=decimal,
-                encoding=encoding,
+            if decimal not in (None, *MARKS):
+                raise ValueError(f"decimal must be '.' or ',', got {decimal!r:.20}")
+            header = None if header is None else whole(header, "header")
+            records, separator = read_records(Path(path), delimiter, encoding)
+            usual = None if separator in ";\t" else "."
+            table, notices = read_sheet(
+                records, targets, ignored, header=header, decimal=decimal, usual=usual
             )
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None

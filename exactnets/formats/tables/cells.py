@@ -32,53 +32,40 @@ def is_number(cell: str) -> bool:
 
 
 def exact_values(
-    cells: Iterable[str], *, decimal: str | None, usual: str | None, place: Callable[[str], str]
-) -> tuple[dict[str, Fraction], list[str]]:
-    """The value of each distinct cell, and notices. `usual` is the mark to trust if no cell has the other."""
+    cells: Iterable[str], decimal: str | None, usual: str | None, place: Callable[[str], str]
+) -> dict[str, Fraction]:
+    """The value of each distinct cell. `usual` is the mark to trust if no cell shows one."""
     points = {cell: plain(cell, ".") for cell in dict.fromkeys(cells)}
     commas = {cell: plain(cell, ",") if "," in cell or "." in cell else text for cell, text in points.items()}
-    readings = {".": points, ",": commas}
     witnesses = {
         ".": [cell for cell, text in points.items() if text and not commas[cell]],
         ",": [cell for cell, text in commas.items() if text and not points[cell]],
     }
-    two_ways = [cell for cell, text in points.items() if text and commas[cell] not in (None, text)]
     mark = decimal or max(MARKS, key=lambda mark: len(witnesses[mark]))
-
+    # 1,234 is read only if its separator has a known role, as the mark or between thousands.
+    known = set(MARKS) if decimal else {*"".join(witnesses[mark]), *({usual} & {mark})}
     values = {}
-    for cell, text in readings[mark].items():
+    for cell, text in (points if mark == "." else commas).items():
         try:
             if text is None:
-                shown = None if decimal or not witnesses[mark] else witnesses[mark][0]
-                raise ValueError(_fault(cell, mark, shown and f"{shown!r:.40} on {place(shown)}"))
+                raise ValueError(_fault(cell, mark))
+            if (
+                points[cell]
+                and commas[cell] not in (None, points[cell])
+                and known.isdisjoint(MARKS.keys() & cell)
+            ):
+                raise ValueError(
+                    f"{cell!r} is {points[cell]} with a decimal point and {commas[cell]} with a decimal comma; "
+                    "give the mark with decimal='.' or ',' (--decimal)"
+                )
             values[cell] = datum(text)
         except ValueError as error:
             raise ValueError(f"{place(cell)}: {error}") from None
-    if decimal:
-        return values, []
-    grouped = [cell for cell in two_ways if mark not in cell]
-    if two_ways and not witnesses[mark] and (grouped or usual != mark):
-        cell = (grouped or two_ways)[0]
-        raise ValueError(
-            f"{place(cell)}: {cell!r} is {points[cell]} with a decimal point and {commas[cell]} with a decimal "
-            "comma, and no other cell tells which; give the mark with decimal='.' or ',' (--decimal)"
-        )
-    return values, [
-        f"{place(cell)}: read {cell!r} as {values[cell]}, since {witnesses[mark][0]!r:.40} has a decimal "
-        f"{MARKS[mark]}; confirm it with decimal={mark!r} (--decimal)"
-        for cell in grouped[:1]
-    ]
+    return values
 
 
-def _fault(cell: str, mark: str, witness: str | None) -> str:
-    if not cell:
-        return (
-            "the cell is empty; fill it in, delete the row, or leave the column out with ignore= (--ignore)"
-        )
+def _fault(cell: str, mark: str) -> str:
     if is_number(cell):
-        reason = f", as in {witness}" if witness else ""
-        return f"{cell!r:.40} is not a number with a decimal {MARKS[mark]}{reason}; use one mark throughout"
-    return (
-        f"{cell!r:.40} is not a plain, finite number; correct it, delete the row if it is a total or a note, "
-        "or leave the column out with ignore= (--ignore)"
-    )
+        return f"{cell!r:.40} is not a number with a decimal {MARKS[mark]}; use one mark throughout"
+    cause = f"{cell!r:.40} is not a plain, finite number" if cell else "the cell is empty"
+    return f"{cause}; correct it, delete the row, or leave the column out with ignore= (--ignore)"
