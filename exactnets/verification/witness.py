@@ -4,12 +4,14 @@ import random
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactnets.core.domain import Interval
 from exactnets.core.expr import Variable
+from exactnets.formats.vnnlib.literals import repeating_part
 from exactnets.formats.vnnlib.query import Query, entries
 from exactnets.runtime.budget import OutOfTime
 from exactnets.verification.networks import Model
@@ -17,6 +19,7 @@ from exactnets.verification.translation import Translation
 
 Point = Mapping[Variable, Fraction]
 _RANDOM_TRIES = 12
+_DECIMAL_PLACES = (12, 24, 48, 96)
 
 
 class Witness(NamedTuple):
@@ -71,6 +74,19 @@ def best_witness(
                 best = other
                 if not other.is_float32:
                     break
+    with suppress(OutOfTime):
+        # Every reader of VNN-LIB knows decimals, but not all know quotients.
+        for places, shift in product(_DECIMAL_PLACES, (0, 1, -1)):
+            if best is None or all(
+                repeating_part(best.assignment[name]) == 1 for name in translation.variables
+            ):
+                break
+            tick()
+            step = Fraction(shift, 10**places)
+            nearby = {
+                name: round(x, places) + step if repeating_part(x) > 1 else x for name, x in point.items()
+            }
+            best = judge(nearby) or best
     return best
 
 

@@ -1,4 +1,5 @@
 import gzip
+import re
 from contextlib import suppress
 from fractions import Fraction
 
@@ -137,7 +138,8 @@ def test_a_damaged_query_is_read_or_refused_with_a_place(text, edits):
 
 @given(st.fractions() | st.floats(allow_nan=False, allow_infinity=False).map(Fraction))
 def test_a_literal_is_exact(value):
-    assert Fraction(literal(value)) == value
+    numbers = re.fullmatch(r"(-?\d+\.\d+)|\(/ (-?\d+\.0) (\d+\.0)\)", literal(value))
+    assert Fraction(numbers[1] or numbers[2]) / Fraction(numbers[3] or 1) == value
     with suppress(OverflowError):
         assert Fraction(float(value)) != value or "/" not in literal(value)
 
