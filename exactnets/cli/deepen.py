@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from exactnets.cli import status
-from exactnets.cli.student_files import SUFFIXES, choose_outputs, write_outputs
+from exactnets.cli.student_files import SUFFIXES, require_outputs, write_outputs
 from exactnets.cli.table_options import add_table_options, table_for
 
 _SIDES_SHOWN = 12
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     from exactnets.formats.files import load
 
     numbers = {name: _number(name, getattr(arguments, name)) for name in ("eps", "p", "tau", "distortion")}
-    outputs = choose_outputs(arguments)
+    require_outputs(arguments)
     teacher = load(arguments.teacher)
     table = table_for(teacher, arguments)
     try:
@@ -65,11 +65,11 @@ def run(arguments: argparse.Namespace) -> int:
             f"{arguments.table}: {first} and {second} have the same inputs but different labels, so no "
             "function fits both; delete one of them or give them one label"
         ) from None
-    exact = write_outputs(student, outputs, {"dtype": arguments.dtype} if arguments.dtype else {})
-    command = ["exactnets", "check", _operand(outputs.certificate), "--network", _operand(exact)]
+    outputs = write_outputs(student, arguments)
+    command = ["exactnets", "check", _operand(outputs.certificate), "--network", _operand(outputs.exact)]
     facts = _facts(student, arguments.p) | {
         "student": str(outputs.net),
-        "exact": str(exact),
+        "exact": str(outputs.exact),
         "certificate": str(outputs.certificate),
         "check": shlex.join(command),
     }

@@ -48,9 +48,14 @@ def run(arguments: argparse.Namespace) -> int:
         if not arguments.json and all(found[0][0].verdict != "error" for _, _, found in sections):
             print_table(rows)
         return status.BAD_INPUT
+    faults: list[OSError] = []
     records = [
         {"statement": row.name, "verdict": row.verdict, "scope": row.scope, "seconds": seconds}
-        | {"certificates": _save(row, number, arguments.certificates) if arguments.certificates else []}
+        | {
+            "certificates": _save(row, number, arguments.certificates, faults)
+            if arguments.certificates
+            else []
+        }
         for number, (row, seconds) in enumerate(rows, 1)
     ]
     if arguments.report:
@@ -63,12 +68,24 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps(records, indent=2))
     else:
         print_table(rows)
+    for fault in faults:
+        print(f"exactnets: error: {fault.filename}: {fault.strerror}", file=sys.stderr)
+    if faults:
+        return status.BAD_INPUT
     return min((row.exit_status for row, _ in rows if row.exit_status), default=status.SUCCESS)
 
 
-def _save(row: Any, number: int, folder: Path) -> list[str]:
+def _save(row: Any, number: int, folder: Path, faults: list[OSError]) -> list[str]:
+    """The files that were written. One that fails goes into `faults`, so that the rest of the run is kept."""
+    from exactnets.cli.certificate_files import update_certificate
+
     folder.mkdir(parents=True, exist_ok=True)
-    paths = {index: folder / name for index, name in row.certificate_files(number).items()}
-    for index, path in paths.items():
-        row.results[index].certificate.save(path)
-    return list(map(str, paths.values()))
+    saved = []
+    for index, name in row.certificate_files(number).items():
+        try:
+            update_certificate(folder / name, certificate := row.results[index].certificate)
+        except OSError as error:
+            faults.append(error)
+        else:
+            saved += [str(folder / name)] if certificate else []
+    return saved

@@ -39,6 +39,8 @@ def register(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from exactnets.cli.certificate_files import update_certificate
+
     budget = Budget(DEFAULT_TIMEOUT if arguments.timeout is None else arguments.timeout)
     if arguments.batch:
         return _run_batch(arguments)
@@ -56,17 +58,18 @@ def run(arguments: argparse.Namespace) -> int:
         print(answer.verdict, *_assignment_lines(answer), sep="\n", flush=True)
     for remark in _remarks(answer):
         print("exactnets: note:", remark, file=sys.stderr)
-    if arguments.certificate and answer.certificate:
-        answer.certificate.save(arguments.certificate)
-    elif arguments.certificate:
-        print(
-            f"exactnets: note: only unsat has a certificate, so {arguments.certificate} was not written",
-            file=sys.stderr,
-        )
+    if arguments.certificate:
+        update_certificate(arguments.certificate, answer.certificate, is_named=True)
+        if not answer.certificate:
+            print(
+                f"exactnets: note: only unsat has a certificate, so there is none in {arguments.certificate}",
+                file=sys.stderr,
+            )
     return status.SUCCESS
 
 
 def _run_batch(arguments: argparse.Namespace) -> int:
+    from exactnets.cli.certificate_files import update_certificate
     from exactnets.runtime.workers import Workers
     from exactnets.verification.instances import read_instances
     from exactnets.verification.networks import as_model
@@ -92,29 +95,38 @@ def _run_batch(arguments: argparse.Namespace) -> int:
             query, net = instance.locate(instance.query), instance.locate(instance.network)
             try:
                 answer = _decide(query, partial(load, net), budget, executor, as_real=arguments.as_real)
+                found, remarks, certificate = _as_json(answer), _remarks(answer), answer.certificate
             except (ValueError, OSError) as error:
-                found, remarks, outcome = (
-                    {"verdict": "error", "reason": str(error)},
-                    [str(error)],
-                    status.BAD_INPUT,
-                )
-            else:
-                found, remarks = _as_json(answer), _remarks(answer)
-                if arguments.certificates and answer.certificate:
-                    name = f"{number}-{Path(instance.network).stem:.80}-{Path(instance.query).stem:.80}.cert"
-                    answer.certificate.save(saved := str(arguments.certificates / name))
+                found, remarks, certificate = {"verdict": "error", "reason": str(error)}, [str(error)], None
+                outcome = status.BAD_INPUT
+            if arguments.certificates:
+                name = f"{number}-{Path(instance.network).stem:.80}-{Path(instance.query).stem:.80}.cert"
+                try:
+                    update_certificate(path := arguments.certificates / name, certificate)
+                    saved = str(path) if certificate else ""
+                except OSError as error:
+                    remarks.append(
+                        f"could not {'write' if certificate else 'remove'} {path}: {error.strerror}"
+                    )
+                    outcome = status.BAD_INPUT
             seconds = round(budget.elapsed, 3)
             if arguments.json:
                 names = {"onnx": instance.network, "vnnlib": instance.query}
                 print(json.dumps(names | found | {"seconds": seconds, "certificate": saved or None}))
             else:
-                table.writerow([instance.network, instance.query, found["verdict"], seconds, saved])
+                files = map(_as_text, (instance.network, instance.query))
+                table.writerow([*files, found["verdict"], seconds, _as_text(saved)])
             sys.stdout.flush()
             for remark in remarks:
                 print(f"exactnets: instance {number}:", remark, file=sys.stderr)
             if isinstance(executor, Workers):
                 executor.drop_leftovers()
     return outcome
+
+
+def _as_text(path: str) -> str:
+    """The same path, spelt so that no spreadsheet takes it for a formula."""
+    return f"./{path}" if path.lstrip().startswith(("=", "+", "-", "@")) else path
 
 
 def _decide(

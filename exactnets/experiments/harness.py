@@ -48,6 +48,8 @@ def run_plan(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Record:
     folder = Path(output) / f"{name}-{settings.preset}-seed{settings.seed}"
+    if not (folder / "trials").is_dir() and any(folder.glob("*")):
+        raise ValueError(f"{folder} holds files that are not from an experiment; move it, or change -o")
     (folder / "trials").mkdir(parents=True, exist_ok=True)
     label = {
         "experiment": name,

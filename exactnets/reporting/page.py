@@ -61,7 +61,10 @@ def _entry(row: Row, number: int, seconds: float) -> dict[str, Any]:
         "number": number,
         "row": row,
         "seconds": seconds,
-        "parts": [_part(result, names.get(index)) for index, result in enumerate(row.results)],
+        "parts": [
+            _part(result, names[index] if result.certificate else None)
+            for index, result in enumerate(row.results)
+        ],
         "picture": picture and b64encode(picture[0]).decode(),
         "caption": picture and picture[1],
     }

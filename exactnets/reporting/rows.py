@@ -39,12 +39,11 @@ class Row:
     picture: Callable[[Any], object] | None = None
 
     def certificate_files(self, number: int) -> dict[int, str]:
-        """A file name for each result that has a certificate, given the row's number in the table."""
+        """A file name for each result's certificate, given the row's number in the table."""
         stem = f"{number:02}-" + "-".join(re.findall(r"[a-z0-9]+", self.name.lower()))[:60]
         return {
             index: f"{stem}.cert" if len(self.results) == 1 else f"{stem}.{index + 1}.cert"
-            for index, result in enumerate(self.results)
-            if result.certificate
+            for index in range(len(self.results))
         }
 
     @property

@@ -28,7 +28,8 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
-        if error.filename == str(draft):
+        # A failed write, as on a full disk, names no file.
+        if error.errno and error.filename in (None, str(draft)):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
     finally:

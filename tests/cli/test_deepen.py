@@ -58,6 +58,47 @@ def test_an_exact_file_needs_no_second(capsys):
     assert main(["check", "s.cert", "--network", "s.onnx"]) == 0 and "s.json" not in files()
 
 
+@pytest.mark.parametrize("out", ["s.npz", "s.onnx", "s.json"])
+@pytest.mark.parametrize("options", [[], ["--certificate", "proof"]])
+def test_a_rerun_replaces_its_own_files(capsys, out, options):
+    assert deepen("-o", out, *options) == 0
+    before = files()
+    assert deepen("-o", out, *options, "--eps", "1e-4") == 0
+    assert {name for name, content in files().items() if content == before[name]} == {"teacher.json", "t.csv"}
+    assert main(shlex.split(capsys.readouterr().out.partition("check with")[2].splitlines()[0])[1:]) == 0
+
+
+@pytest.mark.parametrize("owner", ["a net", "notes", "another student", "a certificate"])
+def test_files_that_were_not_named_are_kept(capsys, owner):
+    if owner == "a net":
+        TEACHER.save("s.json")
+    elif owner == "notes":
+        Path("s.cert").write_text("mine")
+    else:
+        deepen("-o", "s.json" if owner == "another student" else "s.onnx", "--eps", "1")
+    before = files()
+    for eps in ("1e-2", "1e-4"):
+        capsys.readouterr()
+        assert deepen("-o", "s.npz", "--eps", eps, "--json") == 0
+        assert before.items() <= files().items()
+        assert files().keys() - before == {"s.npz", "s-2.json", "s-2.cert"}
+        assert main(shlex.split(json.loads(capsys.readouterr().out)["check"])[1:]) == 0
+
+
+def test_a_rerun_that_is_exact_removes_the_old_exact_file():
+    assert deepen("-o", "s.npz") == 0 and "s.json" in files()
+    Path("t.csv").write_text("a,b,label\n0.5,0.25,1\n1,2,5\n")
+    assert deepen("-o", "s.npz") == 0
+    assert set(files()) == {"teacher.json", "t.csv", "s.npz", "s.cert"}
+
+
+def test_an_earlier_student_is_kept_when_it_teaches(capsys):
+    assert deepen("-o", "s.npz") == 0
+    before = files()["s.json"]
+    assert main(["deepen", "s.json", "t.csv", "--target", "label", "--eps", "1", "-o", "s.npz"]) == 0
+    assert files()["s.json"] == before and "s-2.cert" in capsys.readouterr().out
+
+
 def test_options_reach_the_construction(capsys):
     options = ["--p", "1", "--tau", "1/1000", "--steps", "2", "--distortion", "3"]
     assert deepen("-o", "s.json", *options) == 0
@@ -83,15 +124,13 @@ def test_options_reach_the_construction(capsys):
         (TABLE, ["-o", "s.txt"], "use one of"),
         (TABLE, ["-o", "s.json", "--dtype", "float32"], "leave out --dtype"),
         (TABLE, ["-o", "teacher.json"], "the student would overwrite the teacher"),
-        (TABLE, ["-o", "teacher.onnx"], "exact weights would overwrite the teacher"),
-        (TABLE, ["-o", "settings.onnx"], "settings.json, which is not a net"),
         (TABLE, ["--certificate", "link"], "the certificate would overwrite the table"),
         (TABLE, ["--certificate", "./s.onnx"], "the certificate would overwrite the student"),
         (TABLE, ["--certificate", "nowhere/s.cert"], "there is no folder nowhere"),
     ],
 )
 def test_a_failed_run_changes_no_file(capsys, table, options, message):
-    for name, text in {"t.csv": table, "s.onnx": "an earlier student", "settings.json": "{}"}.items():
+    for name, text in {"t.csv": table, "s.onnx": "an earlier student"}.items():
         Path(name).write_text(text)
     Path("link").symlink_to("t.csv")
     before = files()

@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 
 import pytest
 
+import exactnets as en
 from exactnets.cli.main import main
 from exactnets.reporting.scripts import bundled
 
@@ -105,6 +106,20 @@ en.report("seen", en.Evidence("measured", "<i>once</i>"), picture=lambda ax: "<u
     (link,) = [attributes for _, attributes in tags if "download" in attributes]
     (tmp_path / link["download"]).write_bytes(b64decode(link["href"].partition(",")[2]))
     assert main(["check", str(tmp_path / link["download"]), "--reference"]) == 0
+
+
+def test_a_rerun_touches_certificates_only_and_leaves_no_old_one(tmp_path, capsys):
+    folder, body = (
+        tmp_path / "out",
+        "en.report('a', en.prove(x <= x + {0})); en.report('b', en.prove(x - {0} <= x))",
+    )
+    assert run(tmp_path, capsys, body.format(1), "--certificates", str(folder))[0] == 0
+    (folder / "01-a.cert").write_text("mine")
+    status, out, err = run(tmp_path, capsys, body.format(2), "--certificates", str(folder))
+    assert status == 2 and "proved" in out and "01-a.cert" in err
+    assert en.Certificate.load(folder / "02-b.cert").proves((x := en.variable("x")) - 2 <= x)
+    assert run(tmp_path, capsys, body.format(-1), "--certificates", str(folder))[0] == 1
+    assert {path.name: path.read_text() for path in folder.iterdir()} == {"01-a.cert": "mine"}
 
 
 def test_a_faulty_script_leaves_no_files(tmp_path, capsys):

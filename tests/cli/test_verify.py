@@ -45,6 +45,17 @@ def test_sat_is_followed_by_the_assignment(run):
     assert found["assignment"] == {"X_0": x, "Y_0": y} and found["survives_floats"]
 
 
+@pytest.mark.parametrize(("high", "shown"), [("1", r"\(/ 1\.0 3\.0\)"), ("1.00000000000001", r"0\.3+\d*")])
+def test_a_witness_is_a_decimal_if_one_is_near_and_otherwise_a_term(run, high, shown):
+    en.Net.from_layers([([[3]], [0])]).save("net.json")
+    query = f"(declare-const X_0 Real) (declare-const Y_0 Real) (assert (<= 1 Y_0 {high}))"
+    Path("q").write_text(query)
+    x = run("verify", "q", "--network", "net.json")[1][2]
+    assert re.fullmatch(shown, x)
+    Path("q").write_text(f"{query} (assert (= X_0 {x}))")
+    assert en.verify("q", "net.json").verdict == "sat"
+
+
 def test_a_witness_that_floats_lose_is_pointed_out(run):
     query = Path("float32-absorb/prop.vnnlib")
     query.write_text(query.read_text().replace("<= Y_0", ">= Y_0"))
@@ -113,6 +124,46 @@ def test_a_batch_goes_on_past_a_bad_instance(run):
     row = rows[names.index("near-miss")]
     assert run("check", row["certificate"], "--query", row["vnnlib"], "--network", row["onnx"])[0] == 0
     assert len(list(Path("saved").iterdir())) == expected.count("unsat")
+
+
+def batch(run, rows, folder="saved"):
+    Path("b.csv").write_text("".join(f"{net},{query}\n" for query, _, net in rows))
+    status, out, err = run("verify", "--batch", "b.csv", f"--certificates={folder}")
+    return status, list(csv.DictReader(out)), err
+
+
+def test_a_batch_goes_on_past_a_certificate_that_cannot_be_written(run):
+    Path("saved").mkdir()
+    mine = [Path("saved", f"{number}-net-prop.cert") for number in (1, 2)]
+    for path in mine:
+        path.write_text("mine")
+    status, rows, err = batch(run, [SAFE, UNSAFE, SAFE])
+    assert [(row["verdict"], row["certificate"]) for row in rows] == [
+        ("unsat", ""),
+        ("sat", ""),
+        ("unsat", "saved/3-net-prop.cert"),
+    ]
+    assert status == 2 and str(mine[0]) in err and {path.read_text() for path in mine} == {"mine"}
+
+
+def test_a_rerun_leaves_no_old_certificate(run):
+    for _ in range(2):
+        assert batch(run, [SAFE, SAFE])[0] == 0 and len(list(Path("saved").iterdir())) == 2
+    batch(run, [UNSAFE, SAFE])
+    assert [path.name for path in Path("saved").iterdir()] == ["2-net-prop.cert"]
+    run("verify", *SAFE, "--certificate", "c")
+    Path("notes").write_text("mine")
+    for name in ("c", "notes"):
+        assert run("verify", *UNSAFE, "--certificate", name)[0] == 0
+    assert not Path("c").exists() and Path("notes").read_text() == "mine"
+
+
+@pytest.mark.parametrize("sign", "=+-@")
+def test_a_file_name_is_no_formula(run, sign):
+    names = [shutil.copy(SAFE[0], f"{sign}q"), "", shutil.copy(SAFE[2], f"{sign}n.onnx")]
+    _, (row,), _ = batch(run, [names], f"{sign}saved")
+    for column in ("onnx", "vnnlib", "certificate"):
+        assert row[column].startswith(f"./{sign}") and Path(row[column]).is_file()
 
 
 def test_a_verdict_on_a_rounded_net_says_so(run):

@@ -40,6 +40,15 @@ def test_every_file_is_labelled_with_its_preset(tmp_path):
     assert (folder / "line.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_folder_of_other_files_is_left_alone(tmp_path):
+    mine = tmp_path / "squares-default-seed0" / "results.json"
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    with pytest.raises(ValueError, match="not from an experiment"):
+        run_plan("squares", squares([]), Settings(), output=tmp_path)
+    assert mine.read_text() == "mine"
+
+
 def test_trials_are_not_reused_for_other_data_or_another_seed(tmp_path):
     calls = []
     for digest, seed in (("a", 0), ("b", 0), ("a", 1), ("a", 0)):

@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from exactnets.runtime.atomic import write_atomically
@@ -24,6 +26,12 @@ def test_permissions_and_links_are_as_with_open(tmp_path):
     assert new.stat().st_mode == plain.stat().st_mode
     assert link.is_symlink() and private.read_bytes() == b"whole"
     assert private.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_full_disk_names_the_file(tmp_path):
+    with pytest.raises(OSError) as caught, write_atomically(tmp_path / "new"):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert caught.value.filename == str(tmp_path / "new")
 
 
 @pytest.mark.parametrize("name", ["missing/net.json", "."])
