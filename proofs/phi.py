@@ -25,6 +25,6 @@ total = plane.net(dict.fromkeys(plane.indices, 1))
 en.report("(36), generators of degree 0 sum to 1", en.prove(total(x, y) == 1, on=square))
 
 spaces = [c.Phi(d=d, n=2, degree=s, steps=1, printed=True) for d in (1, 2, 3) for s in (0, 1, 2)]
-within = all(len(v.indices) <= v.d * (v.n + 1) ** v.d * comb(v.degree + v.d, v.d) for v in spaces)
+within = all(0 < len(v.indices) <= v.d * (v.n + 1) ** v.d * comb(v.degree + v.d, v.d) for v in spaces)
 scope = "N = 2; d = 1, 2, 3; s = 0, 1, 2 only"
 en.report("(36), at most d (N+1)^d C(s+d, d) generators", en.Evidence("computed", scope, within))

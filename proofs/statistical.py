@@ -11,10 +11,11 @@ SIZES = (256, 1024, 4096)
 
 risks = [lemma2.measure(m, seed=[0]) for m in (32, 256)]
 least = min(risk[net] for risk in risks for net in ("student", "spike", "floor"))
+are_minima = all(risk["misfit"] <= 1e-8 for risk in risks)
 scope = f"m = 32 and 256: every global minimum has a risk of {least:.2f} or more, against 1/6"
 en.report(
     "Lemma 2, (12): some distribution defeats every interpolant",
-    en.Evidence("measured", scope, holds=least >= lemma2.LOWER_BOUND),
+    en.Evidence("measured", scope, holds=are_minima and least >= lemma2.LOWER_BOUND),
 )
 
 STATEMENTS = {

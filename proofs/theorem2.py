@@ -4,6 +4,8 @@ For N >= 4 / (3 delta), the Taylor net Qf plus sum (y_i - Qf(x_i)) U_i lies in P
 and errs by at most twice the bound E of Lemma 5. The paper's factor is 5.
 """
 
+from itertools import product
+
 import sympy
 
 import exactnets as en
@@ -28,7 +30,9 @@ target, X = x * sympy.cos(y), [[Q(-1, 2), 0], [Q(1, 3), 0], [1, 0]]
 labels = [x_i for x_i, _ in X]
 fit = c.taylor_interpolant(target, [x, y], X, labels, degree=1, n=4)
 E = fit.bound - fit.errors["residual"]
-holds = [fit.net(row) for row in X] == labels and fit.bound <= 2 * E
+grid = product([-1, Q(-1, 4), Q(5, 7)], repeat=2)
+seen = max(abs(target.subs({x: a, y: b}) - fit.net(a, b)) for a, b in grid)
+holds = [fit.net(row) for row in X] == labels and seen <= fit.bound <= 2 * E
 scope = f"3 inputs, N = 4, s = 1 only: exact at the inputs, error at most {float(fit.bound):.3g}"
 en.report(f"Theorem 2, (9) in d = 2, for {target}", en.Evidence("enclosed", scope, holds))
 en.report("Theorem 2, widths of order log N", en.Evidence("cited", "not checked: our layers widen with N^d"))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 from typing import Any
 
 from exactnets.core.domain import Domain
 from exactnets.core.expr import Expr
+from exactnets.core.numbers import to_decimal
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.result import Result
 from exactnets.prover.statement import show_point, show_value
@@ -44,10 +45,7 @@ class Enclosure:
     def __repr__(self) -> str:
         """Rounded outward."""
         digits = digits_to_show(self.low, self.high)
-        low, high = (
-            Context(prec=digits, rounding=rounding).divide(end.numerator, end.denominator)
-            for end, rounding in ((self.low, ROUND_FLOOR), (self.high, ROUND_CEILING))
-        )
+        low, high = to_decimal(self.low, digits, ROUND_FLOOR), to_decimal(self.high, digits, ROUND_CEILING)
         return f"[{low}, {high}]"
 
 

@@ -5,10 +5,12 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from functools import cache
 from itertools import count, product
 from typing import Any
 
-from exactnets.analysis.patches import Patches, halves, precision_for
+from exactnets.analysis.patches import Patches, Singular, halves, precision_for
+from exactnets.analysis.poles import is_defined
 from exactnets.analysis.polytopes import is_bounded, vertex
 from exactnets.analysis.problem import Cell, Inexact, Problem
 from exactnets.analysis.suprema import Peak
@@ -16,6 +18,7 @@ from exactnets.analysis.taylor import Unresolved
 from exactnets.checker.cones import Cone
 from exactnets.core.algebraic import Algebraic, to_fmpq, to_fraction
 from exactnets.prover.cell_search import points_meeting
+from exactnets.runtime.budget import Undecided
 
 
 def lower_end(problem: Problem, width: Fraction) -> Peak:
@@ -26,6 +29,7 @@ def lower_end(problem: Problem, width: Fraction) -> Peak:
     patches = Patches(problem, cut_kinks=False)
     best, order = Peak(-math.inf, None), count()
     heap: list[tuple[Any, int, int, Cell, Cone]] = []
+    is_total = cache(lambda: is_defined(problem))
 
     def visit(cell: Cell, cone: Cone, depth: int) -> None:
         nonlocal best
@@ -37,7 +41,7 @@ def lower_end(problem: Problem, width: Fraction) -> Peak:
                     for peak in _peaks(patches, cell, part, width):
                         best = peak if peak.value > best.value else best
         except Unresolved:
-            highs.append(math.inf)
+            highs.append(patches.high_beside_pole(cell, cone) if is_total() else math.inf)
         if highs and max(highs) > best.value + width:
             # Among patches with no bound yet the deepest goes first, which soon reaches a true singularity.
             heapq.heappush(heap, (-max(highs), -next(order), depth, cell, cone))
@@ -49,7 +53,13 @@ def lower_end(problem: Problem, width: Fraction) -> Peak:
             visit(cell, cell.cone, 0)
         while heap and -heap[0][0] > best.value + width:
             priority, _, depth, cell, cone = heapq.heappop(heap)
-            for half in halves(problem, cone, depth, priority > -math.inf):
+            try:
+                parts = halves(problem, cone, depth, priority > -math.inf)
+            except Singular as singular:
+                if not is_total():
+                    raise
+                raise Undecided(f"no bound was found near {singular.near}, where there may be none") from None
+            for half in parts:
                 visit(cell, half, depth + 1)
     return best
 

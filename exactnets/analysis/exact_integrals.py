@@ -8,11 +8,11 @@ from flint import fmpq
 
 from exactnets.analysis.polytopes import has_interior, integrals, is_bounded, lift, pointed
 from exactnets.analysis.problem import Cell, Inexact, Problem
-from exactnets.analysis.segments import Segment, at
+from exactnets.analysis.segments import Segment
 from exactnets.checker.cones import Cone
 from exactnets.checker.curves import Curve, stays_above
 from exactnets.checker.polynomials import Poly, degree, negative
-from exactnets.core.algebraic import Algebraic, public, to_fraction
+from exactnets.core.algebraic import Algebraic, poly_at, public, to_fraction
 from exactnets.prover.algebra import factors, value_at
 from exactnets.prover.cell_search import centre, integral
 
@@ -62,7 +62,7 @@ def _along(cell: Cell, power: int, tick: Callable[[], None]) -> Iterator[Any]:
         for a, b in segment.gaps:
             if b is None:
                 raise Divergent
-            yield from (at(primitive, b), -at(primitive, a))
+            yield from (poly_at(primitive, b), -poly_at(primitive, a))
 
 
 def _straightened(cone: Cone, curves: Sequence[Curve], tick: Callable[[], None]) -> list[Cone]:

@@ -15,7 +15,7 @@ from exactnets.analysis.problem import DEFAULT_WIDTH, Inexact, Problem, read_one
 from exactnets.analysis.suprema import UNBOUNDED, Peak, exact_supremum
 from exactnets.checker import Rejected
 from exactnets.core import graph
-from exactnets.core.algebraic import Algebraic, between, public, to_fraction
+from exactnets.core.algebraic import Algebraic, between, poly_at, public, to_fraction
 from exactnets.core.claims import Claim
 from exactnets.core.domain import as_domain
 from exactnets.core.expr import Expr, NonPositiveDivisor, Variable
@@ -23,8 +23,8 @@ from exactnets.core.functions import relu
 from exactnets.core.smooth import is_smooth
 from exactnets.prover.prove import public_point
 from exactnets.prover.result import Result
-from exactnets.prover.statement import Point
-from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
+from exactnets.prover.statement import Point, show_value
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided
 
 MANY_VARIABLES = 8
 _GROWTHS = 5
@@ -68,7 +68,7 @@ class _Search:
                     return self.exactly()
                 except Inexact:
                     return self.roughly()
-        except (OutOfTime, Rejected) as error:
+        except (Undecided, Rejected) as error:
             return replace(self.blank, reason=str(error))
 
     def exactly(self) -> Extremum:
@@ -91,9 +91,7 @@ class _Search:
         root = value.minimal().root
         start, end = between(to_fraction(root.low), value), between(value, to_fraction(root.high))
         level = start + relu(self.sign * self.f - start)
-        minimal: Any = 0
-        for coefficient in reversed((root.poly if root.poly(root.high) > 0 else -root.poly).coeffs()):
-            minimal = minimal * level + to_fraction(coefficient)
+        minimal = poly_at(root.poly if root.poly(root.high) > 0 else -root.poly, level)
         return (level <= end) & (minimal < 0 if strictly else minimal <= 0)  # type: ignore[no-any-return]
 
     def certified(self, peak: Peak | None, proof: Result | None = None) -> Extremum:
@@ -117,11 +115,9 @@ class _Search:
         if proof is None and attained:
             answer = ask(self.problem, self.at_most(peak.value))
             proof = answer if isinstance(answer, Result) else None
-        if proof is None:
-            raise Rejected(
-                self.budget.cut_short or f"the value {public(self.sign * peak.value)} could not be certified"
-            )
         value = public(peak.value * self.sign)
+        if proof is None:
+            raise Rejected(self.budget.cut_short or f"the value {show_value(value)} could not be certified")
         return replace(
             self.blank,
             status="exact",
@@ -185,7 +181,7 @@ class _Search:
         return replace(self.blank, status="enclosed", low=low, high=high, point=point, proof=proof)
 
     def guesses(self, peak: Peak, low: Fraction, high: Fraction) -> Iterator[Peak]:
-        """Points of the domain at which a short value within the enclosure is reached."""
+        """Points at which a short value within the enclosure is reached or approached."""
         for bound in (1, 4, 16, 64, 1024):
             coordinates = [nearly(x).limit_denominator(bound) for x in peak.coordinates]
             value = self.reached(self.problem.point(coordinates))
@@ -196,6 +192,11 @@ class _Search:
             found := ask(self.problem, self.at_most(short, strictly=True)), dict
         ):
             yield Peak(short, list(found.values()))
+        # The best point may lie on an open edge, where a function that is defined there has its limit.
+        with suppress(NonPositiveDivisor):
+            (limit,) = graph.evaluate(self.problem.outputs, edge := self.problem.point(peak.coordinates))
+            if self.reached(edge) is None:
+                yield Peak(limit, peak.coordinates)
 
     def half_lines(self, far: Point) -> Iterator[dict[Variable, Expr]]:
         s = Variable("s")

@@ -6,16 +6,23 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
-from flint import arb, fmpz
-
 from exactnets.analysis.answers import Enclosure
 from exactnets.analysis.exact_integrals import Divergent, exact_integral
 from exactnets.analysis.extents import confine
 from exactnets.analysis.extrema import maximize
 from exactnets.analysis.patches import precision_for
-from exactnets.analysis.problem import DEFAULT_WIDTH, Inexact, Problem, pin_flat_sides, read_one, read_width
+from exactnets.analysis.problem import (
+    DEFAULT_WIDTH,
+    Inexact,
+    Problem,
+    pin_flat_sides,
+    read_one,
+    read_width,
+    undecided_past_limits,
+)
 from exactnets.analysis.quadrature import enclose_integral
-from exactnets.core.algebraic import ball_ends, to_fmpq
+from exactnets.core.algebraic import ball_ends
+from exactnets.core.balls import ball, rational_root
 from exactnets.core.domain import Domain
 from exactnets.core.expr import MAX_POWER, Expr, as_expr
 from exactnets.core.numbers import rational
@@ -25,6 +32,7 @@ from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided
 MEASURES = ("lebesgue", "uniform")
 
 
+@undecided_past_limits()
 def integrate(
     f: Any,
     *,
@@ -45,6 +53,7 @@ def integrate(
     return _Integral(f, on, measure, width, timeout).run(None)
 
 
+@undecided_past_limits()
 def lp_norm(
     f: Any,
     p: Any,
@@ -143,18 +152,13 @@ class _Integral:
 
 
 def _exact_root(value: Any, p: int) -> Any:
-    if isinstance(value, Fraction):
-        root = Fraction(*(int(fmpz(part).root(p)) for part in value.as_integer_ratio()))
-        if root**p == value:
-            return root
+    if isinstance(value, Fraction) and (root := rational_root(value, p)) is not None:
+        return root
     import sympy
 
     return sympy.root(sympy.sympify(value), p)
 
 
 def _root(low: Fraction, high: Fraction, p: Fraction) -> Enclosure:
-    ends = [
-        ball_ends(arb(to_fmpq(end)) ** arb(to_fmpq(1 / p))) if end > 0 else (Fraction(0),) * 2
-        for end in (low, high)
-    ]
+    ends = [ball_ends(ball(end) ** ball(1 / p)) if end > 0 else (Fraction(0),) * 2 for end in (low, high)]
     return Enclosure(max(ends[0][0], Fraction(0)), ends[1][1])

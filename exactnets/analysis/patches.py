@@ -7,15 +7,17 @@ from contextlib import AbstractContextManager
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
+from exactnets.analysis.poles import range_of
 from exactnets.analysis.polytopes import lift, vertex
 from exactnets.analysis.problem import Cell, Problem
 from exactnets.analysis.taylor import Model, Patch
 from exactnets.checker.cones import Cone
 from exactnets.core import graph
-from exactnets.core.algebraic import ball_ends, to_fmpq
+from exactnets.core.algebraic import ball_ends, to_fmpq, to_fraction
 from exactnets.core.expr import Constant, Output, Product, Reciprocal, Relu, Sum, Variable
+from exactnets.core.precision import give_way, working_precision
 from exactnets.core.smooth import Smooth
 from exactnets.prover.cell_search import bisector, integral
 from exactnets.prover.statement import show_point
@@ -37,21 +39,26 @@ class _Straddles(Exception):
         self.subject, self.model = subject, model
 
 
+class Singular(ValueError):
+    def __init__(self, near: str) -> None:
+        super().__init__(
+            f"the function is undefined or has no bound near {near}; leave that out of the domain, "
+            "or put en.relu around the argument of a root"
+        )
+        self.near = near
+
+
 def halves(problem: Problem, cone: Cone, depth: int, is_resolved: bool) -> tuple[Cone, Cone]:
     """A patch that stays without a bound, or never gets narrow, lies on a singularity."""
     limit = (_MAX_HALVINGS if is_resolved else _MAX_UNRESOLVED_HALVINGS) * len(problem.variables)
     if depth > limit or len(cone.rays) < 2:
         near = show_point(problem.point([f"{float(x):.6g}" for x in vertex(cone.rays[0])]))
-        raise ValueError(
-            f"the function is undefined or has no bound near {near}; leave that out of the domain, "
-            "or put en.relu around the argument of a root"
-        )
+        raise Singular(near)
     return cone.halves(bisector(cone), problem.budget.tick)
 
 
-def precision_for(width: Fraction) -> AbstractContextManager[Any]:
-    context: Any = ctx
-    return context.workprec(80 + int(1 / width).bit_length())  # type: ignore[no-any-return]
+def precision_for(width: Fraction) -> AbstractContextManager[None]:
+    return working_precision(80 + int(1 / width).bit_length())
 
 
 class Patches:
@@ -78,8 +85,9 @@ class Patches:
         stack: list[tuple[Cone, dict[object, int]]] = [(cone, {})]
         while stack:
             tick()
+            give_way()
             cone, signs = stack.pop()
-            patch = Patch([[fmpq(entry, ray[0]) for entry in ray[1:]] for ray in cone.rays])
+            patch = _patch(cone)
             try:
                 verdicts = []
                 for index, (word, poly) in enumerate(cell.curves):
@@ -97,11 +105,22 @@ class Patches:
     def on_hull(self, cell: Cell, points: Sequence[Sequence[Any]]) -> Model:
         return self._model(cell, Patch(points), None)
 
-    def _model(self, cell: Cell, patch: Patch, signs: dict[object, int] | None) -> Model:
-        models = {
+    def high_beside_pole(self, cell: Cell, cone: Cone) -> Any:
+        """A rough upper bound, perhaps infinite, for a function that is known to be defined."""
+        models = self._leaves(cell, _patch(cone))
+        ranges = {leaf: (to_fraction(model.low), to_fraction(model.high)) for leaf, model in models.items()}
+        for node in self.outer:
+            ranges[node] = range_of(node, [ranges[child] for child in node.inlined()])
+        return ranges[self.root][1]
+
+    def _leaves(self, cell: Cell, patch: Patch) -> dict[Any, Model]:
+        return {
             leaf: patch.polynomial(lift(poly, patch.dimension, scale))
             for leaf, (poly, scale) in zip(self.leaves, cell.values, strict=True)
         }
+
+    def _model(self, cell: Cell, patch: Patch, signs: dict[object, int] | None) -> Model:
+        models = self._leaves(cell, patch)
         may_cut = self.cut_kinks and signs is not None and len(signs) < _MAX_SLIVERS
         for node in self.outer:
             operands = [models[child] for child in node.inlined()]
@@ -113,9 +132,9 @@ class Patches:
                 case Product():
                     model = patch.times(*operands)
                 case Reciprocal():
-                    model = patch.apply("pow", fmpq(-1), *operands)
+                    model = patch.apply("pow", Fraction(-1), *operands)
                 case Smooth():
-                    model = patch.apply(node.name, to_fmpq(node.exponent or 0), *operands)
+                    model = patch.apply(node.name, node.exponent, *operands)
                 case Relu():
                     # The two halves of an absolute value share one kink.
                     (z,) = node.children
@@ -127,6 +146,10 @@ class Patches:
                     (model,) = operands
             models[node] = model
         return models[self.root]
+
+
+def _patch(cone: Cone) -> Patch:
+    return Patch([[fmpq(entry, ray[0]) for entry in ray[1:]] for ray in cone.rays])
 
 
 def _sign(subject: object, model: Model, signs: dict[object, int], may_cut: bool, strictly: bool) -> int:

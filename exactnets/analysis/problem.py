@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from exactnets.checker import Rejected
 from exactnets.checker.atoms import Atoms
 from exactnets.checker.cells import Walk
 from exactnets.checker.cones import Cone
@@ -26,7 +28,7 @@ from exactnets.core.smooth import is_smooth
 from exactnets.nets.net import Net
 from exactnets.prover.domains import require_a_point
 from exactnets.prover.statement import Point, Statement
-from exactnets.runtime.budget import Budget
+from exactnets.runtime.budget import Budget, Undecided
 
 DEFAULT_WIDTH = Fraction(1, 10**6)
 MIN_WIDTH = Fraction(1, 10**100)
@@ -34,6 +36,15 @@ MIN_WIDTH = Fraction(1, 10**100)
 
 class Inexact(Exception):
     """No exact answer is within reach, so an enclosure is next."""
+
+
+@contextmanager
+def undecided_past_limits() -> Iterator[None]:
+    """The checker's geometry refuses what is too large. To an analysis that is no answer, not a false proof."""
+    try:
+        yield
+    except Rejected as error:
+        raise Undecided(f"{error}; narrow the domain, or take fewer inputs with en.slice_net") from None
 
 
 class _PolynomialAtoms(Atoms):

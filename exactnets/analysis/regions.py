@@ -13,7 +13,7 @@ from flint import fmpz_mat
 
 from exactnets.analysis.climbing import is_piecewise_linear
 from exactnets.analysis.polytopes import facets, has_interior, integrals, is_bounded, ring, vertex
-from exactnets.analysis.problem import Inexact, Problem, read
+from exactnets.analysis.problem import Inexact, Problem, read, undecided_past_limits
 from exactnets.checker.cones import Cone, Vector, blend
 from exactnets.checker.polynomials import Poly
 from exactnets.core import graph
@@ -178,12 +178,14 @@ def neighbours(regions: Sequence[Region], budget: Budget) -> Iterator[tuple[int,
                 yield waiting.pop(shared), index, [sum(column) for column in zip(*shared, strict=True)]
 
 
+@undecided_past_limits()
 def activation_cells(f: Any, *, on: Any = None, timeout: float = DEFAULT_TIMEOUT) -> list[Region]:
     """The convex cells on which every ReLU keeps its state. A domain that is not convex divides them further."""
     with Budget(timeout) as budget:
         return sorted(Regions(f, on, budget, every_unit=True), key=lambda region: region.point)
 
 
+@undecided_past_limits()
 def linear_pieces(f: Any, *, on: Any = None, timeout: float = DEFAULT_TIMEOUT) -> list[Piece]:
     """The maximal linear pieces: cells joined across facets where their affine maps agree.
 

@@ -11,15 +11,8 @@ from exactnets.checker.cones import Cone
 from exactnets.checker.curves import Curve
 from exactnets.checker.formulas import has_sign
 from exactnets.checker.polynomials import Poly
-from exactnets.core.algebraic import between, real_roots, to_fraction
+from exactnets.core.algebraic import between, poly_at, real_roots
 from exactnets.prover.algebra import value_at
-
-
-def at(poly: fmpq_poly, s: Any) -> Any:
-    value: Any = Fraction(0)
-    for coefficient in reversed(poly.coeffs()):
-        value = s * value + to_fraction(coefficient)
-    return value
 
 
 class Segment:
@@ -49,7 +42,7 @@ class Segment:
         marks.append(Fraction(1) if last[0] else None)
 
         def holds(s: Any) -> bool:
-            return all(has_sign(word, at(poly, s)) for word, poly in conditions)
+            return all(has_sign(word, poly_at(poly, s)) for word, poly in conditions)
 
         self.points = [mark for mark in marks if mark is not None and holds(mark)]
         self.gaps = [(a, b) for a, b in pairwise(marks) if holds(inner(a, b))]
@@ -59,7 +52,7 @@ class Segment:
         return fmpq_poly([0]) + value_at(poly, self.path)  # type: ignore[no-any-return]
 
     def coordinates(self, s: Any) -> list[Any]:
-        return [at(coordinate, s) for coordinate in self.path[1:]]
+        return [poly_at(coordinate, s) for coordinate in self.path[1:]]
 
     def candidates(self, poly: fmpq_poly) -> Iterator[Any]:
         """The values of s at which the supremum may be attained or approached."""

@@ -9,7 +9,7 @@ from flint import fmpq_mat
 
 from exactnets.analysis.answers import Finding
 from exactnets.analysis.polytopes import vertex
-from exactnets.analysis.problem import pin_flat_sides, read
+from exactnets.analysis.problem import pin_flat_sides, read, undecided_past_limits
 from exactnets.analysis.regions import Point, Region, Regions, is_polyhedron, neighbours
 from exactnets.checker.cones import dot
 from exactnets.core import graph
@@ -22,6 +22,7 @@ from exactnets.prover.result import Result
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
 
 
+@undecided_past_limits()
 def lipschitz(f: Any, *, on: Any = None, norm: Any = 2, timeout: float = DEFAULT_TIMEOUT) -> Any:
     """The least L with |f(x) - f(y)| <= L |x - y| on a convex domain. `norm` is 1, 2 or math.inf, for both sides.
 
@@ -53,6 +54,7 @@ def _gain(matrix: tuple[Point, ...], norm: Any) -> Any:
     return real_roots((exact * exact.transpose()).charpoly())[-1]
 
 
+@undecided_past_limits()
 def is_monotone(
     f: Any,
     *,
@@ -73,7 +75,7 @@ def is_monotone(
     )
     by_position: dict[Any, Any] = dict(enumerate(everything))
     chosen = {by_position.get(v, v) for v in listed}
-    if not chosen <= set(everything):
+    if not chosen <= set(everything) or (variables is not None and not chosen):
         raise ValueError(
             f"variables= takes variables of the function, or their positions from 0; got {variables!r}"
         )
@@ -88,6 +90,7 @@ def is_monotone(
     return Finding(name, None)
 
 
+@undecided_past_limits()
 def is_convex(f: Any, *, on: Any = None, timeout: float = DEFAULT_TIMEOUT) -> Finding:
     """Whether each output is convex. That holds exactly when it bends upward across every facet."""
     with Budget(timeout) as budget:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from exactnets.analysis.polytopes import is_bounded, pointed, vertex
 from exactnets.analysis.problem import Inexact, Problem
-from exactnets.analysis.segments import Segment, at
+from exactnets.analysis.segments import Segment
 from exactnets.checker.cones import Cone, dot
 from exactnets.checker.curves import as_matrix, stays_above
 from exactnets.checker.polynomials import Poly, combine, degree, negative
 from exactnets.checker.quadratics import stationary_points
-from exactnets.core.algebraic import Algebraic
+from exactnets.core.algebraic import Algebraic, poly_at
 from exactnets.prover.algebra import polys_of, reach, value_at
 
 
@@ -40,7 +40,7 @@ def exact_supremum(problem: Problem) -> Peak | None:
             elif len(cone.rays) <= 2:
                 segment = Segment(cone, cell.curves)
                 along = segment.restrict(piece) / scale
-                peaks = [Peak(at(along, s), segment.coordinates(s)) for s in segment.candidates(along)]
+                peaks = [Peak(poly_at(along, s), segment.coordinates(s)) for s in segment.candidates(along)]
                 peaks = [UNBOUNDED] if segment.rises_forever(along) else peaks
             else:
                 raise Inexact

@@ -7,12 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from flint import arb, arb_series, fmpq
 
 from exactnets.analysis.polytopes import ring
-from exactnets.core.algebraic import ball_ends, to_fmpq
+from exactnets.core.algebraic import ball_ends, to_fmpq, to_fraction
+from exactnets.core.balls import ball, hull, smooth_value
+from exactnets.core.precision import SERIES_TERMS
+from exactnets.core.smooth import needs_positive
 
 ZERO = fmpq(0)
 MAX_EXP_ARGUMENT = 10_000
@@ -45,8 +49,7 @@ class Patch:
         self.centre = [(min(column) + max(column)) / 2 for column in zip(*points, strict=True)]
         self.offsets = [[x - c for x, c in zip(point, self.centre, strict=True)] for point in points]
         self.radii = [max(column) for column in zip(*self.offsets, strict=True)] or [ZERO]
-        # python-flint's series stop at 10 terms.
-        self.order = {0: 1, 1: 8, 2: 5}.get(self.dimension, 3)
+        self.order = {0: 1, 1: SERIES_TERMS - 2, 2: 5}.get(self.dimension, 3)
 
     def polynomial(self, poly: Any) -> Model:
         """From a polynomial in x."""
@@ -109,11 +112,11 @@ class Patch:
         # relu(z) = z / 2 + |z| / 2, and |z| lies in [0, size].
         return self.model(z.poly / 2 + z.size / 4, z.error / 2 + z.size / 4, (ZERO, max(z.high, ZERO)))
 
-    def apply(self, name: str, exponent: Any, z: Model) -> Model:
+    def apply(self, name: str, exponent: Fraction | None, z: Model) -> Model:
         """name(z), by Taylor's theorem about the middle of z's range, with Lagrange's remainder."""
-        needs_positive = name == "log" or (name == "pow" and exponent < 0)
-        if name in ("log", "pow") and (z.low <= 0 if needs_positive else z.low < 0):
-            if z.high <= 0 if needs_positive else z.high < 0:
+        is_strict = needs_positive(name, exponent)
+        if name in ("log", "pow") and (z.low <= 0 if is_strict else z.low < 0):
+            if z.high <= 0 if is_strict else z.high < 0:
                 raise ValueError(
                     "a divisor, or the argument of a logarithm or a root, is not positive on the domain"
                 )
@@ -121,16 +124,16 @@ class Patch:
         if name == "exp" and z.size > MAX_EXP_ARGUMENT:
             raise Unresolved
         middle, radius = (z.low + z.high) / 2, (z.high - z.low) / 2
-        whole = arb(z.low).union(arb(z.high))
+        whole = hull(z.low, z.high)
         # All but sin and cos are monotone, which also serves a root at 0.
-        balls = [whole] if name in ("sin", "cos") else [arb(z.low), arb(z.high)]
-        ends = [end for ball in balls for end in _ends(_value(name, exponent, ball))]
+        points = [whole] if name in ("sin", "cos") else [to_fraction(z.low), to_fraction(z.high)]
+        ends = [end for point in points for end in ends_of(ball(smooth_value(name, exponent, point)))]
         rough = self.constant(min(ends), max(ends))
         if not radius or (name == "pow" and not z.low):
             return rough
         try:
-            last = max(map(abs, _ends(_series(name, exponent, whole, self.order + 2)[-1])))
-            coefficients = [_ends(ball) for ball in _series(name, exponent, arb(middle), self.order + 1)]
+            last = max(map(abs, ends_of(_series(name, exponent, whole, self.order + 2)[-1])))
+            coefficients = [ends_of(term) for term in _series(name, exponent, arb(middle), self.order + 1)]
         except Unresolved:
             return rough
         step = Model(z.poly - middle, z.error, -radius, radius)
@@ -153,20 +156,14 @@ class Patch:
         return coefficient
 
 
-def _ends(ball: Any) -> list[Any]:
-    if not ball.is_finite():
+def ends_of(value: Any) -> list[Any]:
+    if not value.is_finite():
         raise Unresolved
-    return [to_fmpq(end) for end in ball_ends(ball)]
+    return [to_fmpq(end) for end in ball_ends(value)]
 
 
 def _shorter(error: Any) -> Any:
-    return _ends(arb(error))[1]
-
-
-def _value(name: str, exponent: Any, x: Any) -> Any:
-    if name != "pow":
-        return getattr(x, name)()
-    return arb(int(exponent == 0)) if x.is_zero() else x ** arb(exponent)
+    return ends_of(arb(error))[1]
 
 
 def _series(name: str, exponent: Any, x: Any, length: int) -> list[Any]:
@@ -175,11 +172,7 @@ def _series(name: str, exponent: Any, x: Any, length: int) -> list[Any]:
         if name == "tanh":
             series = 1 - 2 / ((2 * z).exp() + 1)
         else:
-            series = (z.log() * arb(exponent)).exp() if name == "pow" else getattr(z, name)()
+            series = (z.log() * ball(exponent)).exp() if name == "pow" else getattr(z, name)()
     except (ValueError, ZeroDivisionError):
         raise Unresolved from None
-    if series.prec < length:
-        raise ValueError(
-            "python-flint's ctx.cap was lowered, which would cut series short; set it back to 10"
-        )
     return [series[index] for index in range(length)]

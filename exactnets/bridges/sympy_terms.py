@@ -12,7 +12,7 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 from exactnets.bridges.piecewise import from_cases
 from exactnets.core import graph, smooth
 from exactnets.core.algebraic import to_fraction
-from exactnets.core.claims import Comparison, Connective, all_of, any_of, as_claim, implies
+from exactnets.core.claims import Claim, Comparison, Connective, all_of, any_of, as_claim, implies
 from exactnets.core.expr import (
     ONE,
     Constant,
@@ -66,6 +66,7 @@ _FROM_SYMPY: dict[type, Any] = {
     sympy.Pow: lambda base, exponent: _power(base, exponent),
     sympy.Abs: abs,
     **{head: getattr(smooth, name) for name, head in _SMOOTH.items()},
+    sympy.log: lambda z, *base: _quotient(smooth.log(z), smooth.log(*base)) if base else smooth.log(z),
     type(sympy.pi): lambda: smooth.pi,
     type(sympy.E): lambda: smooth.exp(1),
     type(sympy.GoldenRatio): lambda: (1 + smooth.sqrt(5)) / 2,
@@ -84,13 +85,13 @@ _FROM_SYMPY: dict[type, Any] = {
     sympy.Max: lambda *values: as_expr(maximum(values)),
     sympy.Min: lambda *values: as_expr(minimum(values)),
     sympy.Piecewise: lambda *cases: from_cases(cases),
-    ExprCondPair: lambda value, condition: (value, as_claim(condition)),
+    ExprCondPair: lambda value, condition: (as_expr(value), as_claim(condition)),
     sympy.Le: lambda a, b: a <= b,
     sympy.Lt: lambda a, b: a < b,
     sympy.Ge: lambda a, b: a >= b,
     sympy.Gt: lambda a, b: a > b,
-    sympy.Eq: lambda a, b: a == b,
-    sympy.Ne: lambda a, b: a != b,
+    sympy.Eq: lambda a, b: _equal(a, b),
+    sympy.Ne: lambda a, b: ~_equal(a, b),
     sympy.And: lambda *claims: all_of(claims),
     sympy.Or: lambda *claims: any_of(claims),
     sympy.Not: lambda claim: ~claim,
@@ -124,7 +125,7 @@ def to_sympy(expr: Any) -> Any:
     sizes: dict[Node, int] = {}
     for node in order:
         sizes[node] = min(1 + sum(sizes[child] for child in node.inlined()), _TIDY_SIZE)
-        make = _tidy if sizes[node] < _TIDY_SIZE else _untouched
+        make = _untouched if sizes[node] == _TIDY_SIZE else _uncancelled if node.is_partial else _tidy
         if isinstance(node, Sum):
             if node not in inner_sums:
                 made[node] = _add(node, made, make)
@@ -145,6 +146,8 @@ def from_sympy(e: Any) -> Any:
     Fraction(5, 1)
     """
     if isinstance(e, sympy.Poly):
+        if e.domain.characteristic():
+            raise ValueError("a Poly with a modulus is not a real polynomial; leave the modulus out")
         e = e.as_expr()
     if not isinstance(e, sympy.Basic):
         if isinstance(e, str):
@@ -160,16 +163,15 @@ def from_sympy(e: Any) -> Any:
         node = stack.pop()
         if id(node) in made:
             continue
-        if node.is_Relational and any(side in _INFINITIES for side in node.args):
-            # SymPy writes an unbounded interval with x < oo, which holds for every real x as it does for 0.
-            holds = node.func(*[side if side in _INFINITIES else 0 for side in node.args])
-            made[id(node)] = _FROM_SYMPY[type(holds)]()
-        elif type(node) not in _FROM_SYMPY:
+        finite = [a for a in node._args if not (node.is_Relational and a in _INFINITIES)]
+        if type(node) not in _FROM_SYMPY:
             made[id(node)] = _leaf(node, symbols)
-        elif waiting := [argument for argument in node._args if id(argument) not in made]:
+        elif waiting := [argument for argument in finite if id(argument) not in made]:
             stack += [node, *waiting]
         else:
-            made[id(node)] = _FROM_SYMPY[type(node)](*[made[id(argument)] for argument in node._args])
+            operands = [made[id(argument)] for argument in finite]
+            is_finite = len(finite) == len(node._args)
+            made[id(node)] = _FROM_SYMPY[type(node)](*operands) if is_finite else _at_infinity(node, operands)
     return made[id(e)]
 
 
@@ -177,6 +179,12 @@ def _leaf(node: Any, symbols: dict[str, Any]) -> Expr:
     if isinstance(node, sympy.Rational):
         return Constant(to_fraction(node))
     if isinstance(node, sympy.Symbol):
+        # No domain can state these, and SymPy may have simplified by them.
+        if not node.is_commutative or node.is_real is False or node.is_integer:
+            raise ValueError(
+                f"the symbol {node.name} does not range over real numbers; declare it with real=True alone, "
+                "or for a whole number substitute an en.size afterwards"
+            )
         if symbols.setdefault(node.name, node) != node:
             raise ValueError(
                 f"two different SymPy symbols are named {node.name}; rename one, or use one for both"
@@ -191,6 +199,21 @@ def _leaf(node: Any, symbols: dict[str, Any]) -> Expr:
         f"cannot convert SymPy's {type(node).__name__}; use rationals, symbols, + - * /, powers, "
         "elementary functions, Max, Min, Abs, a continuous Piecewise, relations, And, Or, Not and Implies"
     )
+
+
+def _equal(a: Any, b: Any) -> Claim:
+    if isinstance(a, Claim) != isinstance(b, Claim):
+        raise TypeError(
+            "an equation has a relation on one side and a number on the other; compare like with like"
+        )
+    return implies(a, b) & implies(b, a) if isinstance(a, Claim) else as_expr(a) == b
+
+
+def _at_infinity(relation: Any, sides: Sequence[Any]) -> Claim:
+    """SymPy writes an unbounded interval with x < oo. That is as true as 0 < oo, where x is defined."""
+    holds = bool(relation.func(*[side if side in _INFINITIES else 0 for side in relation.args]))
+    defined = all_of(0 * side == 0 for side in map(as_expr, sides) if side.is_partial)
+    return defined if holds else defined & any_of([])
 
 
 def _power(base: Expr, exponent: Expr) -> Expr:
@@ -243,6 +266,17 @@ def _tidy(head: Any, *arguments: Any) -> Any:
     if head in _EVALUATED or all(isinstance(argument, sympy.Rational) for argument in arguments):
         return head(*arguments)
     return head(*arguments, evaluate=False)
+
+
+def _uncancelled(head: Any, *arguments: Any) -> Any:
+    """Tidied, unless SymPy would drop a divisor, or the argument of a logarithm or a root."""
+    tidied = _tidy(head, *arguments)
+    return tidied if _restricted(*arguments) <= _restricted(tidied) else head(*arguments, evaluate=False)
+
+
+def _restricted(*formulas: Any) -> set[Any]:
+    found = (part for formula in formulas for part in formula.atoms(sympy.Pow, sympy.log))
+    return {p.args[0] for p in found if p.free_symbols and not (p.is_Pow and p.exp.is_Integer and p.exp > 0)}
 
 
 def _untouched(head: Any, *arguments: Any) -> Any:

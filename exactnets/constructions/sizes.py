@@ -10,17 +10,19 @@ from typing import Any
 import flint
 
 from exactnets.analysis.bounding import lower_end
-from exactnets.analysis.problem import Problem
+from exactnets.analysis.problem import Problem, undecided_past_limits
 from exactnets.core import graph
 from exactnets.core.balls import enclose, midpoint
 from exactnets.core.domain import box
 from exactnets.core.expr import Expr, Variable
+from exactnets.core.precision import working_precision
 from exactnets.core.smooth import Smooth
 from exactnets.runtime.budget import Budget
 
 SPLITS = 400
 
 
+@undecided_past_limits()
 def size_bound(
     f: Expr, sides: Mapping[Variable, tuple[int, int]], budget: Budget, *, tight: bool = True
 ) -> Fraction:
@@ -32,6 +34,7 @@ def size_bound(
     names, order, reached = f.variables, count(), Fraction(0)
     heap: list[tuple[Any, int, list[Any]]] = []
 
+    @working_precision(53)
     def visit(balls: list[tuple[Fraction, Fraction]]) -> None:
         nonlocal reached
         budget.tick()

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any
 
-import flint
 import sympy
 
 from exactnets.bridges.sympy_terms import from_sympy
 from exactnets.constructions.sizes import size_bound
 from exactnets.core.balls import enclose, midpoint
 from exactnets.core.expr import Expr, Variable, as_expr, variable
+from exactnets.core.precision import working_precision
 from exactnets.runtime.budget import Budget
 
 _BITS = 64
@@ -42,7 +42,7 @@ class Target:
     ) -> list[tuple[Fraction, Fraction]]:
         """The derivative of this order at each point, as a rational and a bound on its error."""
         f = as_expr(from_sympy(self._derivative(alpha)))
-        with flint.ctx.workprec(_BITS):
+        with working_precision(_BITS):
             balls = [enclose(f, dict(zip(self.variables, point, strict=True))) for point in points]
         if not all(isinstance(ball, Fraction) or ball.is_finite() for ball in balls):
             raise ValueError(f"{self._name(alpha)} cannot be evaluated at a node; simplify the target")

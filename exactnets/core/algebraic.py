@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from fractions import Fraction
+from numbers import Rational
 from typing import Any
 
 from flint import fmpq, fmpq_mat, fmpq_poly
+
+from exactnets.core.numbers import rational
+from exactnets.core.precision import working_precision
 
 
 def to_fraction(value: Any) -> Fraction:
@@ -159,7 +164,8 @@ def real_roots(poly: fmpq_poly) -> list[Any]:
             roots.append(-to_fraction(monic[0]))
         else:
             # Arb isolates the roots, and gives a real one an imaginary part of exactly zero.
-            isolated: Any = monic.numer().complex_roots()
+            with working_precision(53):
+                isolated: Any = monic.numer().complex_roots()
             ends = sorted(ball_ends(root.real) for root, _ in isolated if root.imag.is_zero())
             roots += [
                 Algebraic(Root(monic, index, *pair), fmpq_poly([0, 1])) for index, pair in enumerate(ends)
@@ -189,3 +195,43 @@ def public(value: Any) -> Any:
     root = value.minimal().root
     poly = sympy.Poly([int(c) for c in reversed(root.poly.numer().coeffs())], sympy.Dummy("x"))
     return sympy.rootof(poly, root.index)
+
+
+def _is_irrational(value: Any) -> bool:
+    return getattr(value, "is_Rational", True) is False
+
+
+def approximate(value: Any) -> Any:
+    """A `public` irrational as a Fraction good to 40 digits, for showing. Any other number stays."""
+    if _is_irrational(value):
+        return Fraction(str(value.evalf(40)))
+    return rational(value) if isinstance(value, Rational) else value
+
+
+def common_field(values: Iterable[Any]) -> Callable[[Any], Any]:
+    """The inverse of `public` on these numbers, as polynomials in one root, so that they can be combined."""
+    irrationals = list(dict.fromkeys(v for v in values if _is_irrational(v) and not v.is_Float))
+    if not irrationals:
+        return rational
+    import sympy
+
+    for value in irrationals:
+        if not (value.is_number and value.is_real and value.is_algebraic is not False):
+            raise TypeError(f"expected a rational or a real algebraic number, got {value!r:.60}")
+    poly, weights, forms = sympy.primitive_element(irrationals, sympy.Dummy(), ex=True, polys=True)
+    generator = sum(weight * value for weight, value in zip(weights, irrationals, strict=True))
+    roots = real_roots(fmpq_poly([to_fmpq(c) for c in reversed(poly.all_coeffs())]))
+    root = next(r for r in roots if len(roots) == 1 or poly.same_root(sympy.sympify(public(r)), generator))
+    found = {
+        value: poly_at(fmpq_poly([to_fmpq(c) for c in reversed(form)]), root)
+        for value, form in zip(irrationals, forms, strict=True)
+    }
+    return lambda value: found[value] if value in found else rational(value)
+
+
+def poly_at(poly: fmpq_poly, s: Any) -> Any:
+    """By Horner's rule, at a Fraction, an Algebraic or an expression."""
+    value: Any = Fraction(0)
+    for coefficient in reversed(poly.coeffs()):
+        value = value * s + to_fraction(coefficient)
+    return value

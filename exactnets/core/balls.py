@@ -1,4 +1,4 @@
-"""Values of smooth functions at a point: Fractions where they are rational, and Arb balls otherwise."""
+"""Ball arithmetic: values are Fractions where they are known to be rational, and Arb balls otherwise."""
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -9,7 +9,7 @@ import flint
 from exactnets.core import graph
 from exactnets.core.algebraic import to_fmpq
 from exactnets.core.expr import ONE, ZERO, Expr, Output, Product, Reciprocal, Relu, Sum, Variable
-from exactnets.core.smooth import Smooth
+from exactnets.core.smooth import Smooth, needs_positive
 
 MAX_BINARY_EXPONENT = 10_000_000
 _MAX_EXACT_POWER = 1_000
@@ -17,8 +17,22 @@ _MAX_EXACT_POWER = 1_000
 _RATIONAL_AT = {"cos": (ZERO, ONE), "exp": (ZERO, ONE), "log": (ONE, ZERO)}
 
 
+def ball(value: Any) -> Any:
+    """A rational as a ball, at the working precision."""
+    return value if isinstance(value, flint.arb) else flint.arb(to_fmpq(value))
+
+
+def hull(low: Any, high: Any) -> Any:
+    return ball(low).union(ball(high))
+
+
+def rational_root(z: Fraction, degree: int) -> Fraction | None:
+    root = Fraction(*(int(flint.fmpz(part).root(degree)) for part in z.as_integer_ratio()))
+    return root if root**degree == z else None
+
+
 def smooth_value(name: str, exponent: Fraction | None, z: Any) -> Any:
-    """name(z) at flint's working precision. The ball is not finite if z is too rough to tell."""
+    """name(z) at the working precision. The ball is not finite if z is too rough to tell."""
     require_defined(name, exponent, z)
     if isinstance(z, Fraction):
         if exponent is None:
@@ -27,12 +41,12 @@ def smooth_value(name: str, exponent: Fraction | None, z: Any) -> Any:
                 return value
         elif (power := _rational_power(z, exponent)) is not None:
             return power
-    return getattr(_ball(z), name)() if exponent is None else _ball(z) ** _ball(exponent)
+    return getattr(ball(z), name)() if exponent is None else ball(z) ** ball(exponent)
 
 
 def require_defined(name: str, exponent: Fraction | None, z: Any) -> None:
     """Raise if z is certainly outside the function's domain."""
-    if name == "log" or (exponent is not None and exponent < 0):
+    if needs_positive(name, exponent):
         if z <= 0:
             subject = "log" if exponent is None else f"the power {exponent}"
             raise ValueError(f"{subject} needs a positive argument, but got {z!s:.30}; narrow the domain")
@@ -57,7 +71,7 @@ def enclose(expr: Expr, point: Mapping[Variable, Fraction]) -> Any:
         elif all(isinstance(operand, Fraction) for operand in operands):
             values[node] = node.compute(operands)
         else:
-            values[node] = _on_balls(node, [_ball(operand) for operand in operands])
+            values[node] = _on_balls(node, [ball(operand) for operand in operands])
     return values[expr]
 
 
@@ -73,7 +87,7 @@ def midpoint(value: Any) -> Fraction:
 
 def _on_balls(node: Expr, balls: Sequence[Any]) -> Any:
     if isinstance(node, Sum):
-        return sum((_ball(w) * ball for w, ball in zip(node.weights, balls, strict=True)), _ball(node.offset))
+        return sum((ball(w) * term for w, term in zip(node.weights, balls, strict=True)), ball(node.offset))
     if isinstance(node, Product):
         return balls[0] * balls[1]
     (z,) = balls
@@ -84,14 +98,10 @@ def _on_balls(node: Expr, balls: Sequence[Any]) -> Any:
     return node.compute([z]) if z <= 0 else 1 / z
 
 
-def _ball(value: Any) -> Any:
-    return flint.arb(to_fmpq(value)) if isinstance(value, Fraction) else value
-
-
 def _rational_power(z: Fraction, exponent: Fraction) -> Fraction | None:
     if z in (ZERO, ONE):
         return z if exponent else ONE
     if max(abs(exponent.numerator), exponent.denominator) > _MAX_EXACT_POWER:
         return None
-    root = Fraction(*(int(flint.fmpz(part).root(exponent.denominator)) for part in z.as_integer_ratio()))
-    return root**exponent.numerator if root**exponent.denominator == z else None
+    root = rational_root(z, exponent.denominator)
+    return None if root is None else root**exponent.numerator

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
-from exactnets.core.graph import Node
+from exactnets.core.graph import Node, walk
 
 _RELATIONS = {"<=": operator.le, "<": operator.lt, "==": operator.eq}
 
@@ -30,6 +30,10 @@ class Claim(Node):
 
     def __invert__(self) -> Claim:
         return Connective("not", self)
+
+    def when_empty(self, verdicts: Sequence[bool | None]) -> bool | None:
+        """The truth value, if empty lists alone give it one, from those of the children."""
+        return None
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
@@ -73,6 +77,12 @@ class Connective(Claim):
                 return not values[0]
         return bool(values[1] or not values[0])
 
+    def when_empty(self, verdicts: Sequence[bool | None]) -> bool | None:
+        if self.word == "implies":
+            return verdicts[1] or None
+        ways = {self.compute([guess if v is None else v for v in verdicts]) for guess in (False, True)}
+        return ways.pop() if len(ways) == 1 else None
+
 
 def as_claim(claim: Any) -> Claim:
     """A claim, or a list of claims that must all hold."""
@@ -111,3 +121,17 @@ def any_of(claims: Iterable[Any]) -> Claim:
 def implies(condition: Any, consequence: Any) -> Claim:
     """The claim that `consequence` holds wherever `condition` does."""
     return Connective("implies", as_claim(condition), as_claim(consequence))
+
+
+def as_goal(claim: Any) -> Claim:
+    """`as_claim` for what is to be proved, which must not hold merely because a list in it is empty."""
+    goal = as_claim(claim)
+    verdicts: dict[Node, bool | None] = {}
+    for node in walk([goal], lambda node: node.children if isinstance(node, Claim) else ()):
+        if isinstance(node, Claim):
+            verdicts[node] = node.when_empty([verdicts.get(child) for child in node.children])
+    if verdicts[goal]:
+        raise ValueError(
+            "the list of claims is empty, so there is nothing to prove; a generator is empty once it has been read"
+        )
+    return goal

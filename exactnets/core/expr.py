@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from itertools import chain
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 from exactnets.core import graph
+from exactnets.core.algebraic import common_field, public
 from exactnets.core.claims import Claim, Comparison
 from exactnets.core.graph import Node, Symbol
-from exactnets.core.numbers import Rational, rational, whole
+from exactnets.core.numbers import rational, whole
 from exactnets.runtime.registry import provider
 
 MAX_POWER = 1_000
@@ -73,6 +75,8 @@ class Expr(Node):
         count = whole(exponent, "an exponent")
         if count > MAX_POWER:
             raise ValueError(f"the exponent {count:,} is past the limit of {MAX_POWER:,}")
+        if not count:
+            return 0 * self + 1
         result: Expr = Constant(ONE)
         for bit in f"{count:b}":
             result = result * result * self if bit == "1" else result * result
@@ -114,13 +118,22 @@ class Expr(Node):
         """The variables of this expression, in order of appearance."""
         return [symbol for symbol in graph.symbols([self]) if isinstance(symbol, Variable)]
 
-    def at(self, point: Mapping[Variable, Rational]) -> Any:
-        """The exact value at a point."""
-        return graph.evaluate([self], {name: rational(value) for name, value in point.items()})[0]
+    def at(self, point: Mapping[Any, Any]) -> Any:
+        """The exact value at a point, which may be a counterexample or where an extremum is attained."""
+        lists = {
+            name: list(items) for name, items in point.items() if getattr(name, "sort", "") == "sequence"
+        }
+        reals = {name: value for name, value in point.items() if isinstance(name, Variable)}
+        exact = common_field(chain(reals.values(), *lists.values()))
+        sizes = graph.bindings({n: v for n, v in point.items() if n not in reals and n not in lists})
+        values = {name: graph.evaluate([run], {})[0] for name, run in sizes.items()}
+        values |= {name: exact(value) for name, value in reals.items()}
+        values |= {name: tuple(map(exact, items)) for name, items in lists.items()}
+        return public(graph.evaluate([self], values)[0])
 
-    def subs(self, replacements: Mapping[Variable, Value]) -> Expr:
-        """This expression with variables replaced by numbers or expressions."""
-        return as_expr(graph.substitute([self], {old: as_expr(new) for old, new in replacements.items()})[0])
+    def subs(self, replacements: Mapping[Any, Any]) -> Expr:
+        """This expression with variables, sizes or sequences replaced by numbers or expressions."""
+        return as_expr(graph.substitute([self], graph.bindings(replacements))[0])
 
     def to_sympy(self) -> Any:
         """The same function as a SymPy expression in real symbols, with relu(z) as Max(0, z)."""
@@ -140,6 +153,9 @@ class Variable(Expr, Symbol):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return variable, (self.name,)
+
+    def bound_to(self, value: Any) -> tuple[Symbol, Node]:
+        return self, as_expr(value)
 
 
 class Constant(Expr):
@@ -194,6 +210,10 @@ class Reciprocal(Expr):
 
     __slots__ = ()
 
+    def __init__(self, divisor: Node) -> None:
+        super().__init__(divisor)
+        self.is_partial = True
+
     def rebuild(self, children: Sequence[Any]) -> Expr:
         (divisor,) = children
         return (
@@ -229,7 +249,9 @@ class Call(Node):
     def body(self) -> Sequence[Expr]:
         """The outputs, written out as ordinary expressions."""
         if self._body is None:
-            self._body = self.expand()
+            # A zero weight or a run of no steps drops an argument.
+            arguments = [c for c in graph.walk([self], _operands) if c.is_partial and isinstance(c, Expr)]
+            self._body = [keeping(value, arguments) for value in self.expand()]
         return self._body
 
     def expand(self) -> Sequence[Expr]:
@@ -273,17 +295,30 @@ def as_inputs(inputs: Iterable[Variable]) -> list[Variable]:
 
 
 def affine(terms: Iterable[tuple[Fraction, Expr]], offset: Fraction = ZERO) -> Expr:
-    """offset + the sum of weight * term."""
+    """offset + the sum of weight * term. A term that may be undefined stays, even with the weight 0."""
     weights, kept = [], []
     for weight, term in terms:
         if isinstance(term, Constant):
             offset += weight * term.value
-        elif weight:
+        elif weight or term.is_partial:
             weights.append(weight)
             kept.append(term)
     if not kept:
         return Constant(offset)
     return kept[0] if weights == [1] and not offset else Sum(offset, weights, kept)
+
+
+def keeping(value: Expr, sources: Iterable[Expr]) -> Expr:
+    """The value, made undefined wherever one of the sources is, though it no longer depend on them."""
+    partial = [source for source in sources if source.is_partial]
+    if not partial:
+        return value
+    present = set(graph.walk([value], lambda node: node.children if node.is_partial else ()))
+    return affine([(ONE, value), *((ZERO, source) for source in partial if source not in present)])
+
+
+def _operands(node: Node) -> Sequence[Node]:
+    return () if isinstance(node, Expr) or not node.is_partial else node.children
 
 
 def rectify(expr: Expr) -> Expr:

@@ -11,12 +11,14 @@ from exactnets.runtime.registry import provider
 class Node:
     """An immutable vertex. Nodes hash by identity, so they are safe as dict keys."""
 
-    __slots__ = ("binder", "children", "__weakref__")
+    __slots__ = ("binder", "children", "is_partial", "__weakref__")
 
     def __init__(self, *children: Node) -> None:
         self.children = children
         # The newest placeholder of a traced function that this node depends on, or 0.
         self.binder: int = max([child.binder for child in children], default=0)
+        # Whether it holds a quotient, a logarithm or a root, and so may be undefined somewhere.
+        self.is_partial: bool = any(child.is_partial for child in children)
 
     def rebuild(self, children: Sequence[Any]) -> Any:
         """The same operation on other operands."""
@@ -25,6 +27,10 @@ class Node:
     def compute(self, values: Sequence[Any]) -> Any:
         """The value of this node, given those of its children."""
         raise NotImplementedError
+
+    def bound_to(self, value: Any) -> tuple[Symbol, Node]:
+        """The symbol that this names, and what replaces it when a user gives it a value."""
+        raise TypeError(f"only a variable, a size or a sequence takes a value, not {self!r:.60}")
 
     def inlined(self) -> tuple[Node, ...]:
         """The children once nets and recurrences are written out."""
@@ -88,6 +94,14 @@ def substitute(roots: Sequence[Node], replacements: Mapping[Any, Node]) -> list[
             unchanged = all(a is b for a, b in zip(children, node.children, strict=True))
             new[node] = node if unchanged else node.rebuild(children)
     return [new[root] for root in roots]
+
+
+def bindings(values: Mapping[Any, Any]) -> dict[Any, Any]:
+    """A user's values, such as a counterexample, as replacements for `substitute`."""
+    for name in values:
+        if not isinstance(name, Node):
+            raise TypeError(f"the keys of a point are variables, sizes or sequences, got {name!r:.60}")
+    return dict(name.bound_to(value) for name, value in values.items())
 
 
 def evaluate(roots: Sequence[Node], point: Mapping[Any, Any]) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import numbers
 import re
-from decimal import Decimal
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -97,6 +97,12 @@ def whole(value: Any, name: str, least: int = 0) -> int:
     if int(value.numerator) < least:
         raise ValueError(f"{name} must be at least {least}, got {value}")
     return int(value.numerator)
+
+
+def to_decimal(value: Fraction, digits: int, rounding: str = ROUND_HALF_EVEN) -> Decimal:
+    """To so many significant digits, at any size."""
+    context = Context(prec=digits, rounding=rounding, Emax=MAX_EMAX, Emin=MIN_EMIN)
+    return context.divide(value.numerator, value.denominator)
 
 
 def _entries(values: Any, name: str, shape: str) -> list[Any]:

@@ -9,8 +9,19 @@ from functools import cached_property
 from typing import Any
 
 from exactnets.core import graph
-from exactnets.core.claims import Claim, any_of, as_claim
-from exactnets.core.expr import Call, Constant, Expr, Output, Reciprocal, Value, Variable, as_expr, output
+from exactnets.core.claims import Claim, any_of, as_claim, parts
+from exactnets.core.expr import (
+    Call,
+    Constant,
+    Expr,
+    Output,
+    Reciprocal,
+    Value,
+    Variable,
+    as_expr,
+    keeping,
+    output,
+)
 from exactnets.core.graph import Node
 from exactnets.core.sequences import Items, Unknown, as_items, as_steps, split, unknown_size
 
@@ -67,6 +78,7 @@ class Fold(Call):
     def __init__(self, step: Function, *children: Node) -> None:
         super().__init__(*children)
         self.step = step
+        self.is_partial |= any(result.is_partial for result in step.results)
 
     def _split(self, values: Sequence[Any]) -> tuple[Any, Sequence[Any], Sequence[Any]]:
         states = len(self.step.results)
@@ -89,9 +101,12 @@ class Fold(Call):
                 raise unknown_size(prefix)
             before = Fold(self.step, prefix, *self.children[1:])
             state = [Output(before, index) for index in range(len(state))]
+        # A later step may drop a logarithm or a root that an earlier one took.
+        taken: list[Expr] = []
         for item in items:
             state = self.step.apply([*state, item, *captured])
-        return state
+            taken += [new for new, result in zip(state, self.step.results, strict=True) if result.is_partial]
+        return [keeping(value, taken) for value in state]
 
 
 class Every(Claim):
@@ -167,6 +182,8 @@ def power(base: Value, exponent: Value) -> Any:
 def every(items: Any, condition: Callable[[Any], Any]) -> Claim:
     """The claim that `condition(item)` holds for each item of a list or an `en.sequence`."""
     function, captured = trace(lambda item: [as_claim(condition(item))], 1)
+    if not parts(function.results[0]):
+        return as_claim([])
     return Every(function).rebuild([as_items(items), *captured])
 
 

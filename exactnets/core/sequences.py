@@ -27,6 +27,9 @@ class Unknown(Symbol):
     def length(self) -> Expr:
         return Length(self)
 
+    def bound_to(self, value: Any) -> tuple[Symbol, Node]:
+        return self, as_steps(value) if self.sort == "size" else as_items(value)
+
     def __iter__(self) -> NoReturn:
         raise TypeError(
             f"{self.name} has an unknown length; use en.recurrence(...).over, en.every or en.some"
@@ -62,6 +65,10 @@ class Length(Expr):
 
     def compute(self, values: Sequence[Any]) -> Fraction:
         return Fraction(len(values[0]))
+
+    def bound_to(self, value: Any) -> tuple[Symbol, Node]:
+        run = self.children[0]
+        return run.bound_to(value) if getattr(run, "sort", "") == "size" else super().bound_to(value)
 
     def inlined(self) -> NoReturn:
         raise unknown_size(self.children[0])

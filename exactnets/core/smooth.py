@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any, NoReturn
 
 from exactnets.core import graph
-from exactnets.core.expr import Expr, Value, as_expr
+from exactnets.core.expr import Constant, Expr, Value, as_expr
 from exactnets.core.graph import Node
 from exactnets.core.numbers import Rational, rational
 
@@ -22,6 +22,7 @@ class Smooth(Expr):
     def __init__(self, name: str, z: Node, exponent: Fraction | None = None) -> None:
         super().__init__(z)
         self.name, self.exponent = name, exponent
+        self.is_partial |= name in ("log", "pow") and not (isinstance(z, Constant) and z.value > 0)
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
         return Smooth(self.name, children[0], self.exponent)
@@ -30,6 +31,10 @@ class Smooth(Expr):
         raise ValueError(
             f"{self!r:.60} has no exact value; use en.evaluate_mp, or en.maximize for an enclosure"
         )
+
+
+def needs_positive(name: str, exponent: Fraction | None) -> bool:
+    return name == "log" or (exponent is not None and exponent < 0)
 
 
 def is_smooth(roots: Iterable[Node]) -> bool:

@@ -1,12 +1,12 @@
 """Labels for pictures. Only simple names reach matplotlib's math parser; any other stays as typed."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 from numbers import Rational
 from typing import Any
 
 from exactnets.analysis.answers import Extremum
 from exactnets.core import graph
+from exactnets.core.algebraic import approximate
 from exactnets.core.expr import Expr, Variable
 from exactnets.display import latex_atoms as atoms
 from exactnets.display.latex_formulas import Formulas
@@ -50,21 +50,17 @@ def mark_label(mark: Mark) -> str:
         return f"counterexample at {where}"
     word = {"supremum": ("sup", "max"), "infimum": ("inf", "min")}[source.kind][bool(source.attained)]
     if source.status == "exact":
-        is_in_full = isinstance(source.value, Rational) and atoms.is_short(_fraction(source.value))
+        is_in_full = isinstance(source.value, Rational) and atoms.is_short(approximate(source.value))
         relation, value = "=" if is_in_full else r"\approx", _number(source.value)
         return f"{word}{mark.of} ${relation} {value}$ {'at' if source.attained else 'towards'} {where}"
     if source.low is None or source.high is None:
         return where
-    low, high = atoms.outward(_fraction(source.low), _fraction(source.high), 5)
+    low, high = atoms.outward(approximate(source.low), approximate(source.high), 5)
     return f"{word}{mark.of} in $[{low}, {high}]$"
 
 
-def _fraction(value: Any) -> Fraction:
-    return Fraction(value if isinstance(value, Rational) else str(value.evalf(40)))
-
-
 def _number(value: Any) -> str:
-    exact = _fraction(value)
+    exact = approximate(value)
     if not atoms.is_short(exact):
         return atoms.decimal(exact, 4)
     top, bottom = map(atoms.integer, abs(exact).as_integer_ratio())

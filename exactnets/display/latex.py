@@ -7,6 +7,7 @@ from textwrap import wrap
 from typing import Any
 
 from exactnets.analysis.answers import Enclosure, Extremum, digits_to_show
+from exactnets.core import graph
 from exactnets.core.claims import Claim, as_claim, parts
 from exactnets.core.domain import Domain, Interval, as_domain
 from exactnets.core.expr import as_expr
@@ -20,6 +21,12 @@ from exactnets.nets.net import Net
 from exactnets.prover.result import Result, Status
 
 _PROSE_WIDTH = 80
+_SETS = {
+    "real": r"\mathbb{R}",
+    "size": r"\{0, 1, 2, \dots\}",
+    "sequence": r"\bigcup_{k \ge 0} \mathbb{R}^{k}",
+}
+_SORTS = tuple(_SETS)
 
 
 def to_latex(x: Any, *, on: Any = None, max_size: int = 8, digits: int | None = 4) -> str:
@@ -47,7 +54,9 @@ def to_latex(x: Any, *, on: Any = None, max_size: int = 8, digits: int | None = 
         case Net():
             return _aligned(net_rows(x, max_size=max_size, digits=digits))
         case Node():
-            return _Page([x], as_domain(on), max_size).statement()
+            # A bare formula asserts nothing, so it says only what a reader would not assume.
+            sorts = _SORTS if on is not None else ["size"] if isinstance(x, Claim) else ()
+            return _Page([x], as_domain(on), max_size, sorts).statement()
         case Domain():
             page = _Page([], x, max_size)
             return page.lines(page.domain or r"\text{everywhere}")
@@ -69,14 +78,23 @@ def to_latex(x: Any, *, on: Any = None, max_size: int = 8, digits: int | None = 
 class _Page:
     """Formulas and their domain, with one set of names."""
 
-    def __init__(self, roots: Sequence[Node], domain: Domain, max_size: int) -> None:
+    def __init__(
+        self, roots: Sequence[Node], domain: Domain, max_size: int, sorts: Sequence[str] = _SORTS
+    ) -> None:
         self._max_size = max_size
         shown = [*roots] if domain.is_box else [*roots, domain.condition]
         self._formulas = Formulas(shown, also=[name.name for name in domain.bounds])
         self.texts = self._formulas.texts
-        self.domain = self._box(domain.bounds) if domain.is_box else self.texts[-1]
-        if not domain.bounds and not parts(domain.condition):
-            self.domain = ""
+        boxed = domain.bounds if domain.is_box else {}
+        others = dict.fromkeys(s for s in (*domain.bounds, *graph.symbols(shown)) if s not in boxed)
+        ranges = [self._box(boxed)] if boxed else []
+        for sort in sorts:
+            if names := [self._name(symbol) for symbol in others if symbol.sort == sort]:
+                listed = self._abbreviated(names) if sort == "real" else names
+                ranges.append(f"{', '.join(listed)} \\in {_SETS[sort]}")
+        self.domain = r",\; ".join(ranges)
+        if not domain.is_box and parts(domain.condition):
+            self.domain += (r" \text{ with } " if ranges else "") + self.texts[-1]
 
     def operand(self, index: int) -> str:
         """A formula that can follow an operator such as max."""
@@ -104,7 +122,7 @@ class _Page:
 
     def point(self, point: Mapping[Any, Any]) -> str:
         shown = [
-            f"{self._name(key.children[0] if isinstance(key, Length) else key)} = {atoms.number(value)}"
+            f"{self._name(key.children[0] if isinstance(key, Length) else key)} {atoms.answer(value)}"
             for key, value in point.items()
         ]
         return r",\; ".join(self._abbreviated(shown))
@@ -142,7 +160,7 @@ def _result(result: Result, max_size: int) -> str:
     notes = []
     if result.status is Status.REFUTED:
         what = r"\text{it}" if failed is claim else page.texts[1]
-        size = f" \\text{{ by }} {atoms.number(result.violation)}" if result.violation else ""
+        size = f" \\text{{ by }} {atoms.answer(result.violation, '')}" if result.violation else ""
         where = f" \\text{{ at }} {page.point(result.counterexample)}" if result.counterexample else ""
         notes = [f"{what} \\text{{ fails}}{size}{where}"]
     elif result.reason:
@@ -161,7 +179,7 @@ def _extremum(extremum: Extremum, max_size: int) -> str:
     elif extremum.status == "enclosed":
         rows[0] += f" \\in {_enclosure(extremum.low, extremum.high)}"
     else:
-        rows[0] += f" = {atoms.number(extremum.value)}"
+        rows[0] += f" {atoms.answer(extremum.value)}"
     if not fits_below:
         rows.append(f"\\text{{over }} {page.domain}")
     if extremum.status == "exact":

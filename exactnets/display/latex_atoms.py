@@ -9,7 +9,9 @@ from itertools import groupby
 from numbers import Rational
 from typing import Any
 
-from exactnets.core.numbers import rational
+from exactnets.core.algebraic import approximate
+from exactnets.core.numbers import rational, to_decimal
+from exactnets.prover.statement import SHOWN_DIGITS, is_long
 
 _GREEK_WORDS = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau upsilon "
@@ -82,10 +84,17 @@ def number(value: Any) -> str:
     return str(sympy.latex(sympy.sympify(value, strict=True)))
 
 
+def answer(value: Any, equals: str = "= ") -> str:
+    """An exact number, with its decimal value first if it is hard to read."""
+    exact = number(value)
+    if isinstance(value, list | tuple) or not is_long(value):
+        return equals + exact
+    return f"\\approx {decimal(approximate(value), SHOWN_DIGITS)} \\text{{ (exactly }} {exact} \\text{{)}}"
+
+
 def decimal(value: Fraction, digits: int, *, rounding: str = "ROUND_HALF_EVEN") -> str:
     """A rational to so many significant digits."""
-    context = Context(prec=digits, rounding=rounding, Emax=MAX_EMAX, Emin=MIN_EMIN)
-    rounded = context.divide(value.numerator, value.denominator).normalize(context)
+    rounded = to_decimal(value, digits, rounding).normalize(Context(digits, Emax=MAX_EMAX, Emin=MIN_EMIN))
     if -4 <= rounded.adjusted() < max(digits, 6):
         return f"{rounded:f}"
     mantissa, _, exponent = f"{rounded:e}".partition("e")

@@ -1,6 +1,6 @@
 """What Jupyter shows. Text from the user goes inside <code>, escaped, where MathJax does not look."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -13,6 +13,7 @@ from exactnets.prover.statement import show_point, show_value
 
 # MathJax takes seconds for more than this, and the plain text is cut short anyway.
 _MOST_LATEX = 12_000
+_SORTS = {"real": "real", "size": "whole numbers", "sequence": "finite sequences of reals"}
 _GREEN, _RED, _AMBER = "#009e73", "#d55e00", "#b07d00"
 _COLOURS = {Status.PROVED: _GREEN, Status.REFUTED: _RED, Status.UNKNOWN: _AMBER}
 
@@ -27,6 +28,7 @@ def result_view(result: Result) -> str:
     statement, point = result.statement, result.counterexample
     rows = {
         "claim": repr(statement.claim),
+        "for all": _sorts(statement.symbols),
         "on": _domain(statement.domain),
         "counterexample": show_point(point) if point else None,
         "fails": None if result.failed is None or result.failed is statement.claim else repr(result.failed),
@@ -40,6 +42,7 @@ def extremum_view(extremum: Extremum) -> str:
     is_enclosed = extremum.status == "enclosed"
     rows = {
         "of": repr(extremum.objective),
+        "over": _sorts([*extremum.domain.variables, *extremum.objective.variables]),
         "on": _domain(extremum.domain),
         "value": None if extremum.value is None else show_value(extremum.value),
         "lies in": repr(Enclosure(extremum.low, extremum.high)) if is_enclosed else None,
@@ -51,6 +54,13 @@ def extremum_view(extremum: Extremum) -> str:
     return _card(
         f"{extremum.kind}: {extremum.status}", _AMBER if extremum.status == "unknown" else _GREEN, rows
     )
+
+
+def _sorts(symbols: Sequence[Any]) -> str | None:
+    names = {
+        words: [repr(s) for s in dict.fromkeys(symbols) if s.sort == sort] for sort, words in _SORTS.items()
+    }
+    return "; ".join(f"{words} {', '.join(listed)}" for words, listed in names.items() if listed) or None
 
 
 def _domain(domain: Domain) -> str | None:

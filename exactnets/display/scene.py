@@ -9,11 +9,11 @@ from typing import Any
 
 from exactnets.analysis.answers import Extremum
 from exactnets.core import graph
+from exactnets.core.algebraic import approximate
 from exactnets.core.claims import Claim, Comparison, Connective, all_of, parts
 from exactnets.core.domain import Domain, as_domain, box, is_named, read_domain
 from exactnets.core.expr import Constant, Expr, Variable, as_expr, variables
-from exactnets.core.numbers import datum, vector
-from exactnets.core.sequences import Length, as_items, as_steps
+from exactnets.core.numbers import vector
 from exactnets.nets.net import Net
 from exactnets.numeric.boxes import Box, covering_boxes, hull
 from exactnets.prover.result import Result
@@ -96,16 +96,11 @@ def read_mark(mark: Any, axes: Sequence[Variable]) -> Mark | None:
     listed = list(point) if hasattr(point, "__iter__") and not isinstance(point, str) else [point]
     if len(listed) != len(axes):
         raise ValueError(f"the marked point has {len(listed)} coordinates, but the picture has {len(axes)}")
-    return Mark(vector([_near(value) for value in listed], "mark"), source)
+    return Mark(vector([approximate(value) for value in listed], "mark"), source)
 
 
 def _point(answer: Result | Extremum) -> Any:
     return answer.counterexample if isinstance(answer, Result) else answer.point
-
-
-def _near(value: Any) -> Any:
-    """An algebraic number as a rational that no picture can tell from it."""
-    return datum(str(value.evalf(40))) if getattr(value, "is_Rational", True) is False else value
 
 
 def _domain(on: Any, functions: Sequence[Any]) -> Domain:
@@ -149,12 +144,13 @@ def _from_answer(answer: Result | Extremum, on: Any) -> tuple[Any, Any, Domain]:
             "and the others stay at its point"
         )
     point = _point(answer) or {}
-    fixed: dict[Any, Any] = {}
-    for name, value in point.items():
-        if isinstance(name, Length):
-            fixed[name.children[0]] = as_steps(value)
-        elif name not in set(axes):
-            fixed[name] = as_items(map(_near, value)) if isinstance(value, list) else as_expr(_near(value))
+    fixed = graph.bindings(
+        {
+            name: list(map(approximate, value)) if isinstance(value, list) else approximate(value)
+            for name, value in point.items()
+            if name not in set(axes)
+        }
+    )
     condition, *sides = graph.substitute([domain.condition, *sides], fixed)
     frame = _frame(domain, axes, point) if on is None else as_domain(on)
     if not domain.is_box or on is not None:
@@ -175,7 +171,7 @@ def _frame(domain: Domain, axes: Sequence[Variable], point: Mapping[Any, Any]) -
     """A box around the domain. Where that is unbounded, it ends a little beyond the point."""
     ends = {}
     for name in axes:
-        centre = Fraction(_near(point.get(name, 0)))
+        centre = Fraction(approximate(point.get(name, 0)))
         low, high = domain.bounds.get(name, (None, None))
         known = [centre, *(end for end in (low, high) if end is not None)]
         reach = max(Fraction(1), *(abs(end) for end in known))

@@ -54,7 +54,10 @@ def measure(m: int, seed: Sequence[int]) -> Record:
         "spike": spike_interpolant(points[seen], means),
     }
     return {name: np.mean(net.evaluate(points) ** 2) for name, net in nets.items()} | {
-        "floor": means @ means / m
+        "floor": means @ means / m,
+        "misfit": max(
+            np.abs(nets[name].evaluate(points[seen]) - means).max() for name in ("student", "spike")
+        ),
     }
 
 

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from exactnets import smooth
 from exactnets.experiments.plans import Plan, Record, Report, Settings
-from exactnets.experiments.summaries import grouped, mean
+from exactnets.experiments.summaries import grouped, mean, slope
 from exactnets.smooth import least_squares
 
 NOISE = 0.25
@@ -109,10 +109,6 @@ def risk(method: str, r: float, d: int, m: int, seed: Sequence[int]) -> float:
             weights = cho_solve(cho_factor(gram + ridge * np.eye(m), overwrite_a=True), y - y.mean())
             risks.append(float(np.mean((reader @ weights + y.mean() - truth) ** 2)))
     return min(risks)
-
-
-def slope(sizes: Sequence[float], values: Sequence[float]) -> float:
-    return float(np.polyfit(np.log(sizes), np.log(values), 1)[0])
 
 
 def _draw_points(random: Any, count: int, d: int) -> Any:

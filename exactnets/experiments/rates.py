@@ -12,7 +12,7 @@ from exactnets.deepening.plan import deepen
 from exactnets.experiments import teachers
 from exactnets.experiments.forecasts import linear_in_m
 from exactnets.experiments.plans import Plan, Record, Report, Settings
-from exactnets.experiments.summaries import grouped, mean
+from exactnets.experiments.summaries import grouped, mean, slope
 from exactnets.nets.net import Net
 from exactnets.numeric.floats import Array
 
@@ -23,6 +23,9 @@ SLOPE_TOLERANCE = 0.25
 It is one-sided: the lower bounds hold for the worst target of a class, so any one target may do better.
 """
 
+_CHANCE = 2
+"""How far a measured risk may pass its bound, since a test point may hit a bump."""
+_RISKS = ("teacher", "student", "student at most", "spike")
 _TEST_POINTS = 10_000
 _SIZES = {
     "quick": ((256, 1024, 4096), 1),
@@ -97,20 +100,23 @@ def common_widths(m: int) -> tuple[int, ...]:
 def summarise(target: Target, records: list[Record]) -> Record:
     """The slopes of log mean risk against log m, and whether the measurements agree with the theorem."""
     by_size = grouped(records, "m")
-    slopes = {
-        key: float(
-            np.polyfit(np.log(list(by_size)), np.log([mean(rs, key) for rs in by_size.values()]), 1)[0]
-        )
-        for key in ("teacher", "student at most", "spike")
-    }
+    risks = {key: [mean(rs, key) for rs in by_size.values()] for key in _RISKS}
+    slopes = {key: slope(list(by_size), values) for key, values in risks.items()}
     interpolates = all(record["misfit"] <= 1e-8 for record in records)
+    # The slope is that of a bound, so the students must keep to it. A slope also says nothing of the level.
+    bounded = all(record["student"] <= _CHANCE * record["student at most"] for record in records)
+    largest = by_size[max(by_size)]
+    learns = mean(largest, "student at most") < mean(largest, "spike")
     return {
         "theorem": target.theorem,
         "theory": target.slope,
         "teacher": slopes["teacher"],
         "student": slopes["student at most"],
         "spike": slopes["spike"],
-        "agrees": interpolates and slopes["student at most"] <= target.slope + SLOPE_TOLERANCE,
+        "agrees": interpolates
+        and bounded
+        and learns
+        and slopes["student at most"] <= target.slope + SLOPE_TOLERANCE,
         "fits common widths": all(_fits(record["widths"], common_widths(record["m"])) for record in records),
     }
 
@@ -124,8 +130,7 @@ def _report(records: list[Record]) -> Report:
     by_target = grouped(records, "target")
     slopes = [{"target": name} | summarise(TARGETS[name], group) for name, group in by_target.items()]
     risks = [
-        {"target": name, "m": m}
-        | {key: mean(rs, key) for key in ("teacher", "student", "student at most", "spike")}
+        {"target": name, "m": m} | {key: mean(rs, key) for key in _RISKS}
         for name, group in by_target.items()
         for m, rs in grouped(group, "m").items()
     ]
@@ -133,7 +138,8 @@ def _report(records: list[Record]) -> Report:
         tables={"Mean risk": risks, "Slope of log risk against log m": slopes},
         figures={"risk-against-m": lambda figure: _draw(figure, risks)},
         notes=[
-            f"agrees: the students interpolate, and their slope is at most the theory's plus {SLOPE_TOLERANCE}.",
+            "agrees: the students interpolate, keep to their bound and end below the spike interpolant, "
+            f"and their slope is at most the theory's plus {SLOPE_TOLERANCE}.",
             "Corollary 1's common widths are 9m, 2m, then log2 m layers of log2 m units.",
         ],
     )

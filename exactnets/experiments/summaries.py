@@ -1,6 +1,6 @@
-"""Trials gathered into groups, and their means."""
+"""Trials gathered into groups, and their means and slopes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,3 +23,8 @@ def mean(records: Iterable[Record], key: str) -> float:
 def deviation(records: Iterable[Record], key: str) -> float:
     values = np.array([record[key] for record in records], float)
     return float(values.std(ddof=1)) if len(values) > 1 else float("nan")
+
+
+def slope(sizes: Sequence[float], values: Sequence[float]) -> float:
+    """Of log value against log size, by least squares."""
+    return float(np.polyfit(np.log(sizes), np.log(values), 1)[0])

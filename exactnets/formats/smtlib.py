@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from exactnets.core import graph
-from exactnets.core.claims import Claim, Comparison, Connective
+from exactnets.core.claims import Claim, Comparison, Connective, as_goal
 from exactnets.core.expr import Constant, Output, Product, Reciprocal, Relu, Sum
 from exactnets.core.graph import Node
 from exactnets.core.recurrence import Every, Fold, Function
@@ -40,7 +40,7 @@ def to_smtlib(claim: Any, *, on: Any = None) -> str:
     """
     if isinstance(claim, Result) and on is not None:
         raise TypeError("a result has its own domain; leave out on=")
-    statement = claim.statement if isinstance(claim, Result) else Statement(claim, on)
+    statement = claim.statement if isinstance(claim, Result) else Statement(as_goal(claim), on)
     lines, terms = [], {}
     for symbol in statement.symbols:
         # Quoting is not enough: |and| is `and`, and no symbol may hold | or a backslash.

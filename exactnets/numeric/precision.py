@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
-import flint
 import mpmath
 from mpmath import libmp
 
 from exactnets.core.balls import MAX_BINARY_EXPONENT, enclose, midpoint
 from exactnets.core.expr import Expr, Variable, as_expr
 from exactnets.core.numbers import datum, whole
+from exactnets.core.precision import working_precision
 from exactnets.core.smooth import is_smooth
 from exactnets.nets.net import Net
 
@@ -53,7 +53,7 @@ def _close_value(expr: Expr, point: Mapping[Variable, Fraction], digits: int) ->
     """Raise the precision until the ball is narrow beside its centre."""
     wanted, guard = libmp.dps_to_prec(int(digits)) + 16, 64
     while guard <= MAX_CANCELLED_BITS:
-        with flint.ctx.workprec(wanted + guard):
+        with working_precision(wanted + guard):
             value = enclose(expr, point)
             if isinstance(value, Fraction) or (value.is_finite() and value.rel_accuracy_bits() >= wanted):
                 return midpoint(value)

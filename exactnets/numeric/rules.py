@@ -10,12 +10,12 @@ from functools import reduce
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-import flint
 import numpy as np
 
 from exactnets.core.balls import midpoint, require_defined, smooth_value
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.expr import ZERO, Constant, NonPositiveDivisor, Output, Product, Reciprocal, Relu, Sum
+from exactnets.core.precision import working_precision
 from exactnets.core.smooth import Smooth
 from exactnets.nets.net import Net, NetCall
 from exactnets.numeric.evaluation import evaluate_with_bounds
@@ -122,7 +122,7 @@ def _smooth(data: tuple[str, Fraction | None], operands: Sequence[Ball], _: Batc
 
 def _close_smooth(data: tuple[str, Fraction | None], values: Sequence[Fraction]) -> Fraction:
     # A sine needs every bit of its argument before the point.
-    with flint.ctx.workprec(SMOOTH_BITS + int(values[0]).bit_length()):
+    with working_precision(SMOOTH_BITS + int(values[0]).bit_length()):
         return midpoint(smooth_value(*data, values[0]))
 
 

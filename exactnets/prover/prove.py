@@ -8,6 +8,7 @@ from typing import Any
 from exactnets.checker import Rejected
 from exactnets.checker.data import digest
 from exactnets.core.algebraic import public
+from exactnets.core.claims import as_goal
 from exactnets.core.sequences import Unknown, size
 from exactnets.core.smooth import is_smooth
 from exactnets.prover.attempts import decide
@@ -51,9 +52,7 @@ def prove(
             raise TypeError(
                 "executor= takes a concurrent.futures.Executor; for Dask, pass client.get_executor()"
             )
-        statement = Statement(claim, on)
-        if isinstance(claim, list | tuple) and not claim:
-            raise ValueError("the list of claims is empty, so there is nothing to prove")
+        statement = Statement(as_goal(claim), on)
         result = settle(
             statement,
             [lemma.as_lemma() if isinstance(lemma, Result) else lemma for lemma in listed],

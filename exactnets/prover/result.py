@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from exactnets.core import graph
 from exactnets.core.claims import Claim
-from exactnets.core.expr import Variable, as_expr
-from exactnets.core.sequences import Length, as_items, as_steps
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.matching import Binding
@@ -51,15 +50,9 @@ class Result:
 
     def at(self, values: Mapping[Any, Any]) -> Lemma:
         """This result as a lemma at chosen values, for `using=`. Symbols left out stand for themselves."""
-        binding: Binding = {}
-        for name, value in values.items():
-            symbol: Any = name.children[0] if isinstance(name, Length) else name
-            if symbol not in set(self.statement.symbols):
-                raise ValueError(f"{name!r:.40} is not a variable, size or sequence of this lemma")
-            convert = (
-                as_expr if isinstance(symbol, Variable) else as_steps if symbol.sort == "size" else as_items
-            )
-            binding[symbol] = convert(value)
+        binding = graph.bindings(values)
+        for symbol in binding.keys() - set(self.statement.symbols):
+            raise ValueError(f"{symbol.name!r:.40} is not a variable, size or sequence of this lemma")
         return self.as_lemma(binding)
 
     def as_lemma(self, binding: Binding | None = None) -> Lemma:

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 from exactnets.core import graph
+from exactnets.core.algebraic import approximate
 from exactnets.core.claims import Claim, Comparison, Connective, all_of, as_claim, parts
 from exactnets.core.domain import Domain, as_domain
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import NonPositiveDivisor, Reciprocal, Variable
 from exactnets.core.graph import Node
+from exactnets.core.numbers import to_decimal
 from exactnets.core.sequences import Items, Unknown
 
 Point = dict[Any, Any]
+SHOWN_DIGITS = 7
+_LONG_RATIO: int = 10**14
+_LONG_FORMULA = 28
 
 
 class Counterexample(Exception):
@@ -101,13 +107,23 @@ class Statement:
         return self.subs(runs), runs
 
 
+def is_long(value: Any) -> bool:
+    """Whether a reader cannot tell the size of an exact number at a glance."""
+    if isinstance(value, Fraction):
+        return abs(value.numerator) * value.denominator >= _LONG_RATIO
+    return hasattr(value, "evalf") and (len(text := str(value)) > _LONG_FORMULA or "RootOf" in text)
+
+
 def show_value(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(show_value, value))}]"
-    try:
+    if not is_long(value):
         return str(value)
+    rounded = f"about {to_decimal(approximate(value), SHOWN_DIGITS):g}"
+    try:
+        return f"{rounded} (exactly {value})"
     except ValueError:
-        return "a fraction of over 4,300 digits"
+        return f"{rounded} (a fraction of over 4,300 digits)"
 
 
 def show_point(point: Point, most: int = 12) -> str:

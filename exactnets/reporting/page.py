@@ -71,7 +71,11 @@ def _entry(row: Row, number: int, seconds: float) -> dict[str, Any]:
 
 
 def _part(result: Any, file: str | None) -> dict[str, Any]:
-    latex = to_latex(result.statement.claim, on=result.statement.domain) if isinstance(result, Result) else ""
+    latex = ""
+    if isinstance(result, Result):
+        # A referee sees every interval. If they are too many to typeset, the checker's text is shown.
+        statement = result.statement
+        latex = to_latex(statement.claim, on=statement.domain, max_size=max(len(statement.symbols), 3))
     part = {
         "math": mathml_lines(latex) if len(latex) <= MAX_LATEX else [],
         "file": file,

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
+from exactnets.analysis.answers import Finding
 from exactnets.analysis.architecture import SizeCheck
 from exactnets.deepening.student import Student
 from exactnets.prover.result import Result, Status
@@ -22,11 +23,18 @@ class Evidence:
 
     kind: str
     scope: str
-    holds: bool = True
+    holds: bool | None = None
+    """Whether the check came out as stated. Only a citation, which checks nothing, may leave it out."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise ValueError(f"the kind of evidence is one of {', '.join(KINDS)}; got {self.kind!r}")
+        if self.holds is None:
+            return
+        # A list of checks, or a function that was not called, would count as true.
+        if not isinstance(self.holds, Result | SizeCheck | Finding) and self.holds not in (True, False):
+            raise TypeError(f"holds= takes the True or False of a check, got {self.holds!r:.60}")
+        object.__setattr__(self, "holds", bool(self.holds))
 
 
 @dataclass(frozen=True)
@@ -56,7 +64,9 @@ collector: ContextVar[Callable[[Row], None] | None] = ContextVar("collector", de
 
 def make_row(name: str, support: Any) -> Row:
     if isinstance(support, Evidence):
-        return Row(name, support.kind if support.holds else "failed", support.scope)
+        if support.holds is None and support.kind != "cited":
+            return Row(name, "failed", f"{support.scope}; nothing says that it holds, so give holds=")
+        return Row(name, "failed" if support.holds is False else support.kind, support.scope)
     parts = tuple(support) if isinstance(support, list | tuple) else (support,)
     if not parts or not all(isinstance(part, Result | Student | SizeCheck) for part in parts):
         raise TypeError(

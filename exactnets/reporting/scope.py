@@ -42,16 +42,33 @@ def _listed(numbers: list[int]) -> str:
 
 
 def _sizes(statement: Any) -> list[str]:
-    """The sizes and sequences that the claim depends on."""
-    if is_student(statement):
+    """The sizes and sequences that the claim depends on. Empty if any part of it is about something fixed."""
+    if is_student(statement) or nets_in_claim(statement):
         return []
     main = statement["definitions"][-1]
-    used = _dependencies(main)[main["outputs"][1]]
-    return [
-        quote(name) if sort == "size" else f"length of {quote(name)}"
+    names = {
+        index: quote(name) if sort == "size" else f"length of {quote(name)}"
         for index, (name, sort) in enumerate(statement["variables"])
-        if sort != "real" and index in used
-    ]
+        if sort != "real"
+    }
+    dependencies, nodes = _dependencies(main), dict(enumerate(main["nodes"], main["inputs"]))
+    divisors = {node[1] for node in nodes.values() if node[0] == "reciprocal"}
+    demands = {main["outputs"][1]}
+    for index, node in reversed(nodes.items()):
+        if index not in demands:
+            continue
+        if node[0] == "implies" and all(dependencies[side] & names.keys() for side in node[1:]):
+            continue
+        if node[0] in ("and", "implies"):
+            demands.update(node[1] if node[0] == "and" else node[2:])
+        # `prove` adds 0 < z for each divisor z, of any size.
+        elif not (dependencies[index] & names.keys() or _is_positivity(node, nodes, divisors)):
+            return []
+    return [name for index, name in names.items() if index in dependencies[main["outputs"][1]]]
+
+
+def _is_positivity(node: Any, nodes: dict[int, Any], divisors: set[int]) -> bool:
+    return bool(node[0] == "<" and nodes.get(node[1]) == ["sum", "0", [], []] and node[2] in divisors)
 
 
 def _dependencies(definition: Any) -> list[set[int]]:

@@ -7,9 +7,11 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from flint import acb, arb, ctx
+from flint import acb, arb
 
-from exactnets.smooth.rounding import WORKING_BITS, ball, below
+from exactnets.core.balls import ball
+from exactnets.core.precision import working_bits, working_precision
+from exactnets.smooth.rounding import WORKING_BITS, below
 
 _LEAST_COEFFICIENT = Fraction(1, 2**128)
 
@@ -31,11 +33,11 @@ class Activation:
 
     def coefficients(self, theta: Fraction, count: int) -> tuple[Any, ...]:
         """The first Taylor coefficients at theta, at the working precision."""
-        return _coefficients(self, theta, count, ctx.prec)
+        return _coefficients(self, theta, count, working_bits())
 
     def nonzero_coefficient(self, theta: Fraction, order: int) -> Fraction:
         """A positive lower bound on the size of a coefficient that a construction divides by."""
-        with ctx.workprec(WORKING_BITS):
+        with working_precision(WORKING_BITS):
             size = below(self.coefficients(theta, order + 1)[order])
         if size < _LEAST_COEFFICIENT:
             raise ValueError(

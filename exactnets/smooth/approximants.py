@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from flint import arb, arb_poly, ctx
+from flint import arb, arb_poly
 
+from exactnets.core.balls import ball
 from exactnets.core.powers_of_two import power_of_two_below
+from exactnets.core.precision import working_precision
 from exactnets.runtime.budget import DEFAULT_TIMEOUT
 from exactnets.smooth.activations import Activation, named
 from exactnets.smooth.assembly import HALF, assemble
 from exactnets.smooth.blocks import places_for
 from exactnets.smooth.design import MAX_DIMENSION, MAX_KNOTS, THETA, Design, Method, count, positive
 from exactnets.smooth.profile import Profile
-from exactnets.smooth.rounding import WORKING_BITS, above, ball, rounded
+from exactnets.smooth.rounding import WORKING_BITS, above, rounded
 from exactnets.smooth.tree import TreeNet
 
 
@@ -55,7 +57,7 @@ def univariate_net(
 
 def _net(profile: Profile, method: Method, d: int | None, n: int, tolerance: Any) -> TreeNet:
     n = count(n, "n", MAX_KNOTS)
-    with ctx.workprec(WORKING_BITS):
+    with working_precision(WORKING_BITS):
         exact = taylor_polynomials(profile, n, HALF)
         if tolerance is None:
             tolerance = negligible(profile, [arb_poly(p)(arb_poly([-0.5, 1])) for p in exact])
@@ -95,7 +97,7 @@ def leakage(phi: Activation, n: int, r: Fraction, sharpness: Fraction) -> Any:
 def steepness(phi: Activation, n: int, r: Fraction) -> Fraction:
     """The first of 4, 8, ... that leaks at most 1/4. Only for arctan does it grow with n."""
     sharpness = Fraction(4)
-    with ctx.workprec(WORKING_BITS):
+    with working_precision(WORKING_BITS):
         while not leakage(phi, n, r, sharpness) <= 0.25:
             sharpness *= 2
     return sharpness

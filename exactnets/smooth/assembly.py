@@ -9,14 +9,14 @@ from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise, zip_longest
 
-from flint import ctx
-
+from exactnets.core.balls import ball
 from exactnets.core.expr import ONE, ZERO
 from exactnets.core.powers_of_two import power_of_two_below
+from exactnets.core.precision import working_precision
 from exactnets.smooth.activations import named
 from exactnets.smooth.blocks import SQUARE, block, constant_neuron, places_for
 from exactnets.smooth.design import Design, Method
-from exactnets.smooth.rounding import above, ball, magnitude, precision, rounded
+from exactnets.smooth.rounding import above, magnitude, precision, rounded
 from exactnets.smooth.tree import Level, Neuron, TreeNet
 
 HALF = Fraction(1, 2)
@@ -115,7 +115,7 @@ def _radius_levels(method: Method, d: int, eps: Fraction) -> tuple[tuple[Level, 
     eta, offset = root_d * square.errors[1] + sum(square.errors[2:]), ZERO
     sums, passed = [], []
     for index, (a, w) in enumerate(square.terms):
-        with ctx.workprec(precision(magnitude(d * a) + places)):
+        with working_precision(precision(magnitude(d * a) + places)):
             exact = ball(d * a) * phi.ball(ball(method.theta))
             at_origin = rounded(exact, places)
             rounding = above(exact - ball(at_origin))

@@ -11,14 +11,16 @@ from fractions import Fraction
 from functools import cache, cached_property
 from typing import Any
 
-from flint import arb, ctx, fmpq_mat
+from flint import arb, fmpq_mat
 
+from exactnets.core.balls import ball
 from exactnets.core.expr import ONE, ZERO
 from exactnets.core.numbers import rational
 from exactnets.core.powers_of_two import power_of_two_below
+from exactnets.core.precision import working_precision
 from exactnets.smooth.activations import named
 from exactnets.smooth.design import MAX_DEGREE, THETA, Method, Polynomial, positive
-from exactnets.smooth.rounding import above, ball, magnitude, precision, rounded
+from exactnets.smooth.rounding import above, magnitude, precision, rounded
 from exactnets.smooth.tree import Neuron, TreeNet
 
 SQUARE = (ZERO, ZERO, ONE)
@@ -40,7 +42,7 @@ class Block:
         """e_i with |h(t) - target(t)| <= the sum of e_i |t|^i. The last is Lagrange's remainder."""
         phi, orders = named(self.method.activation), len(self.target) + _EXTRA_ORDERS
         numbers = [self.constant, *self.target, *(a for a, _ in self.terms)]
-        with ctx.workprec(precision(max(abs(x.numerator).bit_length() for x in numbers))):
+        with working_precision(precision(max(abs(x.numerator).bit_length() for x in numbers))):
             terms = [(ball(a), ball(w)) for a, w in self.terms]
             gaps = [
                 c * sum((a * w**i for a, w in terms), arb(0))
@@ -90,7 +92,7 @@ class ProductGate:
         """An Arb ball that holds the gate's output, of radius at most 2^-bits."""
         u, v = rational(u), rational(v)
         at_u, at_v, at_mean = (self.square.enclose(t, bits=bits + 3) for t in (u, v, (u + v) / 2))
-        with ctx.workprec(precision(bits)):
+        with working_precision(precision(bits)):
             return 2 * at_mean - (at_u + at_v) / 2
 
 
@@ -141,7 +143,7 @@ def constant_neuron(method: Method, value: Fraction, eps: Fraction) -> tuple[Neu
     """A neuron that is a constant, and its error, which is far below eps."""
     phi, places = named(method.activation), places_for(eps)
     size = value / phi.nonzero_coefficient(method.theta, 0)
-    with ctx.workprec(precision(magnitude(size) + places)):
+    with working_precision(precision(magnitude(size) + places)):
         height = phi.ball(ball(method.theta))
         a = rounded(ball(value) / height, places)
         return Neuron(a, ZERO, 0, method.theta), above(ball(a) * height - ball(value))
@@ -169,7 +171,7 @@ def _exchanged(
     phi, k = named(method.activation), len(p) - 1
     leading = abs(p[k]) / phi.nonzero_coefficient(method.theta, k)
     mu = power_of_two_below(min(Fraction(1, 2), eps * phi.rho ** (k + 1) / leading))
-    with ctx.workprec(precision(magnitude(max(leading / mu**k, *map(abs, p))) + places)):
+    with working_precision(precision(magnitude(max(leading / mu**k, *map(abs, p))) + places)):
         scaled = [c * ball(mu**i) for i, c in enumerate(phi.coefficients(method.theta, k + 1))]
         a = rounded(ball(p[k]) / scaled[k], places)
         return a, mu, tuple(rounded(ball(p[i]) - ball(a) * scaled[i], places) for i in range(k))
@@ -194,7 +196,7 @@ def _stencil(method: Method, target: Polynomial, eps: Fraction) -> Block:
     sizes = {i: abs(u) / phi.nonzero_coefficient(method.theta, i) for i, u in enumerate(target) if u}
     mu = power_of_two_below(Fraction(1, 2 * k))
     while True:
-        with ctx.workprec(precision(magnitude(max(size / mu**i for i, size in sizes.items())) + places)):
+        with working_precision(precision(magnitude(max(size / mu**i for i, size in sizes.items())) + places)):
             c = phi.coefficients(method.theta, k + 1)
             moments = {i: ball(target[i] / mu**i) / c[i] for i in sizes}
             terms = tuple(

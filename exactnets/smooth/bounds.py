@@ -8,9 +8,11 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from flint import arb_poly, ctx
+from flint import arb_poly
 
 from exactnets.analysis.answers import Enclosure
+from exactnets.core.balls import ball
+from exactnets.core.precision import working_precision
 from exactnets.prover.result import Result
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
 from exactnets.smooth.activations import named
@@ -19,7 +21,7 @@ from exactnets.smooth.assembly import HALF, audited
 from exactnets.smooth.blocks import places_for
 from exactnets.smooth.design import Design
 from exactnets.smooth.profile import Profile
-from exactnets.smooth.rounding import WORKING_BITS, above, ball, below, polynomial
+from exactnets.smooth.rounding import WORKING_BITS, above, below, polynomial
 from exactnets.smooth.search import Cell, largest_distance
 from exactnets.smooth.tree import TreeNet
 
@@ -54,7 +56,7 @@ def error_bound(net: TreeNet, g: Any, r: Any, *, timeout: float = DEFAULT_TIMEOU
     """
     if not isinstance(net, TreeNet):
         raise TypeError(f"expected a TreeNet, got {type(net).__name__}; for a Net, use relu_error_bound")
-    with Budget(timeout) as budget, ctx.workprec(WORKING_BITS):
+    with Budget(timeout) as budget, working_precision(WORKING_BITS):
         slack, profile, design = audited(net).slack, Profile(g, r, timeout=timeout), net.design
         assert design is not None
         budget.activity = "enclosing the error"

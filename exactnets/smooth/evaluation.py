@@ -5,16 +5,17 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 from mpmath import libmp
 
-from exactnets.core.balls import midpoint
+from exactnets.core.balls import ball, midpoint
 from exactnets.core.numbers import whole
+from exactnets.core.precision import working_precision
 from exactnets.numeric.floats import nearest
 from exactnets.numeric.inputs import as_points
 from exactnets.numeric.precision import _exact, _rounded
 from exactnets.smooth.activations import named
-from exactnets.smooth.rounding import MAX_BITS, ball, magnitude, precision
+from exactnets.smooth.rounding import MAX_BITS, magnitude, precision
 from exactnets.smooth.tree import DOMAINS, Level, TreeNet
 
 FLOAT_MARGIN = Fraction(1, 2**48)
@@ -40,7 +41,7 @@ class Evaluator:
 
     def refine(self, point: Sequence[Fraction], is_enough: Callable[[Any], bool]) -> Any:
         while True:
-            with ctx.workprec(self.bits):
+            with working_precision(self.bits):
                 value = self._output(point)
                 if value.is_finite() and is_enough(value):
                     return value

@@ -8,14 +8,16 @@ from functools import reduce
 from typing import Any
 
 import sympy
-from flint import arb, ctx
+from flint import arb
 
+from exactnets.core.balls import ball
 from exactnets.core.expr import ONE, ZERO
 from exactnets.core.numbers import rational
+from exactnets.core.precision import give_way, working_precision
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
 from exactnets.smooth.design import MAX_DEGREE, Polynomial, positive
 from exactnets.smooth.pieces import Piece, T, ends, in_t, pieces
-from exactnets.smooth.rounding import WORKING_BITS, above, ball, rounded
+from exactnets.smooth.rounding import WORKING_BITS, above, rounded
 from exactnets.smooth.slopes import Rule, Y, compiled
 
 _FIRST_CELLS = 16
@@ -45,7 +47,7 @@ class Profile:
         self.g, self.r = in_t(g), positive(r, "r")
         self.s = degree(self.r)
         self.v = self.r - self.s
-        with Budget(timeout) as budget, ctx.workprec(WORKING_BITS):
+        with Budget(timeout) as budget, working_precision(WORKING_BITS):
             budget.activity = "bounding the smoothness constant of g"
             self._pieces = pieces(self.g, budget)
             self._anchors = [ends(piece.anchor) for piece in self._pieces]
@@ -66,7 +68,7 @@ class Profile:
         at, radius = rational(at), min(positive(radius, "radius"), ONE)
         if not 0 <= at <= 1:
             raise ValueError(f"g is known on [0, 1] only, but at = {at}")
-        with ctx.workprec(WORKING_BITS):
+        with working_precision(WORKING_BITS):
             exact = self.coefficients(at)
             near = tuple(rounded(value, WORKING_BITS // 2) for value in exact)
             rounding = sum(abs(value - ball(u)) for value, u in zip(exact, near, strict=True))
@@ -103,6 +105,7 @@ class Profile:
             cells = [(k * width, (k + 1) * width) for k in reversed(range(_FIRST_CELLS))]
             while cells:
                 budget.tick()
+                give_way()
                 low, high = cells.pop()
                 value, slope = rules[order](low, high, self.v)
                 if value.is_finite() and slope.is_finite():

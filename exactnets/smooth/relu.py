@@ -6,14 +6,16 @@ from functools import reduce
 from itertools import pairwise
 from typing import Any
 
-from flint import arb_poly, ctx, fmpq_poly
+from flint import arb_poly, fmpq_poly
 
 from exactnets.constructions.gates import gate, product_steps, square, squaring
 from exactnets.core.algebraic import to_fmpq, to_fraction
+from exactnets.core.balls import ball
 from exactnets.core.domain import box
 from exactnets.core.expr import variables
 from exactnets.core.functions import relu
 from exactnets.core.powers_of_two import power_of_two_below
+from exactnets.core.precision import working_precision
 from exactnets.core.recurrence import power
 from exactnets.core.sequences import size
 from exactnets.nets.net import Net
@@ -27,7 +29,7 @@ from exactnets.smooth.blocks import places_for
 from exactnets.smooth.bounds import ErrorBound, witness
 from exactnets.smooth.design import MAX_DIMENSION, MAX_KNOTS, count
 from exactnets.smooth.profile import Profile
-from exactnets.smooth.rounding import WORKING_BITS, ball, rounded
+from exactnets.smooth.rounding import WORKING_BITS, rounded
 from exactnets.smooth.search import Cell, largest_distance
 
 _SPARE_PLACES = 24
@@ -55,7 +57,7 @@ def relu_error_bound(net: Net, g: Any, r: Any, *, n: int, timeout: float = DEFAU
             )
         proof = _prove_radius(Net(net.layers[: built.radius_layers]), built.radius_steps, budget)
         budget.activity = "enclosing the error"
-        with ctx.workprec(WORKING_BITS):
+        with working_precision(WORKING_BITS):
             n = len(built.stretches)
             cells = [
                 Cell(Fraction(j, n), Fraction(j + 1, n), arb_poly(p)) for j, p in enumerate(built.stretches)
@@ -92,7 +94,7 @@ def _build(profile: Profile, d: int, n: int) -> _Built:
 
 def _at_knots(profile: Profile, n: int) -> tuple[list[list[Fraction]], Fraction]:
     """The T_j in powers of t, and a tolerance. Up to r = 2, values are enough: hats reproduce lines."""
-    with ctx.workprec(WORKING_BITS):
+    with working_precision(WORKING_BITS):
         exact = taylor_polynomials(profile, n, Fraction(0))
         if profile.r <= 2:
             exact = [profile.coefficients(Fraction(j, n))[:1] for j in range(n + 1)]

@@ -1,4 +1,4 @@
-"""Between Arb's balls and exact rationals, and the cap on precision."""
+"""Short rationals from balls, and the cap on precision."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -6,21 +6,12 @@ from typing import Any
 
 from flint import arb, arb_poly
 
-from exactnets.core.algebraic import to_fmpq
-from exactnets.core.balls import midpoint
+from exactnets.core.balls import ball, midpoint
 from exactnets.core.powers_of_two import power_of_two_below, rough_log2
 
 MAX_BITS = 32_768
 WORKING_BITS = 320
 """For bounds, in which nothing of the size of a weight cancels."""
-
-
-def ball(value: Fraction | int) -> Any:
-    return arb(to_fmpq(value))
-
-
-def between(low: Fraction, high: Fraction) -> Any:
-    return ball(low).union(ball(high))
 
 
 def polynomial(coefficients: Iterable[Fraction]) -> Any:

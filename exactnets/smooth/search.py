@@ -9,9 +9,11 @@ from typing import Any
 
 from flint import arb, arb_poly
 
+from exactnets.core.balls import ball
+from exactnets.core.precision import give_way
 from exactnets.runtime.budget import Budget
 from exactnets.smooth.profile import Profile
-from exactnets.smooth.rounding import above, ball
+from exactnets.smooth.rounding import above
 
 GAP = Fraction(1, 128)
 
@@ -45,6 +47,7 @@ def largest_distance(
 
     def visit(cell: Cell) -> None:
         budget.tick()
+        give_way()
         middle, low, high = (cell.low + cell.high) / 2, ball(cell.low), ball(cell.high)
         taylor, shift = arb_poly(profile.coefficients(middle)), arb_poly([ball(middle), 1])
         offsets = arb(0, ball(cell.high - middle))

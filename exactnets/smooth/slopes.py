@@ -12,7 +12,7 @@ import sympy
 from flint import arb
 
 from exactnets.core.algebraic import to_fraction
-from exactnets.smooth.rounding import ball, between
+from exactnets.core.balls import ball, hull
 
 Y = sympy.Symbol("y", positive=True)
 Rule = Callable[[Fraction, Fraction, Fraction], tuple[Any, Any]]
@@ -81,8 +81,8 @@ def compiled(f: Any) -> Rule:
 
 def _variable(low: Fraction, high: Fraction, v: Fraction) -> tuple[Any, Any]:
     if v == 1:
-        return between(low, high), arb(1)
-    return between(low, high), (ball(high - low) ** ball(1 - v)).union(arb(0))
+        return hull(low, high), arb(1)
+    return hull(low, high), (ball(high - low) ** ball(1 - v)).union(arb(0))
 
 
 def _sum(rules: list[Rule]) -> Rule:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from exactnets.core.claims import Claim, Comparison, all_of, any_of
 from exactnets.core.domain import Domain, Interval, box
-from exactnets.core.expr import Constant, Expr, Variable, affine, variable
+from exactnets.core.expr import ONE, Constant, Expr, Variable, affine, variable
 from exactnets.formats.vnnlib.query import Condition, Inequality, Query, entries, operands
 from exactnets.verification.networks import Model
 
@@ -52,6 +52,9 @@ def _claim(condition: Condition, values: Mapping[str, Expr]) -> Claim:
     if isinstance(condition, Inequality):
         total = affine((weight, values[name]) for name, weight in condition.weights.items())
         return Comparison(total, condition.relation, Constant(condition.bound))
+    if condition.word == "or" and not condition.parts:
+        # `prove` takes the negation of an empty list for a list of claims that was lost.
+        return Constant(ONE) <= 0
     return (all_of if condition.word == "and" else any_of)(_claim(part, values) for part in condition.parts)
 
 

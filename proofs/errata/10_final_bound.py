@@ -1,7 +1,8 @@
-"""Erratum 10 to the preprint of Lin, Wang and Zhou: (31) and the end of the proof of Theorem 6.
+"""Remark 10 on the preprint of Lin, Wang and Zhou: (31) and the end of the proof of Theorem 6.
 
-They bound h_D - f, where (22) needs g - f. Read so, C' must grow with Y = max |y_i|, and the distortion D
-stays: the error is at most D (2^(d/p) C* nu + (C* + Y) (m (3 tau)^d)^(1/p)). Here d = D = 1 and p = 2.
+They bound h_D - f, where (22) needs g - f, and drop the distortion D. A bound on g - f must grow with
+Y = max |y_i|: it is D (2^(d/p) C* nu + (C* + Y) (m (3 tau)^d)^(1/p)). The paper prints no bound on g - f,
+so the instance below contradicts nothing in it. Here d = D = 1 and p = 2.
 """
 
 from sympy import sqrt
@@ -18,17 +19,16 @@ tau = min(2 * c.separation_radius(X) / 3, eps**2 / len(X))
 f = c.product_student(g, X, y, tau=tau, c_star=c_star, steps=c.product_steps(2, eps))
 error = en.lp_norm(f(x) - g(x), 2, on=en.box({x: (-1, 1)}))
 
-printed = (sqrt(2) + 2 * c_star * sqrt(3)) * eps
-scope = f"tau = {tau}: squared error {error**2} > (C' eps)^2 = {float(printed**2):.3f}"
+for_h = (sqrt(2) + 2 * c_star * sqrt(3)) * eps
+scope = f"tau = {tau}: squared error {error**2} > (C' eps)^2 = {float(for_h**2):.3f}"
 en.report(
-    "Erratum 10, counterexample to (31) for g - f", en.Evidence("computed", scope, bool(error > printed))
+    "Remark 10, the constant of (31) does not bound g - f",
+    en.Evidence("computed", scope, bool(error > for_h)),
 )
 
-repaired = sqrt(2) * c_star * eps + (c_star + max(y)) * sqrt(len(X) * 3 * tau)
-scope = f"same net: squared error {error**2} <= {float(repaired**2):.3f}"
-en.report(
-    "Erratum 10, repair: the bound with C* + Y", en.Evidence("computed", scope, bool(error <= repaired))
-)
+for_g = sqrt(2) * c_star * eps + (c_star + max(y)) * sqrt(len(X) * 3 * tau)
+scope = f"same net: squared error {error**2} <= {float(for_g**2):.3f}"
+en.report("Remark 10, the bound on g - f with C* + Y", en.Evidence("computed", scope, bool(error <= for_g)))
 
 student = en.deepen(g, X, y, eps=eps, c_star=c_star, on=[(-1, 1)])
-en.report("Erratum 10, repair: (22) for the uniform distribution, same data", student)
+en.report("Remark 10, (22) for the uniform distribution, same data", student)

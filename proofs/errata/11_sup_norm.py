@@ -1,7 +1,8 @@
-"""Erratum 11 to the preprint of Lin, Wang and Zhou: the display after (28).
+"""Remark 11 on the preprint of Lin, Wang and Zhou: the display after (28).
 
-Bumps are cubes, so a Euclidean distance above 3 tau does not keep them apart; a sup-norm distance does.
-The paper's hypothesis tau < 2q / (3 sqrt d) implies that, so its conclusion stands.
+Bumps are cubes, so it takes a sup-norm distance of 3 tau to keep them apart. The paper's hypothesis
+tau < 2q / (3 sqrt d) supplies that. The centres below, which are that far apart in the Euclidean norm alone,
+violate the hypothesis, and show why it has the factor sqrt d.
 """
 
 import exactnets as en
@@ -19,13 +20,11 @@ def cover(tau):
 tau = Q(1, 4)
 distance, midway = 2 * c.separation_radius(X), cover(tau)([tau] * 3)
 scope = f"d = 3: centres {distance} > {3 * tau} apart, and the bumps sum to {midway}"
-fails = bool(distance > 3 * tau) and midway > 1
-en.report("Erratum 11, counterexample to the step after (28)", en.Evidence("computed", scope, fails))
-en.report("Erratum 11, repair: tau = delta / 3, same centres", en.prove(cover(Q(1, 2) / 3)(xs) <= 1))
+overlap = bool(distance > 3 * tau) and midway > 1
+en.report("Remark 11, bumps overlap without the hypothesis on tau", en.Evidence("computed", scope, overlap))
+en.report("Remark 11, tau = delta / 3, same centres", en.prove(cover(Q(1, 2) / 3)(xs) <= 1))
 
 # In the coordinate where two centres a and b differ most, every point is outside one of the supports.
 t, a, b, tau = en.variables("t a b tau")
 outside = (abs(t - a) >= 3 * tau / 2) | (abs(t - b) >= 3 * tau / 2)
-en.report(
-    "Erratum 11, repair: one coordinate keeps supports apart", en.prove(outside, on=abs(a - b) >= 3 * tau)
-)
+en.report("Remark 11, one coordinate keeps supports apart", en.prove(outside, on=abs(a - b) >= 3 * tau))

@@ -4,11 +4,11 @@ Formulas and constants in this folder are our reconstruction; see docs/radial.md
 """
 
 import sympy
-from flint import ctx
 
 import exactnets as en
 from exactnets import smooth
-from exactnets.smooth.rounding import ball
+from exactnets.core.balls import ball
+from exactnets.core.precision import working_precision
 
 t, u, a = sympy.symbols("t u a")
 
@@ -30,7 +30,7 @@ holds = 1.5 * 2**0.5 <= kink.holder_constant <= 4 and 1 <= decay.holder_constant
 scope = "|t - 1/3|^1.5 has c <= 4 for r = 1.5; exp(-t) has c <= 1.1 for r = 4"
 en.report("Radial, Definition 2, (4): Hölder constants", en.Evidence("enclosed", scope, holds))
 
-with ctx.workprec(256):
+with working_precision(256):
     activations = smooth.ACTIVATIONS.values()
     nonzero = all(c != 0 for phi in activations for c in phi.coefficients(en.Q(1, 2), 18))
     tails = all(phi.tail(ball(2**k)) * 2**k < 1 for phi in activations for k in range(12))
@@ -45,6 +45,13 @@ def lemma1(psi, k):
     return sympy.expand(psi - taylor - (integral(t) - integral(a)) / sympy.factorial(k - 1)) == 0
 
 
+def keeps_its_bound(psi, k):
+    near = smooth.Profile(psi, k + 1).taylor(en.Q(1, 2), en.Q(1, 4))
+    ends = [(psi.subs(t, near.at + h), h) for h in (-near.radius, near.radius)]
+    return all(abs(y - sum(u * h**i for i, u in enumerate(near.coefficients))) <= near.bound for y, h in ends)
+
+
 holds = all(lemma1(t**power, k) for power in range(7) for k in range(1, 5))
-scope = "the identity for polynomials of degree <= 6, k = 1 to 4"
+holds = holds and all(keeps_its_bound(t**6, k) for k in range(1, 5))
+scope = "the identity for polynomials of degree <= 6, k = 1 to 4; our Taylor polynomials of t^6 at two points"
 en.report("Radial, Lemma 1, (16), (17): Taylor's formula", en.Evidence("computed", scope, holds))

@@ -13,7 +13,8 @@ import sympy
 
 import exactnets as en
 from exactnets import smooth
-from exactnets.experiments.radial import risk, slope
+from exactnets.experiments.radial import NOISE, risk
+from exactnets.experiments.summaries import slope
 
 r = en.Q(3, 2)
 g = abs(sympy.Symbol("t") - sympy.Rational(1, 3)) ** sympy.Rational(r)
@@ -26,7 +27,8 @@ def saved(net, load):
 
 
 def has_rate(bound, n):
-    return bound.high**2 <= en.Q(1, n**3) / 9  # At most n^-r / 3.
+    """At most n^-r / 3. The low end is an error of the net itself, and so checks the high end."""
+    return bound.low <= bound.high and bound.high**2 <= en.Q(1, n**3) / 9
 
 
 def tree_has_rate(net):
@@ -55,13 +57,14 @@ en.report(
 )
 
 sizes = (128, 512, 2048, 8192)
-found = slope(sizes, [mean(risk("tree", 1.5, 10, m, (0, repeat)) for repeat in range(10)) for m in sizes])
+risks = [mean(risk("tree", 1.5, 10, m, (0, repeat)) for repeat in range(10)) for m in sizes]
+found = slope(sizes, risks)
 en.report(
     "Radial, Theorem 3, (10): the learning rate m^(-2r/(2r+1))",
     en.Evidence(
         "measured",
-        f"in a linear subclass, r = 1.5, d = 10: slope {found:.2f}, against -0.75",
-        abs(found + 0.75) <= 0.1,
+        f"in a linear subclass, r = 1.5, d = 10: slope {found:.2f}, against -0.75; below the noise's variance",
+        abs(found + 0.75) <= 0.1 and max(risks) < NOISE**2 / 3,
     ),
 )
 

@@ -128,3 +128,31 @@ def test_an_unbounded_interval_as_a_condition():
 def test_an_unknown_size_has_no_sympy_form():
     with pytest.raises(ValueError, match="give it a value"):
         c.square(x, en.size("n")).to_sympy()
+
+
+def test_an_equation_of_relations_is_an_equivalence():
+    u = sympy.Symbol("u", real=True)
+    assert en.prove(en.from_sympy(sympy.Eq(u > 0, 2 * u > 0, evaluate=False)))
+    assert not en.prove(en.from_sympy(sympy.Eq(u > 0, u >= 0, evaluate=False)))
+    assert en.prove(en.from_sympy(sympy.Ne(u > 0, u <= 0, evaluate=False)))
+
+
+def test_a_logarithm_keeps_its_base():
+    f = en.from_sympy(sympy.log(sympy.Symbol("u"), sympy.Rational(1, 2), evaluate=False))
+    assert en.evaluate_mp(f, {en.variable("u"): 8}) == -3
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        sympy.Symbol("A", commutative=False) * sympy.Symbol("B", commutative=False),
+        sympy.Symbol("z", imaginary=True) ** 2,
+        sympy.Symbol("k", integer=True) ** 2,
+        sympy.Poly(sympy.Symbol("u") ** 2 + 1, modulus=2),
+        sympy.Eq(sympy.Symbol("u") > 0, sympy.Symbol("p"), evaluate=False),
+        sympy.Piecewise((sympy.Symbol("u") > 1, sympy.Symbol("u") > 0), (sympy.Symbol("u") < -1, True)),
+    ],
+)
+def test_what_is_not_a_real_function_is_refused(formula):
+    with pytest.raises((TypeError, ValueError), match="real|relation|expression"):
+        en.from_sympy(formula)

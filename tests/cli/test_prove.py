@@ -1,8 +1,10 @@
 import json
+import runpy
 import subprocess
 import sys
 from base64 import b64decode
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 
@@ -26,7 +28,10 @@ def test_the_bundled_proofs_hold_and_their_certificates_check(tmp_path, capsys):
     assert rows["Lemma 3, for all a < b and tau > 0"]["scope"] == "all sizes: length of x"
     assert rows["Lemma 3, saved nets"]["scope"] == "listed nets only: inputs 1, 2, 11, 784; depth 2"
     assert rows["Lemma 4, zero if a factor is"]["scope"] == "all sizes: length of rest, n"
+    breaks = runpy.run_path(Path(__file__).parents[1] / "reporting" / "test_rows_can_fail.py")["BREAKS"]
+    can_fail = tuple(name for *_, names in breaks for name in names)
     for row in rows.values():
+        assert row["verdict"] in ("proved", "cited") or row["statement"].startswith(can_fail)
         assert bool(row["certificates"]) or row["verdict"] != "proved"
         for certificate in row["certificates"][:1]:
             assert main(["check", certificate, "--reference"]) == 0

@@ -169,7 +169,7 @@ def test_results():
     assert r"\max_{x \in [0, 1]} \bigl(x - x^{2}\bigr) = \frac{1}{4}" in en.to_latex(
         en.maximize(x - x**2, on=unit)
     )
-    assert en.to_latex(en.minimize(x)) == r"\inf x = -\infty"
+    assert en.to_latex(en.minimize(x)) == r"\inf_{x \in \mathbb{R}} x = -\infty"
 
 
 @pytest.mark.parametrize(

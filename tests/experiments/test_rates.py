@@ -43,11 +43,17 @@ def test_a_teacher_that_stops_learning_fails_the_measurement():
 
 @pytest.mark.parametrize(
     ("change", "agrees", "fits"),
-    [({}, True, True), ({"misfit": 0.1}, False, True), ({"widths": (10**6, 1)}, True, False)],
+    [
+        ({}, True, True),
+        ({"misfit": 0.1}, False, True),
+        ({"student": 1e9}, False, True),
+        ({"widths": (10**6, 1)}, True, False),
+    ],
 )
 def test_the_summary_reads_slopes_fits_and_widths(change, agrees, fits):
     records = [
         {"m": m, "teacher": 1 / m, "student at most": m**-0.7, "spike": 1, "misfit": 0, "widths": (m, m, 2)}
+        | {"student": 1 / m}
         | change
         for m in (100, 1000)
     ]

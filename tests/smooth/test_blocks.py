@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exactnets import smooth
-from exactnets.smooth.rounding import ball
+from exactnets.core.balls import ball
 from exactnets.strategies import rationals
 
 activations = st.sampled_from(list(smooth.ACTIVATIONS))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+from exactnets.core.claims import as_goal
 from exactnets.formats.vnnlib.declarations import NAME
 from exactnets.formats.vnnlib.from_claims import as_query
 from exactnets.formats.vnnlib.literals import literal, repeating_part
@@ -39,7 +40,9 @@ def to_vnnlib(
             raise ValueError(f"{name!r:.40} cannot name a network; use a letter, then letters, digits or _")
     query = claim
     if not isinstance(query, Query):
-        query = as_query(claim.statement if isinstance(claim, Result) else Statement(claim, on), names or {})
+        query = as_query(
+            claim.statement if isinstance(claim, Result) else Statement(as_goal(claim), on), names or {}
+        )
     lines, written = (_declare_1 if version == "1.0" else _declare_2)(query)
     renamed = dict(zip(entries(query.tensors), written, strict=True))
     equals = "=" if version == "1.0" else "=="
