@@ -23,7 +23,7 @@ from exactnets.prover.result import Result, Status
 _PROSE_WIDTH = 80
 _SETS = {
     "real": r"\mathbb{R}",
-    "size": r"\{0, 1, 2, \dots\}",
+    "size": r"\mathbb{N}_{0}",
     "sequence": r"\bigcup_{k \ge 0} \mathbb{R}^{k}",
 }
 _SORTS = tuple(_SETS)

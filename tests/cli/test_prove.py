@@ -106,7 +106,7 @@ en.report("seen", en.Evidence("measured", "<i>once</i>"), picture=lambda ax: "<u
     assert not {"script", "b", "i", "u", "link"} & set(names) and (
         names.count("img"),
         names.count("math"),
-    ) == (3, 2)
+    ) == (3, 3)
     assert all(a.get("src", a.get("href", "#")).startswith(("data:", "#")) for _, a in tags)
     (link,) = [attributes for _, attributes in tags if "download" in attributes]
     (tmp_path / link["download"]).write_bytes(b64decode(link["href"].partition(",")[2]))

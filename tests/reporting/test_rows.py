@@ -7,7 +7,7 @@ from exactnets.reporting.rows import make_row
 
 x, n, xs = en.variable("x"), en.size("n"), en.sequence("xs")
 net = en.Net.from_layers([([[1], [-1]], [0, 0]), ([[1, 1]], [0])])
-WHOLE = r"n \in \{0, 1, 2, \dots\}"
+WHOLE = r"n \in \mathbb{N}_{0}"
 
 
 @pytest.mark.parametrize(
@@ -46,4 +46,4 @@ def test_every_view_gives_every_sort(tmp_path):
     assert "real x; whole numbers n; finite sequences of reals xs" in result._repr_html_()
     (script := tmp_path / "script.py").write_text("")
     shown = page([(script, "", [(make_row("", result), 0.0)])])
-    assert "<mn>0</mn><mo>,</mo><mn>1</mn><mo>,</mo><mn>2</mn>" in shown and "ℝ" in shown
+    assert "ℕ" in shown and "ℝ" in shown
