@@ -12,7 +12,7 @@ _HOMES = {
     "analysis.regions": "activation_cells breakpoints linear_pieces",
     "analysis.shape": "equivalent is_convex is_monotone lipschitz",
     "analysis.slices": "slice_net",
-    "checker.data": "Rejected",
+    "checker": "Rejected",
     "deepening.plan": "deepen",
     "deepening.student": "Student",
     "runtime.budget": "Undecided",
@@ -66,7 +66,7 @@ if TYPE_CHECKING:
     from exactnets.bridges.sklearn_models import from_sklearn as from_sklearn
     from exactnets.bridges.sympy_terms import from_sympy as from_sympy
     from exactnets.bridges.torch_models import from_torch as from_torch
-    from exactnets.checker.data import Rejected as Rejected
+    from exactnets.checker import Rejected as Rejected
     from exactnets.core.claims import Claim as Claim
     from exactnets.core.claims import all_of as all_of
     from exactnets.core.claims import any_of as any_of

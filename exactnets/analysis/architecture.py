@@ -14,7 +14,7 @@ from exactnets.core import graph
 from exactnets.core.claims import Claim
 from exactnets.core.expr import ZERO, Expr, Variable, as_expr, as_inputs
 from exactnets.core.numbers import Rational, rational
-from exactnets.nets.layering import flatten, levels
+from exactnets.nets.flattening import flatten, stages
 from exactnets.nets.net import Net
 from exactnets.runtime.budget import DEFAULT_TIMEOUT
 
@@ -141,23 +141,18 @@ def _layered(net: Net, convention: str) -> Architecture:
     weights = sum(a * b for a, b in pairwise([net.n_inputs, *net.widths, net.n_outputs]))
     if convention == "yarotsky":
         depth, units = depth + 2, units + net.n_outputs
-        weights = sum(len(columns) for layer in net.expanded().layers for columns, _ in layer.rows)
+        weights = sum(layer.weights.n_nonzero for layer in net.layers)
     return Architecture(
         convention, depth, width, units, net.n_nonzero, weights + units, net.max_weight, net.widths, net
     )
 
 
 def _with_skips(outputs: Sequence[Expr], inputs: Sequence[Variable]) -> Architecture:
-    units, results = flatten(outputs, inputs)
-    level = levels(units, len(inputs))
+    flat = flatten(outputs, inputs)
     # A unit that cancels out of every output is no part of the net.
-    needed = {source for form, _ in results for source in form}
-    for index in reversed(range(len(inputs), len(level))):
-        if index in needed:
-            needed.update(units[index - len(inputs)][0])
-    hidden = [index for index in needed if index >= len(inputs)]
-    counted = [*(units[index - len(inputs)] for index in hidden), *results]
-    widths = tuple(count for _, count in sorted(Counter(level[index] for index in hidden).items()))
+    hidden = stages(flat, len(inputs))
+    counted = [*(flat.units[index - len(inputs)] for index in hidden), *flat.results]
+    widths = tuple(count for _, count in sorted(Counter(hidden.values()).items()))
     entries = [entry for form, bias in counted for entry in (*form.values(), bias)]
     return Architecture(
         convention="yarotsky",

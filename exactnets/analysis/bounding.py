@@ -15,7 +15,7 @@ from exactnets.analysis.polytopes import is_bounded, vertex
 from exactnets.analysis.problem import Cell, Inexact, Problem
 from exactnets.analysis.suprema import Peak
 from exactnets.analysis.taylor import Unresolved
-from exactnets.checker.cones import Cone
+from exactnets.checker.cells import Cone
 from exactnets.core.algebraic import Algebraic, to_fmpq, to_fraction
 from exactnets.prover.cell_search import points_meeting
 from exactnets.runtime.budget import Undecided

@@ -5,7 +5,8 @@ from fractions import Fraction
 from typing import Any
 
 from exactnets.core.expr import ONE, ZERO, Expr, Variable, affine, rectify
-from exactnets.nets.layer import Layer, Row
+from exactnets.nets.arrays import Row
+from exactnets.nets.layer import Layer
 from exactnets.nets.net import Net
 from exactnets.prover.prove import settle
 from exactnets.prover.result import Status
@@ -20,20 +21,22 @@ def with_identity_layer(net: Net) -> Net:
     (layer,) = net.layers
     units = [unit for given in zip(layer.rows, layer.bias, strict=True) for unit in (given, _mirror(given))]
     rows = [{2 * index: ONE, 2 * index + 1: -ONE} for index in range(layer.n_outputs)]
-    return Net((_layer(layer.n_inputs, units), Layer.from_rows(len(units), rows, [ZERO] * len(rows))))
+    return Net.from_layers(
+        (_layer(layer.n_inputs, units), Layer.from_rows(len(units), rows, [ZERO] * len(rows)))
+    )
 
 
 def without_output_bias(net: Net) -> Net:
     """The output biases as weights on one more unit, relu(1), in the last hidden layer."""
     if not any(net.layers[-1].bias):
         return net
-    *earlier, hidden, last = net.expanded().layers
+    *earlier, hidden, last = net.layers
     rows = [
         {**dict(zip(*row, strict=True)), hidden.n_outputs: bias}
         for row, bias in zip(last.rows, last.bias, strict=True)
     ]
-    wider = Layer(hidden.n_inputs, (*hidden.rows, ((), ())), (*hidden.bias, ONE))
-    return Net((*earlier, wider, Layer.from_rows(wider.n_outputs, rows, [ZERO] * len(rows))))
+    wider = _layer(hidden.n_inputs, [*zip(hidden.rows, hidden.bias, strict=True), (((), ()), ONE)])
+    return Net.from_layers((*earlier, wider, Layer.from_rows(wider.n_outputs, rows, [ZERO] * len(rows))))
 
 
 def without_idle_channels(net: Net, inputs: Sequence[Variable], on: Any, timeout: float) -> Net:
@@ -42,7 +45,7 @@ def without_idle_channels(net: Net, inputs: Sequence[Variable], on: Any, timeout
     values: list[Expr] = list(inputs)
     position = {column: column for column in range(net.n_inputs)}
     with Budget(timeout) as budget:
-        for index, layer in enumerate(net.expanded().layers):
+        for index, layer in enumerate(net.layers):
             rows = [
                 {position[column]: weight for column, weight in zip(*row, strict=True) if column in position}
                 for row in layer.rows
@@ -64,7 +67,7 @@ def without_idle_channels(net: Net, inputs: Sequence[Variable], on: Any, timeout
                     outputs.append(rectify(z))
             layers.append(_layer(len(values), [units[number] for number in kept]))
             values, position = outputs, {number: column for column, number in enumerate(kept)}
-    return Net((*layers, narrowed))
+    return Net.from_layers((*layers, narrowed))
 
 
 def _mirror(unit: Unit) -> Unit:
@@ -73,4 +76,6 @@ def _mirror(unit: Unit) -> Unit:
 
 
 def _layer(n_inputs: int, units: Sequence[Unit]) -> Layer:
-    return Layer(n_inputs, tuple(row for row, _ in units), tuple(bias for _, bias in units))
+    return Layer.from_rows(
+        n_inputs, [dict(zip(*row, strict=True)) for row, _ in units], [bias for _, bias in units]
+    )

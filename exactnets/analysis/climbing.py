@@ -4,10 +4,10 @@ from typing import Any
 
 from exactnets.analysis.problem import Problem
 from exactnets.analysis.suprema import UNBOUNDED, Peak
-from exactnets.checker.formulas import Formula, has_sign
-from exactnets.checker.polynomials import Poly, degree, subtract
+from exactnets.checker.logic import Formula, Poly, degree, has_sign, subtract
+from exactnets.checker.writing import reach
 from exactnets.core.algebraic import to_fmpq, to_fraction
-from exactnets.prover.algebra import polys_of, reach, value_at
+from exactnets.prover.algebra import polys_of, value_at
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.statement import Point
 

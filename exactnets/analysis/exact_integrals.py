@@ -9,9 +9,8 @@ from flint import fmpq
 from exactnets.analysis.polytopes import has_interior, integrals, is_bounded, lift, pointed
 from exactnets.analysis.problem import Cell, Inexact, Problem
 from exactnets.analysis.segments import Segment
-from exactnets.checker.cones import Cone
-from exactnets.checker.curves import Curve, stays_above
-from exactnets.checker.polynomials import Poly, degree, negative
+from exactnets.checker.cells import Cone, Curve, stays_above
+from exactnets.checker.logic import Poly, degree, negative
 from exactnets.core.algebraic import Algebraic, poly_at, public, to_fraction
 from exactnets.prover.algebra import factors, value_at
 from exactnets.prover.cell_search import centre, integral

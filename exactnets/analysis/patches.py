@@ -13,7 +13,7 @@ from exactnets.analysis.poles import range_of
 from exactnets.analysis.polytopes import lift, vertex
 from exactnets.analysis.problem import Cell, Problem
 from exactnets.analysis.taylor import Model, Patch
-from exactnets.checker.cones import Cone
+from exactnets.checker.cells import Cone
 from exactnets.core import graph
 from exactnets.core.algebraic import ball_ends, to_fmpq, to_fraction
 from exactnets.core.expr import Constant, Output, Product, Reciprocal, Relu, Sum, Variable

@@ -8,8 +8,8 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx, fmpz_mat
 
-from exactnets.checker.cones import Cone, Vector
-from exactnets.checker.polynomials import Poly
+from exactnets.checker.cells import Cone, Vector
+from exactnets.checker.logic import Poly
 
 
 def pointed(cone: Cone, tick: Callable[[], None]) -> Iterator[Cone]:

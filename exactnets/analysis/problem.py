@@ -8,15 +8,11 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from flint import fmpq
+
 from exactnets.checker import Rejected
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.cells import Walk
-from exactnets.checker.cones import Cone
-from exactnets.checker.curves import Curve
-from exactnets.checker.formulas import Formula, join
-from exactnets.checker.polynomials import Poly, is_constant
-from exactnets.checker.terms import Evaluator
-from exactnets.checker.theorems import arithmetic
+from exactnets.checker.cells import Cone, Curve, Walk
+from exactnets.checker.logic import Atoms, Context, Evaluator, Formula, Poly, is_constant, join
 from exactnets.core import graph
 from exactnets.core.claims import any_of
 from exactnets.core.domain import Domain, as_domain, read_domain
@@ -48,6 +44,9 @@ def undecided_past_limits() -> Iterator[None]:
 
 
 class _PolynomialAtoms(Atoms):
+    def root(self, square: Any, z: Poly) -> Poly:
+        raise Inexact
+
     def reciprocal(self, z: Poly) -> Poly:
         """The checker reads 1/z as 0 unless z > 0, and lets it cancel. Here either would hide an error."""
         if not is_constant(z) or z.get((), 0) <= 0:
@@ -107,7 +106,7 @@ class Problem:
         for symbol in self.variables:
             if isinstance(symbol, Unknown):
                 raise unknown_size(symbol)
-        self.atoms = _PolynomialAtoms(arithmetic(reference=False))
+        self.atoms = _PolynomialAtoms(fmpq)
         self.inputs = [self.atoms.new("variable") for _ in self.variables]
         try:
             self.condition: Formula = self.normalise([domain.condition])[0]
@@ -122,7 +121,9 @@ class Problem:
             raise Inexact
         encoder = Encoder()
         index = encoder.define(self.variables, nodes)
-        return Evaluator(encoder.definitions, self.atoms, self.budget.tick).call(index, self.inputs)
+        return Evaluator(encoder.definitions, self.atoms, Context(self.budget.tick, encoder.arrays)).call(
+            index, self.inputs
+        )
 
     def polys(self) -> list[Poly]:
         """The outputs, if they are piecewise polynomial."""

@@ -14,7 +14,7 @@ from exactnets.analysis.patches import Patches, halves, precision_for
 from exactnets.analysis.polytopes import has_interior, integrals, is_bounded
 from exactnets.analysis.problem import Cell, Inexact, Problem
 from exactnets.analysis.taylor import Unresolved
-from exactnets.checker.cones import Cone
+from exactnets.checker.cells import Cone
 from exactnets.core.algebraic import ball_ends
 
 

@@ -14,14 +14,16 @@ from flint import fmpz_mat
 from exactnets.analysis.climbing import is_piecewise_linear
 from exactnets.analysis.polytopes import facets, has_interior, integrals, is_bounded, ring, vertex
 from exactnets.analysis.problem import Inexact, Problem, read, undecided_past_limits
-from exactnets.checker.cones import Cone, Vector, blend
-from exactnets.checker.polynomials import Poly
+from exactnets.checker.cells import Cone, Vector, blend
+from exactnets.checker.logic import Poly
+from exactnets.checker.writing import reach
 from exactnets.core import graph
 from exactnets.core.algebraic import to_fmpq, to_fraction
 from exactnets.core.expr import Relu, affine, rectify
+from exactnets.core.graph import connected
 from exactnets.core.numbers import vector
 from exactnets.nets.net import Net
-from exactnets.prover.algebra import connected, reach, value_at
+from exactnets.prover.algebra import value_at
 from exactnets.prover.cell_search import centre
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
 
@@ -139,7 +141,7 @@ class Regions:
 def _hidden_units(net: Net, values: Sequence[Any]) -> list[Any]:
     """All of them in order, though they be constant or feed nothing."""
     units = []
-    for layer in net.expanded().layers[:-1]:
+    for layer in net.layers[:-1]:
         values = [
             rectify(affine(zip(weights, [values[column] for column in columns], strict=True), bias))
             for (columns, weights), bias in zip(layer.rows, layer.bias, strict=True)

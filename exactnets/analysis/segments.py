@@ -7,10 +7,8 @@ from typing import Any
 
 from flint import fmpq, fmpq_poly
 
-from exactnets.checker.cones import Cone
-from exactnets.checker.curves import Curve
-from exactnets.checker.formulas import has_sign
-from exactnets.checker.polynomials import Poly
+from exactnets.checker.cells import Cone, Curve
+from exactnets.checker.logic import Poly, has_sign
 from exactnets.core.algebraic import between, poly_at, real_roots
 from exactnets.prover.algebra import value_at
 

@@ -11,7 +11,7 @@ from exactnets.analysis.answers import Finding
 from exactnets.analysis.polytopes import vertex
 from exactnets.analysis.problem import pin_flat_sides, read, undecided_past_limits
 from exactnets.analysis.regions import Point, Region, Regions, is_polyhedron, neighbours
-from exactnets.checker.cones import dot
+from exactnets.checker.cells import dot
 from exactnets.core import graph
 from exactnets.core.algebraic import public, real_roots, to_fmpq, to_fraction
 from exactnets.core.expr import Expr

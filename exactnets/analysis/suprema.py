@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 from exactnets.analysis.polytopes import is_bounded, pointed, vertex
 from exactnets.analysis.problem import Inexact, Problem
 from exactnets.analysis.segments import Segment
-from exactnets.checker.cones import Cone, dot
-from exactnets.checker.curves import as_matrix, stays_above
-from exactnets.checker.polynomials import Poly, combine, degree, negative
-from exactnets.checker.quadratics import stationary_points
+from exactnets.checker.cells import Cone, as_matrix, dot, stationary_points, stays_above
+from exactnets.checker.logic import Poly, combine, degree, negative
+from exactnets.checker.writing import reach
 from exactnets.core.algebraic import Algebraic, poly_at
-from exactnets.prover.algebra import polys_of, reach, value_at
+from exactnets.prover.algebra import polys_of, value_at
 
 
 class Peak(NamedTuple):

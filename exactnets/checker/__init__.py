@@ -1,13 +1,26 @@
 """The trusted base: a claim is proved when `check` accepts its certificate, and in no other way.
 
-It imports nothing else of exactnets, and in reference mode nothing outside the standard library.
-Read it in this order: theorems, rules, terms, atoms; then cells and what that imports; then layers, trees,
-bounds_exact and bounds_float.
+It imports nothing else of exactnets, and in reference mode nothing outside the standard library. `logic` is the
+kernel and `tensors` reads its nets. `cells`, `bounds` (with `doubles`) and `interpolation` are extensions, which a
+certificate need not use. `writing` is not trusted. docs/specification.md defines the format.
 """
 
-from .data import Rejected
-from .reading import read
-from .render import describe, nets_in_claim
-from .theorems import check
+from .certificates import FORMAT, VERSION, check, extensions_used, obligations, statement_of, trusted_parts
+from .data import (
+    MAX_NUMBER_LENGTH,
+    Rejected,
+    digest,
+    read_ratio,
+    rejecting_malformed,
+    require,
+    require_intact,
+    write_ratio,
+)
+from .files import read, to_bytes
+from .statements import describe, is_same_statement, name_of, named_nets
 
-__all__ = ["Rejected", "check", "describe", "nets_in_claim", "read"]
+__all__ = [
+    "FORMAT", "MAX_NUMBER_LENGTH", "VERSION", "Rejected", "check", "describe", "digest", "extensions_used",
+    "is_same_statement", "name_of", "named_nets", "obligations", "read", "read_ratio", "rejecting_malformed", "require",
+    "require_intact", "statement_of", "to_bytes", "trusted_parts", "write_ratio",
+]  # fmt: skip

@@ -2,12 +2,13 @@
 
 import sys
 
-from . import Rejected, check, describe, read
+from . import Rejected, check, describe, read, trusted_parts
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit("usage: python -m checker CERTIFICATE")
     try:
-        print("accepted", describe(check(read(sys.argv[1]), reference=True)), sep="\n")
+        statement = check(certificate := read(sys.argv[1]), reference=True)
+        print("accepted", describe(statement), trusted_parts(certificate), sep="\n")
     except (Rejected, ValueError, OSError) as error:
         sys.exit(f"rejected: {error}")

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -18,6 +19,15 @@ _NUMBER = re.compile(
 
 class Rejected(Exception):
     """The certificate does not prove its statement."""
+
+
+@contextmanager
+def rejecting_malformed() -> Iterator[None]:
+    """A field of the wrong type or shape fails where it is first used."""
+    try:
+        yield
+    except (TypeError, ValueError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        raise Rejected(f"the certificate is malformed ({type(error).__name__}: {error})") from error
 
 
 def require(condition: object, reason: str) -> None:
@@ -47,3 +57,8 @@ def write_ratio(value: Any) -> str:
 
 def digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def require_intact(arrays: Mapping[str, bytes]) -> None:
+    for name, content in arrays.items():
+        require(hashlib.sha256(content).hexdigest() == name, "an array was changed")

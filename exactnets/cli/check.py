@@ -12,6 +12,9 @@ from typing import Any
 from exactnets.cli import query_options, status, worker_options
 from exactnets.cli.watchdog import watchdog
 
+Confirm = Callable[[Any, dict[str, bytes]], str]
+"""Given a statement and its arrays, rejects one about something else, or returns lines to print after it."""
+
 
 def register(subparsers: Any) -> None:
     parser = subparsers.add_parser("check", help="check a certificate and print what it proves")
@@ -48,17 +51,18 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         with budget, workers as executor, watchdog(budget, gigabytes=arguments.memory):
             budget.activity = "reading the files"
-            confirm = _query_test(arguments, budget.tick) if arguments.query else _net_test(arguments)
+            confirm = (
+                _query_test(arguments, budget.tick) if arguments.query else _net_test(arguments, budget.tick)
+            )
             data = checker.read(arguments.certificate)
             budget.activity = "checking the proof"
             statement = checker.check(
                 data, reference=arguments.reference, tick=budget.tick, executor=executor
             )
-            verdict, text, outcome = (
-                "accepted",
-                checker.describe(statement) + confirm(statement),
-                status.SUCCESS,
-            )
+            budget.activity = "comparing the statement"
+            about = confirm(statement, data.get("arrays", {}))
+            used = "" if arguments.json else f"\n{checker.trusted_parts(data)}"
+            verdict, text, outcome = "accepted", checker.describe(statement) + used + about, status.SUCCESS
     except checker.Rejected as error:
         verdict, text, outcome = "rejected", str(error), status.FAILED
     except OutOfTime as error:
@@ -72,25 +76,27 @@ def run(arguments: argparse.Namespace) -> int:
             status.UNDECIDED,
         )
     if arguments.json:
-        json.dump({"verdict": verdict, "reason" if outcome else "statement": text}, sys.stdout, indent=2)
+        found = (
+            {"reason": text} if outcome else {"statement": text, "extensions": checker.extensions_used(data)}
+        )
+        json.dump({"verdict": verdict, **found}, sys.stdout, indent=2)
         print()
     else:
         print(verdict, text, sep=": " if outcome else "\n")
     return outcome
 
 
-def _net_test(arguments: argparse.Namespace) -> Callable[[Any], str]:
-    """A function that rejects a statement about other weights, or returns a line to print after it."""
-    from exactnets.checker import Rejected
-    from exactnets.formats.files import load
-    from exactnets.nets.net import name_in
+def _net_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Confirm:
+    from exactnets.checker import Rejected, name_of
+    from exactnets.checker.logic import Context
+    from exactnets.formats.files import load_encoded
 
-    nets = {path: load(path) for path in arguments.network}
+    nets = {path: load_encoded(path) for path in arguments.network}
 
-    def confirm(statement: Any) -> str:
+    def confirm(statement: Any, arrays: dict[str, bytes]) -> str:
         lines = ""
-        for path, net in nets.items():
-            if (name := name_in(statement, net)) is None:
+        for path, (net, own) in nets.items():
+            if (name := name_of(statement, net, Context(tick, arrays | own, arguments.reference))) is None:
                 raise Rejected(f"the proof holds, but its claim is not about the weights in {path}")
             # A claim may say much of one net and nothing of another, so tell which is the user's.
             lines += f"\nwhere {name} is the net in {path}"
@@ -99,9 +105,10 @@ def _net_test(arguments: argparse.Namespace) -> Callable[[Any], str]:
     return confirm
 
 
-def _query_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Callable[[Any], str]:
+def _query_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Confirm:
     """The like for a query, which is translated again as `verify` does it."""
-    from exactnets.checker.data import digest, require
+    from exactnets.checker import is_same_statement, require
+    from exactnets.checker.logic import Context
     from exactnets.formats.vnnlib.reader import read_vnnlib
     from exactnets.prover.statement import Statement
     from exactnets.verification.networks import bind, caveat
@@ -112,12 +119,16 @@ def _query_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Call
     models = bind(query, networks)
     claim, domain, _ = translate(query, models)
     wanted, files = (
-        digest(Statement(claim, domain).data),
+        Statement(claim, domain),
         f"{arguments.query} on {', '.join(arguments.network)}",
     )
 
-    def confirm(statement: Any) -> str:
-        require(digest(statement) == wanted, f"the proof holds, but its statement is not that of {files}")
+    def confirm(statement: Any, arrays: dict[str, bytes]) -> str:
+        context = Context(tick, arrays | wanted.arrays, arguments.reference)
+        require(
+            is_same_statement(wanted.data, statement, context),
+            f"the proof holds, but its statement is not that of {files}",
+        )
         return f"\nso {files} is unsat over the reals" + (f"; {remark}" if (remark := caveat(models)) else "")
 
     return confirm

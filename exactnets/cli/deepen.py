@@ -91,7 +91,7 @@ def _operand(path: Path) -> str:
 
 
 def _facts(student: Any, p: str) -> dict[str, Any]:
-    from exactnets.checker.data import write_ratio
+    from exactnets.checker import write_ratio
 
     def ratio(value: Fraction | None) -> str | None:
         return None if value is None else write_ratio(value)
@@ -135,7 +135,7 @@ def _summary(student: Any, facts: dict[str, Any], distortion: Fraction) -> str:
 
 
 def _as_power(value: Fraction) -> str:
-    from exactnets.checker.data import write_ratio
+    from exactnets.checker import write_ratio
 
     top, bottom = value.as_integer_ratio()
     return (

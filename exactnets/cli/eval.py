@@ -25,7 +25,7 @@ def register(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from exactnets.checker.data import write_ratio
+    from exactnets.checker import write_ratio
     from exactnets.core.numbers import matrix
     from exactnets.formats.files import load
 

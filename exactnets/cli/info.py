@@ -5,7 +5,7 @@ import json
 from itertools import groupby
 from typing import Any
 
-from exactnets.checker.data import write_ratio
+from exactnets.checker import write_ratio
 from exactnets.cli import status
 
 
@@ -44,7 +44,7 @@ def _facts(net: Any) -> dict[str, Any]:
         "widths": net.widths,
         "parameters": net.n_parameters,
         "nonzero": net.n_nonzero,
-        "max_weight": write_ratio(net.max_weight),
+        "max_weight": write_ratio(net.max_weight) if net.is_rational else f"{net.max_weight:.15g}",
     }
     if net.bumps:
         facts |= {"bumps": len(net.bumps.centres), "tau": write_ratio(net.bumps.tau)}

@@ -72,4 +72,4 @@ def cn_net(X: Any, y: Any, *, tau: Rational = Fraction(1, 10**10), allow_overlap
         4 * d * m, [dict(enumerate(slopes * d, 4 * d * i)) for i in range(m)], [Fraction(1 - d)] * m
     )
     sums = [dict(enumerate(column)) for column in zip(*labels, strict=True)]
-    return Net((kinks, tops, Layer.from_rows(m, sums, [ZERO] * len(sums))))
+    return Net.from_layers((kinks, tops, Layer.from_rows(m, sums, [ZERO] * len(sums))))

@@ -7,9 +7,8 @@ from typing import Any
 from exactnets.constructions.samples import distinct_samples
 from exactnets.core.expr import ZERO
 from exactnets.core.functions import exact, relu
-from exactnets.core.numbers import matrix, rational
+from exactnets.core.numbers import Point, matrix, rational
 from exactnets.core.smooth import sqrt
-from exactnets.nets.bumps import Point
 
 
 def separation_radius(X: Any) -> Any:

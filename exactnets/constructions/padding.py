@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from exactnets.core.expr import ONE, ZERO, Value
+from exactnets.core.expr import Value, Variable
 from exactnets.core.functions import exact, relu
 from exactnets.core.numbers import whole
 from exactnets.core.recurrence import recurrence
@@ -23,13 +23,7 @@ def pad(net: Net, depth: int) -> Net:
         raise ValueError(f"{extra:,} more layers are past the limit of {MAX_STEPS:,}")
     if not extra:
         return net
-    k = net.n_outputs
-    join = Layer.from_rows(2 * k, [{index: ONE, k + index: -ONE} for index in range(k)], [ZERO] * k)
-    return Net(
-        (*net.layers[:-1], _both_signs(net.layers[-1]), *[_both_signs(join)] * (extra - 1), join), net.bumps
-    )
-
-
-def _both_signs(layer: Layer) -> Layer:
-    negated = tuple((columns, tuple(-weight for weight in weights)) for columns, weights in layer.rows)
-    return Layer(layer.n_inputs, layer.rows + negated, layer.bias + tuple(-bias for bias in layer.bias))
+    outputs = [Variable(f"y{index}") for index in range(net.n_outputs)]
+    split, join = Net.from_expr([identity(y) for y in outputs], outputs).layers
+    again = Layer(split.weights @ join.weights, split.offsets)
+    return Net.from_layers([split, *[again] * (extra - 1), join]).after(net)

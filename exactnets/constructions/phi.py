@@ -8,10 +8,13 @@ from fractions import Fraction
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from exactnets.constructions.bumps import psi_at_node
 from exactnets.constructions.gates import chain
 from exactnets.core.expr import variables
 from exactnets.core.numbers import Rational, rational, vector, whole
+from exactnets.nets.arrays import ExactArray
 from exactnets.nets.layer import Layer
 from exactnets.nets.net import Net
 
@@ -99,7 +102,7 @@ class Phi:
         )
         output = Layer.from_rows(len(by_node) * last.n_inputs, [total], [Fraction(offset)])
         copies = [_side_by_side(layer, len(by_node)) for layer in hidden]
-        return Net((_at_nodes(first, self.d, list(by_node)), *copies, output))
+        return Net.from_layers((_at_nodes(first, self.d, list(by_node)), *copies, output))
 
     def nodes_near(self, point: Iterable[Any]) -> list[Whole]:
         """The nodes, at most 2^d, whose generators can be non-zero at a point of the cube."""
@@ -152,6 +155,6 @@ def _at_nodes(layer: Layer, d: int, nodes: Sequence[Whole]) -> Layer:
 
 
 def _side_by_side(layer: Layer, copies: int) -> Layer:
-    starts = range(0, copies * layer.n_inputs, layer.n_inputs)
-    rows = [(tuple([start + c for c in columns]), w) for start in starts for columns, w in layer.rows]
-    return Layer(copies * layer.n_inputs, tuple(rows), layer.bias * copies)
+    rows = [(layer.weights, copy * layer.n_outputs, copy * layer.n_inputs) for copy in range(copies)]
+    weights = ExactArray.assembled((copies * layer.n_outputs, copies * layer.n_inputs), rows)
+    return Layer(weights, layer.offsets.take(np.arange(len(weights)) % max(layer.n_outputs, 1)))

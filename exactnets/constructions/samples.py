@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from exactnets.core.numbers import matrix, vector
-from exactnets.nets.bumps import Point
+from exactnets.core.numbers import Point, matrix, vector
 
 
 class ConflictingLabels(ValueError):

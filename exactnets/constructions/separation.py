@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
+from exactnets.core.numbers import Point
 from exactnets.core.powers_of_two import rough_log2
-from exactnets.nets.bumps import Point
 
 # Each round puts the points on an integer grid, with the best distance so far between 2^28 and 2^30 steps.
 # Coordinates then stay below 2^32 m, so floats hold them exactly, and a distance errs by less than one step.

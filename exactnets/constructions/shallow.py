@@ -43,4 +43,4 @@ def shallow_interpolant(X: Any, y: Any, *, depth: int = 1, margin: Rational = 1)
         # The first unit is idle. Turned away from the data, it still makes the margin matter.
         rows[0], bias[0], outputs[0][0] = {k: -w for k, w in enumerate(direction)}, knots[0], lead
     hidden = Layer.from_rows(len(direction), rows, bias)
-    return pad(Net((hidden, Layer.from_rows(len(kinks), outputs, [ZERO] * len(outputs)))), depth)
+    return pad(Net.from_layers((hidden, Layer.from_rows(len(kinks), outputs, [ZERO] * len(outputs)))), depth)

@@ -1,21 +1,17 @@
 """The layers of the three students of Lin, Wang and Zhou's Theorem 6. `en.deepen` chooses their constants."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 from operator import mul
 from typing import Any
 
 from exactnets.constructions.gates import gate
-from exactnets.constructions.padding import pad
 from exactnets.constructions.samples import Samples, distinct_samples
 from exactnets.core.expr import ONE, ZERO, Value, Variable
-from exactnets.core.numbers import Rational, rational
-from exactnets.nets.bumps import Bumps, Point
-from exactnets.nets.layer import Layer
-from exactnets.nets.net import BUMP_DEPTH, Net
-
-Row = dict[int, Fraction]
+from exactnets.core.numbers import Point, Rational, rational
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Bumps
+from exactnets.nets.net import Net
 
 
 def gated(g: Value, cover: Value, c_star: Fraction, steps: Value) -> Any:
@@ -47,58 +43,27 @@ def samples_for(teacher: Net, X: Any, y: Any) -> Samples:
 def with_gate(teacher: Net, samples: Samples, tau: Fraction, c_star: Fraction, steps: int) -> Net:
     g, total, cover = inputs = [Variable(name) for name in ("g", "total", "cover")]
     head = Net.from_expr(total + gated(g, cover, c_star, steps), inputs)
-    return _with_bumps(teacher, Bumps(samples.points, tuple((y, ONE) for (y,) in samples.labels), tau), head)
+    return head.after(teacher, _bumps(samples, [(y, ONE) for (y,) in samples.labels], tau))
 
 
 def with_residuals(teacher: Net, samples: Samples, tau: Fraction, residuals: Sequence[Fraction]) -> Net:
-    bumps = Bumps(samples.points, tuple((residual,) for residual in residuals), tau)
-    return _with_bumps(teacher, bumps, Net.from_layers([([[1, 1]], [0])]))
+    return _plus(teacher, _bumps(samples, [(residual,) for residual in residuals], tau))
 
 
 def with_slabs(
     teacher: Net, samples: Samples, tau: Fraction, residuals: Sequence[Fraction], direction: Point
 ) -> Net:
     """Three more units for each row in the first layer, and two more in each later one."""
-    first, *later = pad(teacher.expanded(), max(teacher.depth, 1)).layers
-    (ridge,) = Layer.from_rows(len(direction), [dict(enumerate(direction))], [ZERO]).rows
-    bias: list[Fraction] = []
-    total: Row = {}
-    for point, residual in zip(samples.points, residuals, strict=True):
-        level = sum(map(mul, direction, point))
-        for shift, weight in ((tau, 1), (ZERO, -2), (-tau, 1)):
-            total[first.n_outputs + len(bias)] = weight * residual / tau
-            bias.append(shift - level)
-    layers = [Layer(first.n_inputs, first.rows + (ridge,) * len(bias), first.bias + tuple(bias))]
-    return Net((*layers, *_carrying(later, layers[0].n_outputs, [total], Net.from_layers([([[1, 1]], [0])]))))
+    levels = [sum(map(mul, direction, point)) for point in samples.points]
+    kinks = [[1]] * 3 * len(levels), [shift - level for level in levels for shift in (tau, ZERO, -tau)]
+    total = [[weight * residual / tau for residual in residuals for weight in (1, -2, 1)]], None
+    return _plus(teacher, Net.from_layers([kinks, total]).after(Net.from_layers([([direction], None)])))
 
 
-def _with_bumps(teacher: Net, bumps: Bumps, head: Net) -> Net:
-    layers = pad(teacher.expanded(), max(teacher.depth, BUMP_DEPTH)).layers
-    width = layers[BUMP_DEPTH].n_inputs
-    sums = [{width + index: ONE} for index in range(bumps.n_sums)]
-    return Net((*layers[:BUMP_DEPTH], *_carrying(layers[BUMP_DEPTH:], width + len(sums), sums, head)), bumps)
+def _bumps(samples: Samples, heights: Any, tau: Fraction) -> Net:
+    centres = ExactArray.of(samples.points, 2, "X")
+    return Net(centres.shape[1], (Bumps(centres, ExactArray.of(heights, 2, "y"), tau),))
 
 
-def _carrying(layers: Sequence[Layer], width: int, sums: list[Row], head: Net) -> list[Layer]:
-    """The teacher's remaining layers with the sums carried beside them, and then head(teacher, *sums)."""
-    built = []
-    for layer in layers[:-1]:
-        signed = [
-            {column: sign * weight for column, weight in row.items()} for row in sums for sign in (1, -1)
-        ]
-        channels = Layer.from_rows(width, signed, [ZERO] * len(signed))
-        built.append(Layer(width, layer.rows + channels.rows, layer.bias + channels.bias))
-        width = built[-1].n_outputs
-        sums = [{unit: ONE, unit + 1: -ONE} for unit in range(layer.n_outputs, width, 2)]
-    (output,), (offset,) = layers[-1].rows, layers[-1].bias
-    arguments, offsets = [dict(zip(*output, strict=True)), *sums], [offset] + [ZERO] * len(sums)
-    rows, bias = [], []
-    for (columns, weights), own in zip(head.layers[0].rows, head.layers[0].bias, strict=True):
-        row: Row = defaultdict(Fraction)
-        for column, weight in zip(columns, weights, strict=True):
-            own += weight * offsets[column]
-            for source, factor in arguments[column].items():
-                row[source] += weight * factor
-        rows.append(row)
-        bias.append(own)
-    return [*built, Layer.from_rows(width, rows, bias), *head.layers[1:]]
+def _plus(teacher: Net, correction: Net) -> Net:
+    return Net.from_layers([([[1, 1]], None)]).after(teacher, correction)

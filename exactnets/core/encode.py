@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from exactnets.checker.data import digest, write_ratio
-from exactnets.checker.render import quote, render
+from exactnets.checker import digest, write_ratio
+from exactnets.checker.logic import quote, render
 from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.expr import ONE, ZERO, Call, Constant, Output, Product, Reciprocal, Relu, Sum
@@ -26,10 +26,15 @@ def encode_rows(rows: Iterable[Iterable[Fraction]]) -> list[list[str]]:
 class Encoder:
     """A growing list of definitions, in which equal ones are shared."""
 
-    def __init__(self) -> None:
+    def __init__(self, first: Iterable[Any] = ()) -> None:
+        """`first` are nets or functions to define at once."""
         self.definitions: list[Any] = []
+        self.arrays: dict[str, bytes] = {}
+        """The binary arrays of the nets among them."""
         self._by_digest: dict[str, int] = {}
         self._by_identity: dict[int, tuple[int, object]] = {}
+        for function in first:
+            self._function(function)
 
     def define(self, inputs: Sequence[Node], outputs: Sequence[Node]) -> int:
         """Add the function from these symbols to these nodes, and return its number."""
@@ -64,11 +69,12 @@ class Encoder:
 
     def _function(self, function: Any) -> int:
         if id(function) not in self._by_identity:
-            position = (
-                self.define(function.inputs, function.results)
-                if isinstance(function, Function)
-                else self._add(function.definition)
-            )
+            if isinstance(function, Function):
+                position = self.define(function.inputs, function.results)
+            else:
+                definition, arrays = function.encoded
+                position = self._add(definition)
+                self.arrays |= arrays
             self._by_identity[id(function)] = position, function
         return self._by_identity[id(function)][0]
 

@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 from exactnets.core import graph
-from exactnets.core.algebraic import common_field, public
 from exactnets.core.claims import Claim, Comparison
 from exactnets.core.graph import Node, Symbol
 from exactnets.core.numbers import rational, whole
@@ -120,6 +119,9 @@ class Expr(Node):
 
     def at(self, point: Mapping[Any, Any]) -> Any:
         """The exact value at a point, which may be a counterexample or where an extremum is attained."""
+        # FLINT would double the time that importing takes.
+        from exactnets.core.algebraic import common_field, public
+
         lists = {
             name: list(items) for name, items in point.items() if getattr(name, "sort", "") == "sequence"
         }
@@ -243,7 +245,7 @@ class Call(Node):
 
     @property
     def callee(self) -> Any:
-        """What is applied. Its `definition` is what a certificate holds of it."""
+        """What is applied. Its `encoded` is what a certificate holds of it."""
         raise NotImplementedError
 
     def body(self) -> Sequence[Expr]:

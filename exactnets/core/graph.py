@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from exactnets.runtime.registry import provider
@@ -118,3 +118,22 @@ def run(order: Sequence[Node], roots: Sequence[Node], point: Mapping[Any, Any]) 
                 raise ValueError(f"no value was given for {node.name}")
             values[node] = node.compute([values[child] for child in node.children])
     return [values[root] for root in roots]
+
+
+def connected(supports: Sequence[Collection[int]]) -> list[list[int]]:
+    """Positions, grouped so that sets which share an element are together."""
+    users: dict[int, list[int]] = {}
+    for position, support in enumerate(supports):
+        for element in support:
+            users.setdefault(element, []).append(position)
+    groups, seen = [], set()
+    for first in range(len(supports)):
+        if first not in seen:
+            seen.add(first)
+            group = [first]
+            for position in group:
+                others = {other for element in supports[position] for other in users.pop(element, [])} - seen
+                seen |= others
+                group += others
+            groups.append(sorted(group))
+    return groups

@@ -10,6 +10,7 @@ MAX_EXPONENT = 10_000
 MAX_DIGITS = 4_000
 
 Rational = int | Fraction
+Point = tuple[Fraction, ...]
 _EXPONENT = re.compile(r"[eE]([-+]?\d[\d_]*)\s*$")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from operator import mul
 
+import numpy as np
 from flint import fmpz
 
 from exactnets.core.powers_of_two import power_of_two_below, rough_log2
@@ -27,10 +28,8 @@ def widened(box: Box, teacher: Net) -> Box:
     """
     lengths = [high - low for low, high in box]
     widest = max(lengths) or max(Fraction(1), *(abs(low) for low, _ in box))
-    sways = [Fraction(0)] * len(box)
-    for columns, weights in teacher.layers[0].rows:
-        for column, weight in zip(columns, weights, strict=True):
-            sways[column] = max(sways[column], abs(weight))
+    weights = teacher.rounded().layers[0].weights
+    sways = list(map(Fraction, np.nan_to_num(abs(weights.spread(weights.floats)).max(0, initial=0)).tolist()))
     greatest: Fraction = max(map(mul, sways, lengths))
     margins = [min(widest, greatest / sway) if sway and greatest else widest for sway in sways]
     ends = [

@@ -6,8 +6,8 @@ import math
 from fractions import Fraction
 from typing import Any
 
-from exactnets.checker import students as trusted
-from exactnets.checker.data import write_ratio
+from exactnets.checker import interpolation as trusted
+from exactnets.checker import write_ratio
 from exactnets.constructions import students
 from exactnets.constructions.samples import Samples
 from exactnets.constructions.separation import closest_pair, slab_direction
@@ -20,7 +20,9 @@ from exactnets.deepening import constants, lemmas
 from exactnets.deepening.proof import prove_student
 from exactnets.deepening.student import Sides, Student
 from exactnets.formats.models import as_net
-from exactnets.nets.net import Net, encode_net
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Exact
+from exactnets.nets.net import Net
 from exactnets.prover.bounding.ranges import output_range
 from exactnets.runtime.budget import Budget
 
@@ -64,6 +66,10 @@ def deepen(
     tolerance, factor = _positive(eps, "eps"), _positive(distortion, "distortion")
     with Budget(timeout) as budget:
         net = as_net(teacher)
+        if method != "product" and not net.is_rational:
+            raise ValueError(
+                "the teacher holds square roots, so its residuals are irrational; use the product method"
+            )
         # Under a probability measure the norm grows with p, so the next whole p serves.
         plan = _Plan(net, students.samples_for(net, X, y), method, on, math.ceil(rational(p)), factor, budget)
         if method == "product":
@@ -92,7 +98,7 @@ class _Plan:
         distortion: Fraction,
         budget: Budget,
     ) -> None:
-        self.teacher, self.samples, self.method = teacher, samples, method
+        self.given, self.teacher, self.samples, self.method = teacher, teacher.written_out, samples, method
         self.p, self.distortion, self.budget = p, distortion, budget
         budget.activity = "measuring the rows"
         self.domain = self.extent = constants.hull(samples.points)
@@ -104,7 +110,7 @@ class _Plan:
                 )
             self.domain = [[rational(end) for end in ends] for ends in domain.bounds.values()]
         self.separation = closest_pair(samples.points).distance if len(samples.points) > 1 else None
-        self.data: dict[str, Any] = {"teacher": encode_net(teacher), "method": method, "p": p}
+        self.data: dict[str, Any] = {"teacher": self.teacher.encoded[0], "method": method, "p": p}
         self.inputs = [*variables("x", teacher.n_inputs), variable("total"), variable("cover")]
         self.lemmas: list[Any] = []
         self.c_star, self.steps, self.wide = ONE, 0, self.domain
@@ -138,8 +144,11 @@ class _Plan:
             deviation = lemmas.deviation(self.c_star, self.steps)
             sizes = [abs(label) + deviation for label in labels]
         else:
-            values = trusted.outputs(self.data["teacher"]["layers"], samples.points, self.budget.tick)
-            residuals = [label - value for label, value in zip(labels, values, strict=True)]
+            values = teacher.run(Exact.of(samples.points))
+            residuals = [
+                y - Fraction(value, values.denominator)
+                for y, value in zip(labels, values.numerators[0], strict=True)
+            ]
             sizes = list(map(abs, residuals))
         if method == "slab":
             direction, gap = slab_direction(samples.points)
@@ -166,22 +175,21 @@ class _Plan:
             net = students.with_residuals(teacher, samples, tau, residuals)
         else:
             net = students.with_slabs(teacher, samples, tau, residuals, direction)
-        encoded = encode_net(net, keep_bumps=True)
-        block = encoded.get("bumps", {"tau": write_ratio(tau)})
+        arrays = dict(net.encoded[1])
         statement = self.data | {
-            "student": encoded,
-            "rows": block.pop("centres", None) or encode_rows(samples.points),
-            "labels": list(map(write_ratio, labels)),
-            "tau": block.pop("tau"),
+            "student": net.encoded[0],
+            "rows": ExactArray.of(samples.points, 2, "X").encoded(arrays),
+            "labels": ExactArray.of(labels, 1, "y").encoded(arrays),
+            "tau": write_ratio(tau),
             "domain": encode_rows(self.domain),
             "distortion": write_ratio(self.distortion),
             "bound": write_ratio(bound),
         }
-        certificate = prove_student(statement, self.inputs, self.lemmas, self.budget)
+        certificate = prove_student(statement, arrays, teacher, self.inputs, self.lemmas, self.budget)
         c_star, box = (self.c_star, _sides(self.wide)) if method == "product" else (None, None)
         return Student(
             net,
-            teacher,
+            self.given,
             method,
             bound,
             tau,

@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
+import numpy as np
+
 from exactnets.display import latex_atoms as atoms
 from exactnets.nets.layer import Layer
 from exactnets.nets.net import Net
 
-_MOST_EXPANDED_UNITS = 20_000
 _PMATRIX_COLUMNS = 10
 
 
 def net_rows(net: Net, *, max_size: int, digits: int | None) -> list[str]:
     """The rows of an `aligned` block: the net as a composition, then W and b for each layer."""
-    count = len(net.layers)
-    is_huge = net.bumps is not None and net.bumps.widths[0] > _MOST_EXPANDED_UNITS
-    layers = net.layers if is_huge else net.expanded().layers
+    layers, count = net.rounded().layers, net.depth + 1
+    # Roots are shown as decimals, after the sign for "about".
+    digits = digits if net.is_rational else digits or 4
     sizes = [net.n_inputs, *net.widths, net.n_outputs]
     rows = [f"N(x) &= {_composition(count)}"]
     for index in _kept(count, max_size):
@@ -25,12 +26,9 @@ def net_rows(net: Net, *, max_size: int, digits: int | None) -> list[str]:
         W, b = f"W_{{{index + 1}}}", f"b_{{{index + 1}}}"
         outputs, inputs = sizes[index + 1], sizes[index]
         space = f"\\in \\mathbb{{Q}}^{{{outputs} \\times {inputs}}}"
-        if is_huge and index < 3:
-            rows.append(f"{W} &{space}, \\quad {b} \\in \\mathbb{{Q}}^{{{outputs}}}")
-            continue
         layer, shown = layers[index], _kept(outputs, max_size)
         weights = _matrix([_row(layer, row, _kept(inputs, max_size)) for row in shown], digits)
-        bias = _matrix([[r"\vdots" if row is None else layer.bias[row]] for row in shown], digits)
+        bias = _matrix([[r"\vdots" if row is None else layer.offsets[row]] for row in shown], digits)
         shape = f" {space}" if max(outputs, inputs) > max_size else ""
         rows.append(f"{W} &{weights}{shape}, \\quad {b} {bias}")
     return rows
@@ -53,8 +51,9 @@ def _kept(count: int, most: int) -> list[int | None]:
 def _row(layer: Layer, row: int | None, columns: Sequence[int | None]) -> list[Fraction | str]:
     if row is None:
         return [r"\ddots" if column is None else r"\vdots" for column in columns]
-    weights = dict(zip(*layer.rows[row], strict=True))
-    return [r"\cdots" if column is None else weights.get(column, Fraction(0)) for column in columns]
+    places = [row * layer.n_inputs + column for column in columns if column is not None]
+    weights = iter(layer.weights.take(np.array(places, int)))
+    return [r"\cdots" if column is None else next(weights) for column in columns]
 
 
 def _matrix(rows: Sequence[Sequence[Fraction | str]], digits: int | None) -> str:

@@ -2,14 +2,16 @@
 
 import inspect
 import os
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from exactnets.nets.net import Net
 from exactnets.runtime.atomic import write_atomically
 
+T = TypeVar("T")
 # Each module has read(path) and write(net, file, *, options...), which returns False if it rounded. They
 # load on demand, so that the reference checker can read .json on the standard library alone.
 _FORMATS = {
@@ -22,12 +24,20 @@ _FORMATS = {
 def load(path: str | os.PathLike[str]) -> Net:
     """Read a net from a .json, .npz, .onnx or .onnx.gz file. Every weight keeps its exact value, and no code is run."""
     is_packed = Path(path).name.lower().endswith(".onnx.gz")
-    reader = _format(Path(path).stem if is_packed else path)
+    return _named(path, _format(Path(path).stem if is_packed else path).read)
+
+
+def load_encoded(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The net as a certificate holds it."""
+    is_json = Path(path).suffix.lower() == ".json"
+    return _named(path, _format(path).read_encoded) if is_json else load(path).encoded
+
+
+def _named(path: str | os.PathLike[str], read: Callable[[Path], T]) -> T:
     try:
-        net: Net = reader.read(Path(path))
+        return read(Path(path))
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
-    return net
 
 
 def save(net: Net, path: str | os.PathLike[str], **options: Any) -> bool:

@@ -1,55 +1,54 @@
 """The exact .json file of a net; see docs/formats.md."""
 
+import binascii
 import json
 import re
+from base64 import b64decode, b64encode
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from exactnets.checker.data import MAX_NUMBER_LENGTH, read_ratio, write_ratio
+from exactnets.checker import (
+    MAX_NUMBER_LENGTH,
+    Rejected,
+    read_ratio,
+    require_intact,
+    tensors,
+    write_ratio,
+)
+from exactnets.checker.writing import upgraded_net
 from exactnets.core.expr import MAX_VARIABLES
 from exactnets.core.numbers import Q
-from exactnets.nets.bumps import Bumps
-from exactnets.nets.layer import Layer, Row
-from exactnets.nets.net import BUMP_DEPTH, Net
+from exactnets.nets.net import Net
 
 FORMAT = "exactnets-net"
 TREE_FORMAT = "exactnets-tree-net"
-VERSION = 1
+VERSION = 2
+_LONG_NUMBER = re.compile(f'"[-/0-9a-fx]{{{MAX_NUMBER_LENGTH + 1}}}')
+_BUMP_DEPTH = 2
 _COLUMN = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
 def write(net: Net, file: BinaryIO) -> None:
     if net.n_inputs > MAX_VARIABLES:
         raise ValueError(f"{net.n_inputs:,} inputs are past the limit of {MAX_VARIABLES:,}")
-    layers = [
-        f'{{"weights": {_lines(json.dumps(_written_row(row, layer.n_inputs)) for row in layer.rows)}, '
-        f'"bias": {json.dumps(_written(layer.bias))}}}'
-        for layer in net.layers
-    ]
-    text = f'{{"format": "{FORMAT}", "version": {VERSION}, "inputs": {net.n_inputs},\n"layers": [\n'
-    text += ",\n".join(layers) + "\n]"
-    if bumps := net.bumps:
-        text += f',\n"bumps": {{"tau": "{_written([bumps.tau])[0]}", "compact": {json.dumps(bumps.compact)}'
-        for name, rows in (("centres", bumps.centres), ("heights", bumps.heights)):
-            text += f',\n"{name}": {_lines(json.dumps(_written(row)) for row in rows)}'
-        text += "}"
-    file.write(f"{text}}}\n".encode())
+    definition, arrays = net.encoded
+    blocks = _lines(map(json.dumps, definition["blocks"]))
+    if _LONG_NUMBER.search(blocks):
+        raise ValueError(f"a weight is past the limit of {MAX_NUMBER_LENGTH:,} characters; round it")
+    contents = json.dumps({name: b64encode(content).decode() for name, content in arrays.items()}, indent=2)
+    head = f'"format": "{FORMAT}", "version": {VERSION}, "inputs": {net.n_inputs}'
+    file.write(f'{{{head},\n"blocks": {blocks},\n"arrays": {contents}}}\n'.encode())
 
 
 def _lines(rows: Iterable[str]) -> str:
     """A JSON list with one row to a line, for people and for diff."""
     return "[" + ",".join(f"\n  {row}" for row in rows) + "\n]"
-
-
-def _written_row(row: Row, n_inputs: int) -> object:
-    columns, weights = row
-    return (
-        _written(weights) if len(columns) == n_inputs else dict(zip(columns, _written(weights), strict=True))
-    )
 
 
 def _written(values: Iterable[Fraction]) -> list[str]:
@@ -60,7 +59,13 @@ def _written(values: Iterable[Fraction]) -> list[str]:
 
 
 def read(path: Path) -> Net:
-    document = _parse(path.read_bytes())
+    with _undamaged():
+        return Net.decoded(*read_encoded(path))
+
+
+def read_encoded(path: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The net as a certificate holds it. This needs the standard library alone."""
+    document = _parse(content := path.read_bytes())
     if isinstance(document, dict) and document.get("format") == TREE_FORMAT:
         raise ValueError("this is a tree net with sigmoids, not a ReLU net; read it with en.load_tree")
     if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -69,20 +74,40 @@ def read(path: Path) -> Net:
             "a certificate goes to `exactnets check`"
         )
     version = _number(document.get("version"), '"version"')
-    if version != VERSION:
+    if version not in (1, VERSION):
         cure = "upgrade exactnets" if version > VERSION else "save the net again"
         raise ValueError(f"the file has version {document['version']:.20}, but this reads {VERSION}; {cure}")
-    _expect_keys(document, "the net", ["format", "version", "inputs", "layers"], optional=["bumps"])
+    required, optional = (["layers"], ["bumps"]) if version == 1 else (["blocks"], ["arrays"])
+    _expect_keys(document, "the net", ["format", "version", "inputs", *required], optional)
     inputs = _number(document["inputs"], '"inputs"')
     if inputs.denominator != 1 or not 1 <= inputs <= MAX_VARIABLES:
         raise ValueError(f'"inputs" must be a whole number from 1 to {MAX_VARIABLES:,}')
+    with _undamaged():
+        if version == 1:
+            return _from_layers(document, int(inputs)), {}
+        document = json.loads(content)
+        arrays = {name: b64decode(text, validate=True) for name, text in document.get("arrays", {}).items()}
+        require_intact(arrays)
+        return tensors.Net({"inputs": int(inputs), "blocks": document["blocks"]}, arrays).definition, arrays
+
+
+@contextmanager
+def _undamaged() -> Iterator[None]:
+    try:
+        yield
+    except (Rejected, TypeError, LookupError, AttributeError, OverflowError, binascii.Error) as error:
+        raise ValueError(f"the net is damaged: {error}. Correct it or save it again") from None
+
+
+def _from_layers(document: dict[str, Any], n_inputs: int) -> dict[str, Any]:
+    """Version 1, which is also the form to write by hand. The sums of bumps are the last inputs of the third layer."""
     bumps = _bumps(document["bumps"]) if "bumps" in document else None
-    layers, width = [], int(inputs)
+    layers, width = [], n_inputs
     for index, entry in enumerate(_list(document["layers"], "layers")):
-        n_sums = bumps.n_sums if bumps and index == BUMP_DEPTH else 0
+        n_sums = bumps[2]["shape"][1] if bumps and index == _BUMP_DEPTH else 0
         layers.append(_layer(entry, width + n_sums, f"layers[{index}]"))
-        width = layers[-1].n_outputs
-    return Net(tuple(layers), bumps)
+        width = len(layers[-1])
+    return tensors.Net(upgraded_net({"inputs": n_inputs, "layers": layers}, bumps), {}).definition  # type: ignore[no-any-return]
 
 
 def _parse(content: bytes) -> Any:
@@ -108,7 +133,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return entries
 
 
-def _layer(entry: Any, width: int, place: str) -> Layer:
+def _layer(entry: Any, width: int, place: str) -> list[Any]:
     _expect_keys(entry, place, ["weights", "bias"])
     rows = [
         _row(row, width, f"{place}.weights[{index}]")
@@ -117,7 +142,7 @@ def _layer(entry: Any, width: int, place: str) -> Layer:
     bias = _numbers(entry["bias"], f"{place}.bias")
     if len(bias) != len(rows):
         raise ValueError(f"{place} has {len(rows)} rows but {len(bias)} biases; give each unit one of each")
-    return Layer.from_rows(width, rows, bias)
+    return [[write_ratio(b), _written(row.values()), list(row)] for row, b in zip(rows, bias, strict=True)]
 
 
 def _row(row: Any, width: int, place: str) -> dict[int, Fraction]:
@@ -132,15 +157,24 @@ def _row(row: Any, width: int, place: str) -> dict[int, Fraction]:
     return {int(column): _number(weight, place) for column, weight in row.items()}
 
 
-def _bumps(entry: Any) -> Bumps:
+def _bumps(entry: Any) -> list[Any]:
     _expect_keys(entry, "bumps", ["tau", "compact", "centres", "heights"])
     if not isinstance(entry["compact"], bool):
         raise ValueError("bumps.compact must be true or false")
-    centres, heights = (
-        tuple(_numbers(row, f"{place}[{index}]") for index, row in enumerate(_list(rows, place)))
-        for place, rows in (("bumps.centres", entry["centres"]), ("bumps.heights", entry["heights"]))
-    )
-    return Bumps(centres, heights, _number(entry["tau"], "bumps.tau"), entry["compact"])
+    if (tau := _number(entry["tau"], "bumps.tau")) <= 0:
+        raise ValueError(f"tau must be positive, got {tau}")
+    tables = []
+    for name in ("centres", "heights"):
+        rows = [
+            _numbers(row, f"bumps.{name}[{index}]")
+            for index, row in enumerate(_list(entry[name], f"bumps.{name}"))
+        ]
+        if not rows or not rows[0] or any(len(row) != len(rows[0]) for row in rows):
+            raise ValueError(
+                f"the rows of the bumps' {name} must have one length, at least 1, and there must be some"
+            )
+        tables.append({"shape": [len(rows), len(rows[0])], "values": _written(chain.from_iterable(rows))})
+    return ["bumps", *tables, write_ratio(tau), entry["compact"]]
 
 
 def _expect_keys(entry: Any, place: str, required: list[str], optional: Iterable[str] = ()) -> None:

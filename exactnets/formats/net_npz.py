@@ -105,8 +105,7 @@ def _dense(arrays: dict[str, Any], name: str) -> Any:
     weights = arrays.pop(name)
     if weights.ndim != 2:
         raise ValueError(f"{name} has the shape {weights.shape}; {_LAYOUT}")
-    # As a sparse matrix, its zeros never become Fractions.
-    return csr_array(_widened(weights))
+    return weights
 
 
 def _sparse(arrays: dict[str, Any], name: str) -> Any:

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
-from exactnets.nets.bumps import Bumps
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Bumps
 from exactnets.nets.tensors import Tensor, add
 
 # The two forms are one function, so the name decides nothing but how the units are counted.
@@ -68,5 +69,5 @@ def recognise(node: NodeProto, body: GraphProto, values: Mapping[str, Tensor]) -
     if values[node.input[0]].array.shape != (1, len(centres)):
         return None
     return Bumps(
-        tuple(map(tuple, centres.T.tolist())), tuple(map(tuple, heights.tolist())), tau.item(), compact
+        ExactArray.of(centres.T, 2, "centres"), ExactArray.of(heights, 2, "heights"), tau.item(), compact
     )

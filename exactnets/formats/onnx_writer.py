@@ -11,9 +11,9 @@ from scipy.sparse import csr_array
 
 from exactnets.formats.onnx_bumps import bump_node
 from exactnets.formats.onnx_constants import Constants, in_order
-from exactnets.nets.bumps import Bumps
+from exactnets.nets.blocks import Bumps
 from exactnets.nets.layer import Layer
-from exactnets.nets.net import BUMP_DEPTH, Net
+from exactnets.nets.net import Net
 from exactnets.nets.tensors import MAX_ENTRIES
 from exactnets.numeric.export import FloatBumps, run_layers
 from exactnets.numeric.floats import Array
@@ -74,16 +74,8 @@ class Graph:
         self._nodes = [helper.make_node("Scan", [INPUT], [OUTPUT], body=body, num_scan_inputs=1)]
 
     def _forward(self, net: Net, x: str, output: str) -> None:
-        only_bumps = net.bumps and not any(layer.n_outputs for layer in net.layers[:BUMP_DEPTH])
         value = x
         for index, layer in enumerate(net.layers):
-            if only_bumps and index < BUMP_DEPTH:
-                empty = np.zeros((0, layer.n_inputs), self._constants.dtype)
-                self._layers.append((empty, empty.sum(axis=1)))
-                continue
-            if net.bumps and index == BUMP_DEPTH:
-                sums = self._bump_sums(net.bumps, x)
-                value = sums if only_bumps else self._node("Concat", [value, sums], "units_and_sums", axis=1)
             value = self._affine(layer, index, value, output if index == net.depth else f"z{index}")
             if index < net.depth:
                 value = self._node("Relu", [value], f"h{index}")

@@ -1,161 +1,152 @@
-"""From expressions to layers: each ReLU goes in the first layer it can, and identity channels carry the rest."""
+"""From blocks to the layers of eq. (1). Each ReLU goes in the first layer it can; identity channels carry the rest."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import accumulate
+from math import lcm
 
-from exactnets.core import graph
-from exactnets.core.expr import ONE, ZERO, Constant, Expr, Output, Relu, Sum, Variable
-from exactnets.core.graph import Node
+from exactnets.core.expr import ONE, ZERO
+from exactnets.core.graph import connected
+from exactnets.core.powers_of_two import power_of_two_below
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Affine, Block, Relu
 from exactnets.nets.layer import Layer
 
 Form = dict[int, Fraction]
-Affine = tuple[Form, Fraction]
+"""Weights on the outputs of the layer before."""
+Pending = dict[tuple[int, int], Form]
+"""For an entry of a value that is complete only in a later layer, its sum so far."""
 
 
-def to_layers(outputs: Sequence[Expr], inputs: Sequence[Variable]) -> list[Layer]:
-    units, results = flatten(outputs, inputs)
-    level = levels(units, len(inputs))
-    depth = max((level[source] for form, _ in results for source in form), default=0)
-    consumers = dict(enumerate([*units, *results], len(inputs)))
-    level += [depth + 1] * len(results)
+def to_layers(blocks: Sequence[Block], sizes: Sequence[int], levels: Sequence[int]) -> list[Layer]:
+    """The blocks are affine or ReLUs. A value's level is the number of hidden layers before it."""
+    relus: dict[int, dict[int, int]] = defaultdict(dict)
+    readers: dict[int, list[tuple[int, int, ExactArray]]] = defaultdict(list)
+    offsets: dict[int, ExactArray] = {}
+    for value, block in enumerate(blocks, 1):
+        if isinstance(block, Relu):
+            relus[levels[block.source]][value] = block.source
+            continue
+        assert isinstance(block, Affine)
+        offsets[value] = block.bias
+        for source, weights in block.terms:
+            readers[levels[source]].append((value, source, weights))
+            if source in offsets:
+                offsets[value] += weights @ offsets[source]
 
-    # Walking backwards keeps only the units that an output still needs after cancellation.
-    readers: dict[int, list[tuple[int, Fraction]]] = defaultdict(list)
-    by_level: dict[int, list[int]] = defaultdict(list)
-    for consumer in reversed(consumers):
-        if consumer in readers or consumer >= len(inputs) + len(units):
-            by_level[level[consumer]].append(consumer)
-            for source, weight in consumers[consumer][0].items():
-                readers[source].append((consumer, weight))
-
-    layers: list[Layer] = []
-    pending: dict[int, Form] = {}
-    fresh, width = list(range(len(inputs))), len(inputs)
-    for current in range(1, depth + 2):
-        for column, source in enumerate(fresh):
-            for consumer, weight in readers[source]:
-                pending.setdefault(consumer, {})[column] = weight
-        fresh = by_level[current][::-1]
-        rows = [pending.pop(consumer, {}) for consumer in fresh]
-        bias = [consumers[consumer][1] for consumer in fresh]
-        pending = _carry(pending, rows, signed=current == 1)
-        layers.append(Layer.from_rows(width, rows, bias + [ZERO] * (len(rows) - len(bias))))
-        width = len(rows)
+    layers, reading = [], _Reading(sizes, {0: 0}, sizes[0], {})
+    for level in range(levels[-1] + 1):
+        for value, source, weights in readers[level]:
+            reading.add(value, source, weights)
+        arguments = list(relus[level].values()) or [len(blocks)]
+        matrices = [reading.form(argument) for argument in arguments]
+        tops = list(accumulate(map(len, matrices), initial=0))
+        later = [value for value in reading.parts if levels[value] > level]
+        channels, pending = _carry(reading.pending_after(later), tops[-1], signed=level == 0)
+        matrices.append(ExactArray.from_rows(reading.width, channels))
+        width = tops[-1] + len(channels)
+        stacked = [(matrix, top, 0) for matrix, top in zip(matrices, tops, strict=True)]
+        biases = [(offsets[a], 0, top) for a, top in zip(arguments, tops, strict=False) if a in offsets]
+        layers.append(
+            Layer(
+                ExactArray.assembled((width, reading.width), stacked), ExactArray.assembled([width], biases)
+            )
+        )
+        reading = _Reading(sizes, dict(zip(relus[level], tops, strict=False)), width, pending)
     return layers
 
 
-def flatten(outputs: Sequence[Expr], inputs: Sequence[Variable]) -> tuple[list[Affine], list[Affine]]:
-    """The distinct ReLU units and the outputs, as affine forms over the inputs and then the units."""
-    order = graph.walk_inlined(outputs)
-    position = {node: index for index, node in enumerate(order)}
-    known: dict[Node, Affine] = {name: ({index: ONE}, ZERO) for index, name in enumerate(inputs)}
-    units: list[Affine] = []
-    numbered: dict[object, int] = {}
+class _Reading:
+    """What is read from one layer's outputs. Only sums that must pass further layers become Fractions."""
 
-    def expand(root: Node) -> Affine:
-        form: Form = defaultdict(Fraction)
-        offset = ZERO
-        weights, heap = {root: ONE}, [-position[root]]
-        while heap:
-            node = order[-heapq.heappop(heap)]
-            weight = weights.pop(node)
-            if node in known:
-                offset += weight * known[node][1]
-                for source in known[node][0]:
-                    form[source] += weight
-                continue
-            if isinstance(node, Sum):
-                offset += weight * node.offset
-            for child, factor in zip(node.inlined(), getattr(node, "weights", [ONE]), strict=True):
-                if child not in weights:
-                    heapq.heappush(heap, -position[child])
-                weights[child] = weights.get(child, ZERO) + weight * factor
-        return {source: weight for source, weight in form.items() if weight}, offset
+    def __init__(self, sizes: Sequence[int], columns: dict[int, int], width: int, pending: Pending) -> None:
+        """`columns` says where the layer's own values begin."""
+        self.sizes, self.columns, self.width, self.pending = sizes, columns, width, pending
+        self.parts: dict[int, list[tuple[ExactArray, int, int]]] = defaultdict(list)
+        self._forms: dict[int, ExactArray] = {}
 
-    for node in order:
-        if isinstance(node, Relu):
-            form, offset = expand(node.children[0])
-            if form:
-                unit = numbered.setdefault((frozenset(form.items()), offset), len(units))
-                if unit == len(units):
-                    units.append((form, offset))
-            known[node] = ({len(inputs) + unit: ONE}, ZERO) if form else ({}, max(offset, ZERO))
-        elif isinstance(node, Constant):
-            known[node] = {}, node.value
-        elif isinstance(node, Variable) and node not in known:
-            raise ValueError(f"the expression depends on {node.name}, which is not among the inputs; add it")
-        elif not isinstance(node, Variable | Sum | Output):
-            raise ValueError(f"a ReLU net is piecewise linear, so it cannot compute {node!r:.80}")
-    return units, [expand(output) for output in outputs]
+    def add(self, value: int, source: int, weights: ExactArray) -> None:
+        is_own = source in self.columns
+        part = (weights, 0, self.columns[source]) if is_own else (weights @ self.form(source), 0, 0)
+        self.parts[value].append(part)
+
+    def form(self, value: int) -> ExactArray:
+        """The matrix of all that a value has received."""
+        if value not in self._forms:
+            size, parts = self.sizes[value], list(self.parts.get(value, ()))
+            if value in self.columns:
+                parts.append((ExactArray.identity(size), 0, self.columns[value]))
+            elif self.pending:
+                rows = [self.pending.pop((value, row), {}) for row in range(size)]
+                parts.append((ExactArray.from_rows(self.width, rows), 0, 0))
+            self._forms[value] = ExactArray.assembled((size, self.width), parts)
+        return self._forms[value]
+
+    def pending_after(self, later: list[int]) -> Pending:
+        for value in later:
+            for weights, _, left in self.parts[value]:
+                for row, entries in enumerate(weights.rows):
+                    form = self.pending.setdefault((value, row), {})
+                    for column, weight in zip(*entries, strict=True):
+                        form[left + column] = form.get(left + column, ZERO) + weight
+        forms = {unit: {c: w for c, w in form.items() if w} for unit, form in sorted(self.pending.items())}
+        return {unit: form for unit, form in forms.items() if form}
 
 
-def levels(units: Sequence[Affine], n_inputs: int) -> list[int]:
-    """0 for each input, then for each unit the first layer that it can go in."""
-    level = [0] * n_inputs
-    for form, _ in units:
-        level.append(1 + max(level[source] for source in form))
-    return level
-
-
-def _carry(pending: dict[int, Form], rows: list[Form], signed: bool) -> dict[int, Form]:
-    """Append identity units to `rows`, and return the pending sums in terms of them.
+def _carry(pending: Pending, first: int, signed: bool) -> tuple[list[Form], Pending]:
+    """Identity units, numbered from `first`, and the pending sums in terms of them.
 
     Each group of sums that share columns passes through as its distinct sums or as its columns,
     whichever takes fewer units.
     """
+    rows: list[Form] = []
 
     def cost(form: Form) -> int:
         return 2 if signed or len(form) > 1 else 1
 
     def channel(form: Form) -> Form:
+        unit = first + len(rows)
         rows.append(form)
         if cost(form) == 1:
-            return {len(rows) - 1: ONE}
+            return {unit: ONE}
         rows.append({column: -weight for column, weight in form.items()})
-        return {len(rows) - 2: ONE, len(rows) - 1: -ONE}
+        return {unit: ONE, unit + 1: -ONE}
 
-    carried: dict[int, Form] = {}
-    for group in _groups(pending):
-        scales = {
-            consumer: max(sorted(pending[consumer].items()), key=lambda e: abs(e[1]))[1] for consumer in group
-        }
+    carried: Pending = {}
+    units = list(pending)
+    for members in connected(list(pending.values())):
+        group = [units[member] for member in members]
+        scales = {unit: _scale(pending[unit]) for unit in group}
         keys = {
-            consumer: tuple(sorted((column, weight / scale) for column, weight in pending[consumer].items()))
-            for consumer, scale in scales.items()
+            unit: tuple(sorted((column, weight / scale) for column, weight in pending[unit].items()))
+            for unit, scale in scales.items()
         }
         sums = dict.fromkeys(keys.values())
         columns = sorted({column for key in sums for column, _ in key})
         if sum(cost(dict(key)) for key in sums) <= len(columns) * cost({}):
             through = {key: channel(dict(key)) for key in sums}
-            for consumer, key in keys.items():
-                carried[consumer] = {unit: sign * scales[consumer] for unit, sign in through[key].items()}
+            for unit, key in keys.items():
+                carried[unit] = {copy: sign * scales[unit] for copy, sign in through[key].items()}
         else:
             copies = {column: channel({column: ONE}) for column in columns}
-            for consumer in group:
-                carried[consumer] = {
-                    unit: sign * weight
-                    for column, weight in pending[consumer].items()
-                    for unit, sign in copies[column].items()
+            for unit in group:
+                carried[unit] = {
+                    copy: sign * weight
+                    for column, weight in pending[unit].items()
+                    for copy, sign in copies[column].items()
                 }
-    return carried
+    return rows, carried
 
 
-def _groups(pending: dict[int, Form]) -> list[list[int]]:
-    users: dict[int, list[int]] = defaultdict(list)
-    for consumer, form in pending.items():
-        for column in form:
-            users[column].append(consumer)
-    groups, seen = [], set()
-    for first in sorted(pending):
-        if first not in seen:
-            seen.add(first)
-            group = [first]
-            for consumer in group:
-                for column in pending[consumer]:
-                    others = [other for other in users.pop(column, []) if other not in seen]
-                    seen.update(others)
-                    group += others
-            groups.append(group)
-    return groups
+def _scale(form: Form) -> Fraction:
+    """What to divide a sum by, so that its multiples coincide and its largest weight is 1.
+
+    Where that would turn floats into other numbers, the largest weight stays below 2, and the weights stay floats.
+    """
+    largest = max(sorted(form.items()), key=lambda entry: abs(entry[1]))[1]
+    ratios = [weight / largest for weight in form.values()]
+    if any(weight.denominator.bit_count() > 1 for weight in form.values()):
+        return largest
+    common = lcm(*(ratio.denominator for ratio in ratios))
+    return largest / common * power_of_two_below(Fraction(common))

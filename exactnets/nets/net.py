@@ -1,99 +1,152 @@
-"""ReLU nets with exact weights, as in Lin, Wang and Zhou's eq. (1)."""
+"""ReLU nets with exact weights: a graph of blocks, and on request the layers of Lin, Wang and Zhou's eq. (1)."""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from exactnets.checker.data import write_ratio
-from exactnets.checker.render import named_nets
 from exactnets.core import graph
-from exactnets.core.encode import encode_rows
-from exactnets.core.expr import Call, Expr, Variable, affine, as_expr, as_inputs, output, rectify
+from exactnets.core.expr import Call, Expr, Variable, as_expr, as_inputs, output
 from exactnets.core.graph import Node
 from exactnets.core.numbers import datum, rational, vector
-from exactnets.nets.bumps import Bumps
-from exactnets.nets.layer import Layer
-from exactnets.nets.layering import to_layers
+from exactnets.core.reals import Ends, Real
 from exactnets.runtime.registry import provider
 
-BUMP_DEPTH = 2
+# The blocks bring in NumPy, so they load when the first net is built.
+if TYPE_CHECKING:
+    from exactnets.nets.blocks import Block, Exact
+    from exactnets.nets.layer import Layer
+
+ROUNDED_BITS = 64
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Net:
-    """Affine layers with a ReLU after all but the last. Nets are equal when their stored weights are.
+    """Blocks, each a function of the input or of earlier blocks. The last gives the output.
 
-    A block of `bumps` stands for more units in the first two hidden layers. Its sums are the last
-    inputs of `layers[2]`. `expanded()` writes the block out.
+    Nets are equal when their blocks are, or their layers.
 
     >>> net = Net.from_layers([([[1], [-1]], [0, 0]), ([[1, 1]], [0])])
     >>> net(-3), net.depth, net.width, net.n_parameters
     (Fraction(3, 1), 1, 2, 6)
     """
 
-    layers: tuple[Layer, ...]
-    bumps: Bumps | None = None
+    n_inputs: int
+    blocks: tuple[Block, ...]
 
     def __post_init__(self) -> None:
-        if not self.layers or not self.layers[0].n_inputs or not self.layers[-1].n_outputs:
+        if not self.blocks or not self.n_inputs or not self.n_outputs:
             raise ValueError("a net needs at least one layer, one input and one output")
-        if self.bumps and (self.depth < BUMP_DEPTH or self.bumps.n_inputs != self.n_inputs):
-            raise ValueError(
-                "a net with bumps needs two hidden layers, and centres with as many entries as inputs"
-            )
-        for index, (before, layer) in enumerate(pairwise(self.layers), 1):
-            supplied = before.n_outputs + (self.bumps.n_sums if self.bumps and index == BUMP_DEPTH else 0)
-            if layer.n_inputs != supplied:
-                raise ValueError(
-                    f"layer {index + 1} takes {layer.n_inputs} inputs but layer {index} gives {supplied}; "
-                    "each W is (outputs, inputs), so it may need transposing"
-                )
+        read = {source for block in self.blocks for source in block.sources}
+        if idle := set(range(1, len(self.blocks))) - read:
+            raise ValueError(f"block {min(idle) - 1} feeds no other; remove it")
 
     @classmethod
-    def from_layers(cls, layers: Iterable[tuple[Any, Any]]) -> Net:
+    def from_layers(cls, layers: Iterable[Layer | tuple[Any, Any]]) -> Net:
         """From [(W, b), ...], with each W of shape (outputs, inputs). A float is its exact binary value."""
-        built = []
-        for index, pair in enumerate(layers, 1):
-            if not isinstance(pair, tuple | list) or len(pair) != 2:
-                raise ValueError(f"layer {index} must be a pair (W, b)")
-            try:
-                built.append(Layer.from_arrays(*pair))
-            except (TypeError, ValueError) as error:
-                raise type(error)(f"layer {index}: {error}") from None
-        return cls(tuple(built))
+        from exactnets.nets.wiring import chained
+
+        return cls(*chained(layers))
 
     @classmethod
     def from_expr(cls, expr: Any, inputs: Iterable[Variable]) -> Net:
-        """The layers of a piecewise-linear expression, or of a list of them, one for each output."""
+        """The net of a piecewise-linear expression, or of a list of them, one for each output."""
+        from exactnets.nets.flattening import to_blocks
+
         names = as_inputs(inputs)
         outputs = [as_expr(part) for part in (expr if isinstance(expr, Iterable) else [expr])]
-        return cls(tuple(to_layers(outputs, names)))
+        return cls(len(names), tuple(to_blocks(outputs, names)))
 
-    @property
-    def n_inputs(self) -> int:
-        return self.layers[0].n_inputs
+    def after(self, *nets: Net) -> Net:
+        """This net applied to the outputs of others, which share their inputs. Their blocks come first, in order."""
+        from exactnets.nets.wiring import composed
+
+        parts = [(net.blocks, net.n_outputs) for net in nets]
+        return Net(nets[0].n_inputs, composed(self.written_out.blocks, parts))
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        """The length of each value: the input, then the output of each block."""
+        sizes = [self.n_inputs]
+        for block in self.blocks:
+            sizes.append(block.size(sizes))
+        return tuple(sizes)
+
+    @cached_property
+    def levels(self) -> tuple[int, ...]:
+        """For each value, the number of hidden layers before it."""
+        levels = [0]
+        for block in self.blocks:
+            levels.append(block.depth + max([levels[source] for source in block.sources], default=0))
+        return tuple(levels)
 
     @property
     def n_outputs(self) -> int:
-        return self.layers[-1].n_outputs
+        return self.sizes[-1]
 
     @property
     def depth(self) -> int:
         """The number of hidden layers."""
-        return len(self.layers) - 1
+        return self.levels[-1]
+
+    @cached_property
+    def n_stored(self) -> int:
+        """The number of non-zero numbers that the blocks hold."""
+        return sum(block.n_stored for block in self.blocks)
+
+    @property
+    def bumps(self) -> Any:
+        """The first block of bumps, or None."""
+        return next((block for block in self.blocks if block.name == "bumps"), None)
+
+    @cached_property
+    def is_rational(self) -> bool:
+        """False if it holds a square root, as most nets with batch normalization do."""
+        return all(block.is_rational for block in self.blocks)
+
+    def rounded(self, bits: int = ROUNDED_BITS) -> Net:
+        """Another net: this one with each irrational factor rounded to a relative error below 2^-bits."""
+        return (
+            self
+            if self.is_rational
+            else Net(self.n_inputs, tuple(block.rounded(bits) for block in self.blocks))
+        )
+
+    @cached_property
+    def written_out(self) -> Net:
+        """The same function from affine, ReLU and root blocks alone."""
+        blocks: list[Block] = []
+        places = [0]
+        for block in self.blocks:
+            blocks += block.moved(places.__getitem__).written_out(len(blocks) + 1)
+            places.append(len(blocks))
+        return self if len(blocks) == len(self.blocks) else Net(self.n_inputs, tuple(blocks))
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        """The same function as affine maps with a ReLU after all but the last. A skip becomes identity channels."""
+        if not self.is_rational:
+            raise ValueError(
+                "the net's weights hold irrational square roots, so it has no exact layers; "
+                "net.rounded() is a nearby net that has"
+            )
+        return self._near_layers
+
+    @cached_property
+    def _near_layers(self) -> tuple[Layer, ...]:
+        from exactnets.nets.layering import to_layers
+
+        plain = self.rounded().written_out
+        return tuple(to_layers(plain.blocks, plain.sizes, plain.levels))
 
     @property
     def widths(self) -> tuple[int, ...]:
         """The number of units in each hidden layer, identity channels included."""
-        extra = dict(enumerate(self.bumps.widths if self.bumps else ()))
-        return tuple(layer.n_outputs + extra.get(index, 0) for index, layer in enumerate(self.layers[:-1]))
+        return tuple(layer.n_outputs for layer in self._near_layers[:-1])
 
     @property
     def width(self) -> int:
@@ -105,62 +158,21 @@ class Net:
         """Eq. (2) with d_0 the number of inputs, plus the output biases that are not zero."""
         sizes = [self.n_inputs, *self.widths, self.n_outputs]
         return (
-            sum(a * b for a, b in pairwise(sizes)) + sum(self.widths) + sum(map(bool, self.layers[-1].bias))
+            sum(a * b for a, b in pairwise(sizes))
+            + sum(self.widths)
+            + self._near_layers[-1].offsets.n_nonzero
         )
-
-    @cached_property
-    def n_nonzero(self) -> int:
-        """The number of weights and biases that are not zero."""
-        return sum(layer.n_nonzero for layer in self._outer_layers) + (
-            self.bumps.n_nonzero if self.bumps else 0
-        )
-
-    @cached_property
-    def max_weight(self) -> Fraction:
-        """The largest absolute value of a weight or bias."""
-        largest = max(layer.max_weight for layer in self._outer_layers)
-        return max(largest, self.bumps.max_weight) if self.bumps else largest
 
     @property
-    def _outer_layers(self) -> tuple[Layer, ...]:
-        """The expanded layers, less the units of the bumps."""
-        if self.bumps is None:
-            return self.layers
-        return (*self.layers[:BUMP_DEPTH], self.bump_reader, *self.layers[BUMP_DEPTH + 1 :])
+    def n_nonzero(self) -> int:
+        """The number of weights and biases in the layers that are not zero."""
+        return sum(layer.n_nonzero for layer in self._near_layers)
 
     @cached_property
-    def bump_reader(self) -> Layer:
-        """`layers[2]` with one input for each bump in place of those for their sums."""
-        reader, n_units = self.layers[BUMP_DEPTH], self.layers[BUMP_DEPTH - 1].n_outputs
-        heights = self.bumps.heights if self.bumps else ()
-        rows = []
-        for columns, weights in reader.rows:
-            row: dict[int, Any] = Counter()
-            for column, weight in zip(columns, weights, strict=True):
-                if column < n_units:
-                    row[column] = weight
-                else:
-                    for unit, height in enumerate(heights, n_units):
-                        row[unit] += weight * height[column - n_units]
-            rows.append(row)
-        return Layer.from_rows(n_units + len(heights), rows, reader.bias)
-
-    def expanded(self) -> Net:
-        """The same net with its bumps written out as units, after the others of their layers."""
-        if self.bumps is None:
-            return self
-        (first, second, _, *rest), (kinks, tops) = self.layers, self.bumps.layers()
-        shifted = tuple(
-            (tuple(first.n_outputs + column for column in columns), w) for columns, w in tops.rows
-        )
-        return Net(
-            (
-                Layer(self.n_inputs, first.rows + kinks.rows, first.bias + kinks.bias),
-                Layer(first.n_outputs + kinks.n_outputs, second.rows + shifted, second.bias + tops.bias),
-                self.bump_reader,
-                *rest,
-            )
-        )
+    def max_weight(self) -> Any:
+        """The largest absolute value of a weight or bias in the layers; a float if those are not rational."""
+        largest = max(layer.max_weight for layer in self._near_layers)
+        return largest if self.is_rational else float(largest)
 
     def __call__(self, *arguments: Any) -> Any:
         """The exact output at numbers, or an expression at expressions; a tuple if there are several.
@@ -185,15 +197,40 @@ class Net:
             outputs = self.exact_outputs([rational(value) for value in values])
         return outputs[0] if self.n_outputs == 1 else tuple(outputs)
 
-    def exact_outputs(self, point: Sequence[Fraction]) -> list[Fraction]:
-        numerators, denominator = _append([], 1, point)
-        for index, layer in enumerate(self.layers):
-            if index:
-                numerators = [max(value, 0) for value in numerators]
-            if self.bumps and index == BUMP_DEPTH:
-                numerators, denominator = _append(numerators, denominator, self.bumps.sums(point))
-            numerators, denominator = layer.apply(numerators, denominator)
-        return [Fraction(value, denominator) for value in numerators]
+    def run(self, points: Exact, bits: int = ROUNDED_BITS) -> Exact:
+        """The outputs at many points. They are enclosures if the points are, or if the net is not rational."""
+        values = [points]
+        for block in (self if points.radii is None else self.written_out).blocks:
+            values.append(block.exact(values, bits))
+        return values[-1]
+
+    def exact_outputs(self, point: Sequence[Any]) -> list[Any]:
+        """Fractions, or `Real`s where an output may be irrational."""
+        from exactnets.nets.blocks import Exact
+
+        is_exact = all(isinstance(x, Fraction) for x in point)
+        if is_exact and self.is_rational:
+            numerators, denominator, _ = self.run(Exact.of([point]))
+            return [Fraction(value, denominator) for value in numerators[:, 0]]
+
+        @cache
+        def ends(bits: int) -> list[Ends]:
+            if is_exact:
+                given = Exact.of([point])
+            else:
+                both, below, _ = Exact.of(list(zip(*(Real.of(x).ends(bits) for x in point), strict=True)))
+                given = Exact(both[:, :1] + both[:, 1:], 2 * below, both[:, 1:] - both[:, :1])
+            centres, below, radii = self.run(given, bits)
+            pairs = zip(centres[:, 0], (0 * centres if radii is None else radii)[:, 0], strict=True)
+            return [
+                (Fraction(centre - radius, below), Fraction(centre + radius, below))
+                for centre, radius in pairs
+            ]
+
+        def entry(index: int) -> Any:
+            return Real(lambda bits: ends(bits)[index]).simplified()
+
+        return list(map(entry, range(self.n_outputs)))
 
     def evaluate(self, X: Any, *, tolerance: float = 1e-9, threads: int | None = None) -> Any:
         """Floats within tolerance * max(1, |exact|) of the net: (n, d) -> (n,), or (n, k) for k outputs."""
@@ -211,13 +248,32 @@ class Net:
         """Write the net in the format that the suffix of `path` names; True if the file has the exact weights."""
         return provider("save")(self, path, **options)
 
-    @property
-    def definition(self) -> dict[str, Any]:
-        return encode_net(self)
+    @cached_property
+    def encoded(self) -> tuple[dict[str, Any], dict[str, bytes]]:
+        """The net as certificates and files hold it, and the binary arrays that this names."""
+        store: dict[str, bytes] = {}
+        return {"inputs": self.n_inputs, "blocks": [[b.name, *b.fields(store)] for b in self.blocks]}, store
+
+    @classmethod
+    def decoded(cls, definition: Any, store: Mapping[str, bytes]) -> Net:
+        from exactnets.checker import tensors
+        from exactnets.nets.blocks import KINDS
+
+        read = tensors.Net(definition, store)
+        named = zip(definition["blocks"], read.blocks, strict=True)
+        return cls(read.sizes[0], tuple(KINDS[name].decoded(block) for (name, *_), block in named))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Net) or hash(self) != hash(other):
+            return False
+        return self.blocks == other.blocks or (self.is_rational and self.layers == other.layers)
+
+    def __hash__(self) -> int:
+        return hash((self.n_inputs, self.n_outputs, self.depth, self.is_rational))
 
     def __getstate__(self) -> dict[str, Any]:
         # What is cached is quicker to rebuild than to send to another process.
-        return {"layers": self.layers, "bumps": self.bumps}
+        return {"n_inputs": self.n_inputs, "blocks": self.blocks}
 
     def _repr_latex_(self) -> str | None:
         return provider("latex_view")(self)
@@ -229,7 +285,7 @@ class Net:
 
 
 class NetCall(Call):
-    """A net applied to expressions. It stays whole, so that a certificate names the very layers."""
+    """A net applied to expressions. It stays whole, so that a certificate names the very net."""
 
     __slots__ = ("net",)
 
@@ -245,56 +301,14 @@ class NetCall(Call):
         return NetCall(self.net, *children)
 
     def compute(self, values: Sequence[Any]) -> Sequence[Any]:
-        if all(isinstance(value, Fraction) for value in values):
+        if not self.net.is_rational or all(isinstance(value, Fraction | Real) for value in values):
             return self.net.exact_outputs(values)
+        # Algebraic numbers stay exact through sums and ReLUs.
         inputs = [Variable("input") for _ in values]
         return graph.evaluate(NetCall(self.net, *inputs).body(), dict(zip(inputs, values, strict=True)))
 
     def expand(self) -> Sequence[Expr]:
-        values = [as_expr(child) for child in self.children]
-        for index, layer in enumerate(self.net.expanded().layers):
-            if index:
-                values = [rectify(value) for value in values]
-            values = [
-                affine(zip(weights, [values[column] for column in columns], strict=True), bias)
-                for (columns, weights), bias in zip(layer.rows, layer.bias, strict=True)
-            ]
-        return values
-
-
-def _append(numerators: list[int], denominator: int, more: Sequence[Fraction]) -> tuple[list[int], int]:
-    common = math.lcm(denominator, *(value.denominator for value in more))
-    scaled = [value * (common // denominator) for value in numerators]
-    return scaled + [value.numerator * (common // value.denominator) for value in more], common
-
-
-def encode_net(net: Net, *, keep_bumps: bool = False) -> dict[str, Any]:
-    """Bumps are written out as layers, unless they are kept as a block for a student's statement."""
-    layers = [
-        [
-            [write_ratio(bias), [write_ratio(weight) for weight in weights], list(columns)]
-            for (columns, weights), bias in zip(layer.rows, layer.bias, strict=True)
-        ]
-        for layer in (net if keep_bumps else net.expanded()).layers
-    ]
-    data: dict[str, Any] = {"inputs": net.n_inputs, "layers": layers}
-    if keep_bumps and net.bumps:
-        centres, heights = (encode_rows(rows) for rows in (net.bumps.centres, net.bumps.heights))
-        data["bumps"] = {
-            "centres": centres,
-            "heights": heights,
-            "tau": write_ratio(net.bumps.tau),
-            "compact": net.bumps.compact,
-        }
-    return data
-
-
-def name_in(statement: Any, net: Net) -> str | None:
-    """What a statement's claim calls the net with exactly these weights, if it is about one."""
-    encoded = cache(lambda keep_bumps: encode_net(net, keep_bumps=keep_bumps))
-    # Writing out bumps is dear, so the sizes are compared first.
-    for name, found in named_nets(statement).items():
-        sizes = net.widths if "bumps" not in found else tuple(layer.n_outputs for layer in net.layers[:-1])
-        if tuple(map(len, found["layers"][:-1])) == sizes and encoded("bumps" in found) == found:
-            return name
-    return None
+        values = [[as_expr(child) for child in self.children]]
+        for block in self.net.written_out.blocks:
+            values.append(block.express(values))
+        return values[-1]

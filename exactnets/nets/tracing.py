@@ -9,9 +9,9 @@ import numpy as np
 
 from exactnets.core.expr import MAX_VARIABLES, Expr, Variable, affine, rectify
 from exactnets.nets.affine_forms import ONE, ZERO, Form
-from exactnets.nets.bumps import Bumps
+from exactnets.nets.blocks import Bumps
 from exactnets.nets.layer import Layer
-from exactnets.nets.net import BUMP_DEPTH, Net
+from exactnets.nets.net import Net
 from exactnets.nets.tensors import Tensor, add, constant, multiply, negate, objects, subtract
 
 ROOT_BITS = 64
@@ -91,10 +91,8 @@ class Trace:
         given = [(form.terms, form.offset) for form in x.forms()]
         if self._bumps or given != [({index: ONE}, ZERO) for index in range(self._n_inputs)]:
             return None
-        if not self._stages:
-            self._stages = [(range(0), [])] * BUMP_DEPTH  # The bumps have their two layers to themselves.
-        self._bumps, self._sums = bumps, range(self._count, self._count + bumps.n_sums)
-        return self._fresh((1, bumps.n_sums))
+        self._bumps, self._sums = bumps, range(self._count, self._count + bumps.heights.shape[1])
+        return self._fresh((1, bumps.heights.shape[1]))
 
     def net(self, outputs: Sequence[Tensor]) -> Net:
         results = [form for tensor in outputs for form in tensor.forms()]
@@ -126,29 +124,25 @@ class Trace:
     def _layered(self, results: list[Form]) -> Net | None:
         """The net with its units as they stand in the graph, if each stage reads only the one before."""
         stages = self._stages
-        if self._bumps and len(stages) < BUMP_DEPTH:
+        if self._bumps:
             return None
         layers, before = [], range(self._n_inputs)
-        for index, (sources, forms) in enumerate([*stages, (range(0), results)]):
-            read = [*before, *(self._sums if index == BUMP_DEPTH else ())]
+        for sources, forms in [*stages, (range(0), results)]:
+            read = list(before)
             place = {source: column for column, source in enumerate(read)}
             if not all(form.terms.keys() <= place.keys() for form in forms):
                 return None
-            rows = []
-            for form in forms:
-                columns = sorted(map(place.__getitem__, form.terms))
-                rows.append((tuple(columns), tuple([form.terms[read[column]] for column in columns])))
-            layers.append(Layer(len(read), tuple(rows), tuple(form.offset for form in forms)))
+            rows = [{place[source]: weight for source, weight in form.terms.items()} for form in forms]
+            layers.append(Layer.from_rows(len(read), rows, [form.offset for form in forms]))
             before = sources
-        return Net(tuple(layers), self._bumps)
+        return Net.from_layers(layers)
 
     def _with_skips(self, results: list[Form]) -> Net:
         inputs = [Variable(f"x{index}") for index in range(self._n_inputs)]
         values: dict[int, Expr] = dict(enumerate(inputs))
         if self._bumps:
             count = len(self._sums)
-            reader = Layer.from_rows(count, [{index: ONE} for index in range(count)], [ZERO] * count)
-            sums = Net((Layer(self._n_inputs, (), ()), Layer(0, (), ()), reader), self._bumps)(inputs)
+            sums = Net(self._n_inputs, (self._bumps,))(inputs)
             values.update(zip(self._sums, sums if count > 1 else [sums], strict=True))
 
         def expression(form: Form) -> Expr:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.nets.net import BUMP_DEPTH, Net
+from exactnets.nets.net import Net
 from exactnets.numeric.floats import Array
 from exactnets.numeric.matrix import Matrix
 from exactnets.numeric.tolerances import InaccurateExport, cures, float_type
@@ -80,7 +80,7 @@ def export(
     _require_memory(net, name, sparse)
     layers: list[tuple[Any, Array]] = []
     tried, changed = [], False
-    for matrix in map(Matrix, net.expanded().layers):
+    for matrix in map(Matrix, net.layers):
         with np.errstate(over="ignore"):
             weights, bias = matrix.weights.astype(name), matrix.bias.astype(name)
         if not (np.isfinite(weights).all() and np.isfinite(bias).all()):
@@ -114,7 +114,7 @@ def run_layers(layers: list[tuple[Any, Array]], X: Array, *, bumps: FloatBumps |
     for index, (weights, bias) in enumerate(layers):
         if index:
             np.maximum(values, 0, out=values)
-        if bumps and index == BUMP_DEPTH:
+        if bumps and index == 2:
             values = np.concatenate([values, bumps.sums(X).T])
         values = weights @ values
         values += bias[:, None]
@@ -124,7 +124,7 @@ def run_layers(layers: list[tuple[Any, Array]], X: Array, *, bumps: FloatBumps |
 def _require_memory(net: Net, dtype: str, sparse: bool) -> None:
     """Refuse from the sizes alone, before anything is expanded."""
     sizes = [net.n_inputs, *net.widths, net.n_outputs]
-    expansion = BYTES_PER_EXACT_UNIT * sum(net.bumps.widths) if net.bumps else 0
+    expansion = BYTES_PER_EXACT_UNIT * sum(net.widths) if net.bumps else 0
     needed = expansion + (0 if sparse else np.dtype(dtype).itemsize * sum(a * b for a, b in pairwise(sizes)))
     available = _memory()
     if needed > available:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from exactnets.core import graph
 from exactnets.core.expr import Constant, Expr, Relu, Sum, Variable, as_expr
 from exactnets.core.graph import Node
-from exactnets.nets.layering import Affine, flatten
+from exactnets.nets.flattening import Affine, flatten
 from exactnets.nets.net import NetCall
 from exactnets.numeric.boxes import Box
 from exactnets.numeric.floats import nearest
@@ -53,7 +53,7 @@ def thin_features(expr: Expr, inputs: Sequence[Variable], box: Box) -> list[Shap
                 if hinge.axis in placements:
                     axis, scale, shift = placements[hinge.axis]
                     hinges.append(Hinge(axis, hinge.slope * scale, hinge.bias + hinge.slope * shift))
-            first = call.net.layers[0]
+            first = call.net.rounded().layers[0]
             rows = [
                 (dict(zip(*row, strict=True)), bias) for row, bias in zip(first.rows, first.bias, strict=True)
             ]

@@ -5,10 +5,9 @@ from itertools import groupby
 
 import numpy as np
 
-from exactnets.nets.net import BUMP_DEPTH, Net
+from exactnets.nets.net import Net
 from exactnets.numeric import kernels
 from exactnets.numeric.floats import SAFETY, UNIT, Array, magnitudes
-from exactnets.numeric.lookup import BumpLookup
 from exactnets.numeric.matrix import Matrix
 from exactnets.numeric.sensitivity import sensitivities
 from exactnets.numeric.stages import PricedLayer, Stage, dense_stage, extended_dense_stage, sparse_stage
@@ -18,14 +17,15 @@ class CompiledNet:
     """What is computed once for each net."""
 
     def __init__(self, net: Net) -> None:
+        net = net.rounded(200)
         distinct = {id(layer): layer for layer in net.layers}
         matrices = {key: Matrix(layer) for key, layer in distinct.items()}
         self.matrices = [matrices[id(layer)] for layer in net.layers]
-        self.lookup = BumpLookup(net.bumps) if net.bumps else None
+        self.lookup = None
         self.uses_blas = any(matrix.is_dense for matrix in matrices.values())
         with np.errstate(all="ignore"):
             self.sensitivities, to_inputs = sensitivities(self.matrices)
-            self.to_sums = to_inputs[BUMP_DEPTH][-net.bumps.n_sums :] if net.bumps else np.zeros(0)
+            self.to_sums = np.zeros(0)
             # A Lipschitz constant of the outputs in each input.
             self.slopes = to_inputs[0] + (self.lookup.slopes @ self.to_sums if self.lookup else 0.0)
             self.plain = Forward(self, extended=False)
@@ -70,7 +70,7 @@ class Forward:
             )
             for index, (matrix, sensitivity) in enumerate(zip(net.matrices, net.sensitivities, strict=True))
         ]
-        cut = BUMP_DEPTH if self.lookup else len(layers)
+        cut = len(layers)
         self.before_sums, self.after_sums = self._stages(layers[:cut]), self._stages(layers[cut:])
         self.input_charges, self.sum_charges = charges[0], charges[cut][layers[cut - 1].matrix.shape[0] :]
 

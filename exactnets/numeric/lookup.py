@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactnets.nets.bumps import Bumps
+from exactnets.nets.blocks import Bumps
 from exactnets.numeric.floats import FLOOR, UNIT, Array, magnitudes, nearest, rounded, split_table
 from exactnets.numeric.kernels import compiled
 from exactnets.numeric.tree import Tree, build_tree, candidates

@@ -11,6 +11,7 @@ from exactnets.core.balls import MAX_BINARY_EXPONENT, enclose, midpoint
 from exactnets.core.expr import Expr, Variable, as_expr
 from exactnets.core.numbers import datum, whole
 from exactnets.core.precision import working_precision
+from exactnets.core.reals import Real
 from exactnets.core.smooth import is_smooth
 from exactnets.nets.net import Net
 
@@ -80,8 +81,9 @@ def _exact(value: Any) -> Fraction:
     return Fraction(*map(int, libmp.to_rational(value._mpf_)))
 
 
-def _rounded(value: Fraction, digits: int) -> Any:
+def _rounded(value: Fraction | Real, digits: int) -> Any:
     bits = libmp.dps_to_prec(int(digits))
+    value = value.near(bits + 16) if isinstance(value, Real) else value
     return mpmath.mp.make_mpf(
         libmp.from_rational(value.numerator, value.denominator, bits, libmp.round_nearest)
     )

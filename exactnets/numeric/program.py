@@ -61,7 +61,7 @@ class Program:
         """About how many operations on Fractions an exact run takes; a net's integer ones cost less."""
         nets = [step.data for step in self.steps if step.kind is NetCall]
         return sum(len(step.operands) for step in self.steps) + sum(
-            10 * net.n_inputs + sum(2 + layer.n_nonzero // 8 for layer in net.layers) for net in nets
+            10 * net.n_inputs + len(net.blocks) + net.n_stored // 8 for net in nets
         )
 
     def on_floats(self, points: Array, threads: int | None) -> Any:

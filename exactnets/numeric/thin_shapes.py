@@ -54,6 +54,9 @@ def bump_shapes(net: Net) -> list[Shape]:
 
 def net_units(net: Net) -> tuple[list[Hinge], list[Unit]]:
     """The first-layer units that read one input, and the second-layer units that read only those."""
+    if net.bumps:
+        return [], []
+    net = net.rounded()
     first = net.layers[0]
     hinges = {
         unit: Hinge(columns[0], weights[0], bias)

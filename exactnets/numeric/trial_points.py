@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactnets.core.domain import read_domain
-from exactnets.nets.net import BUMP_DEPTH, Net
+from exactnets.nets.net import Net
 from exactnets.numeric.boxes import covering_boxes, hull
 from exactnets.numeric.floats import Array, nearest, rounded
 from exactnets.numeric.forward import compile_net
@@ -82,7 +82,7 @@ def _kink_points(net: Net, spread: Array, random: np.random.Generator) -> Array:
     """Points where units of the early layers switch, found by bisection between random points."""
     from scipy.sparse import csr_array
 
-    hidden = compile_net(net).matrices[: min(net.depth, BUMP_DEPTH if net.bumps else KINK_LAYERS)]
+    hidden = compile_net(net).matrices[: min(net.depth, 2 if net.bumps else KINK_LAYERS)]
     layers = [(csr_array((m.weights, (m.rows, m.columns)), m.shape), m.bias[:, None]) for m in hidden]
 
     def is_active(points: Array, depth: int) -> Array:

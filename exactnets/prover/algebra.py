@@ -1,13 +1,11 @@
 """Polynomial algebra that only the search needs."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.formulas import Formula
-from exactnets.checker.polynomials import Poly, combine, degree, multiply
+from exactnets.checker.logic import Formula, Poly, combine, degree, multiply
 
 MAX_FACTORED_TERMS = 300
 
@@ -18,38 +16,6 @@ def atoms_of(polys: Iterable[Poly]) -> set[int]:
 
 def polys_of(formulas: Iterable[Formula]) -> list[Poly]:
     return [sign.poly for formula in formulas for sign in formula.signs()]
-
-
-def reach(atoms: Atoms, polys: Iterable[Poly], sealed: Collection[int] = ()) -> set[int]:
-    """The atoms of the polynomials, and those inside them unless they are sealed."""
-    found = atoms_of(polys)
-    stack = list(found)
-    while stack:
-        atom = stack.pop()
-        if atom not in sealed:
-            inner = atoms_of([atoms.arguments[atom]]) - found
-            found |= inner
-            stack += inner
-    return found
-
-
-def connected(supports: Sequence[Collection[int]]) -> list[list[int]]:
-    """Positions, grouped so that sets which share an element are together."""
-    users: dict[int, list[int]] = {}
-    for position, support in enumerate(supports):
-        for element in support:
-            users.setdefault(element, []).append(position)
-    groups, seen = [], set()
-    for first in range(len(supports)):
-        if first not in seen:
-            seen.add(first)
-            group = [first]
-            for position in group:
-                others = {other for element in supports[position] for other in users.pop(element, [])} - seen
-                seen |= others
-                group += others
-            groups.append(sorted(group))
-    return groups
 
 
 def value_at(poly: Poly, values: Mapping[int, Any] | Sequence[Any]) -> Any:

@@ -12,16 +12,24 @@ from typing import Any
 
 from flint import fmpq_poly
 
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.cells import Walk
-from exactnets.checker.cones import Cone, Vector, blend, dot
-from exactnets.checker.curves import Curve, as_matrix, is_void, on_segment
-from exactnets.checker.data import write_ratio
-from exactnets.checker.formulas import Formula, has_sign
-from exactnets.checker.polynomials import degree, negative
-from exactnets.checker.quadratics import low_point
+from exactnets.checker import write_ratio
+from exactnets.checker.cells import (
+    Cone,
+    Curve,
+    Vector,
+    Walk,
+    across_lines,
+    as_matrix,
+    blend,
+    dot,
+    is_void,
+    low_point,
+    on_segment,
+)
+from exactnets.checker.logic import Atoms, Formula, degree, has_sign, negative
+from exactnets.checker.writing import reach
 from exactnets.core.algebraic import between, real_roots, to_fmpq
-from exactnets.prover.algebra import factors, value_at
+from exactnets.prover.algebra import atoms_of, factors, polys_of, value_at
 from exactnets.prover.steps import Proof, node
 
 Offer = Callable[[dict[int, Any]], None]
@@ -53,24 +61,26 @@ def by_cells(
 
     A patient search cuts each cell many times, and after a failure searches the rest for a counterexample.
     """
-    walk = Walk(atoms, facts, tick, opaque)
+    walk = Walk(atoms, facts, tick, sorted(atoms_of(polys_of(facts))) if opaque else None)
 
     def offer_point(point: Sequence[Any]) -> None:
         offer(dict(zip(walk.circuit.coordinates, point, strict=True)))
 
-    cuts: list[Vector] = []
+    trees: list[list[Any]] = []
     closed, max_cuts = True, MAX_CUTS if patient else _QUICK_CUTS
     for cell in walk.cells():
         found = _subdivide(cell.cone, cell.curves, offer_point, tick, max_cuts if closed else _HUNTING_CUTS)
         closed = closed and found is not None
-        cuts += found or []
+        trees += [found] if found else []
         if not closed and not patient:
             break
-    return (
-        node(["cells", list(facts), opaque, [list(map(write_ratio, cut)) for cut in cuts]])
-        if closed
-        else None
-    )
+    return node(["cells", list(facts), walk.circuit.coordinates, tuple(trees)]) if closed else None
+
+
+def by_plain_cells(atoms: Atoms, facts: Sequence[Formula]) -> Proof:
+    """A `cells` step without cuts, which no search has tried."""
+    axes = [atom for atom in sorted(reach(atoms, polys_of(facts))) if atoms.kinds[atom] != "relu"]
+    return node(["cells", list(facts), axes, []])
 
 
 def _subdivide(
@@ -79,16 +89,16 @@ def _subdivide(
     offer: Callable[[Sequence[Any]], None],
     tick: Callable[[], None],
     most: int,
-) -> list[Vector] | None:
+) -> list[Any] | None:
     """Breadth first, so that one hard corner does not hide a counterexample elsewhere."""
-    root = _Part(cone, 0)
+    root, allowed = _Part(cone, 0), most
     queue = deque([root])
     while queue:
         tick()
         part = queue.popleft()
         cone = part.cone
         if curves and cone.lines:
-            normal = cone.lines[0]
+            normal = part.cut = across_lines(cone)
         elif cone.is_empty() or (curves and is_void(cone, curves, tick)):
             continue
         else:
@@ -101,10 +111,11 @@ def _subdivide(
             normal = part.cut = (part.depth < 4 and _factor_cut(cone, curves)) or bisector(cone)
         part.halves = [_Part(half, part.depth + 1) for half in cone.halves(normal, tick)]
         queue += part.halves
-    cuts, stack = [], [root]
+    # The checker halves along lines by itself, so only further cuts make a tree.
+    cuts, stack = [], [root] if most < allowed else []
     while stack:
         part = stack.pop()
-        cuts += [] if part.cut is None else [part.cut]
+        cuts.append(None if part.cut is None else [write_ratio(entry) for entry in part.cut])
         stack += part.halves
     return cuts
 

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from exactnets import checker
-from exactnets.checker.shapes import require_shape
-from exactnets.checker.students import is_student
-from exactnets.nets.net import Net, name_in
+from exactnets.checker.logic import Context
+from exactnets.nets.net import Net
 from exactnets.prover.statement import Statement
 from exactnets.runtime.atomic import write_atomically
 
@@ -28,29 +27,35 @@ class Certificate:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with write_atomically(path) as file:
-            file.write(json.dumps(self.data, separators=(",", ":")).encode() + b"\n")
+            file.write(checker.to_bytes(self.data))
 
     @property
     def statement(self) -> Any:
-        statement = self.data["theorems"][-1]["statement"]
-        if not is_student(statement):
-            require_shape(statement)
-        return statement
+        return checker.statement_of(self.data)
 
     def check(self, *, reference: bool = False) -> None:
         """Raise `Rejected` unless the proof holds. `reference` keeps to the standard library."""
         checker.check(self.data, reference=reference)
 
     def proves(self, claim: Any, *, on: Any = None) -> bool:
-        """Whether the proof holds and its statement is this very claim on this very domain."""
+        """Whether the proof holds and its statement is this claim on this domain."""
+        wanted = Statement(claim, on)
         try:
-            return bool(checker.check(self.data) == Statement(claim, on).data)
+            context = Context(arrays=self.data.get("arrays", {}) | wanted.arrays)
+            return checker.is_same_statement(wanted.data, checker.check(self.data), context)
         except checker.Rejected:
             return False
 
     def is_about(self, net: Net) -> bool:
-        """Whether the claim applies a net with exactly these weights. It does not check the proof."""
-        return name_in(self.statement, net) is not None
+        """Whether the claim applies this net, as blocks or written out as layers. It does not check the proof."""
+        return self.name_of(net) is not None
+
+    def name_of(self, net: Net, tick: Callable[[], None] = lambda: None) -> str | None:
+        """What the printed statement calls the net, if it is about it."""
+        definition, arrays = net.encoded
+        return checker.name_of(
+            self.statement, definition, Context(tick, self.data.get("arrays", {}) | arrays)
+        )
 
     def __str__(self) -> str:
         return checker.describe(self.statement)

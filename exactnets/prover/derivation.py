@@ -4,8 +4,7 @@ from typing import Any
 
 from flint import fmpq
 
-from exactnets.checker.formulas import Formula, has_sign
-from exactnets.checker.polynomials import Poly, combine, is_constant, multiply
+from exactnets.checker.logic import Formula, Poly, combine, has_sign, is_constant, multiply
 from exactnets.prover.steps import Proof, Terms, combination, node, then
 
 

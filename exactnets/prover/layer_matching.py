@@ -8,16 +8,14 @@ from collections.abc import Callable, Sequence
 from itertools import permutations
 from typing import Any
 
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.polynomials import Poly, combine, degree, key
-from exactnets.checker.terms import Evaluator
-from exactnets.checker.theorems import arithmetic
+from exactnets.checker.logic import Atoms, Context, Evaluator, Poly, combine, degree, key
+from exactnets.checker.writing import reach
 from exactnets.core import graph
 from exactnets.core.algebraic import to_fraction
 from exactnets.core.expr import ZERO, Expr, Variable, affine, rectify
 from exactnets.core.sequences import Items, as_steps
 from exactnets.nets.net import NetCall
-from exactnets.prover.algebra import atoms_of, polys_of, reach
+from exactnets.prover.algebra import atoms_of, polys_of
 from exactnets.prover.matching import Binding
 from exactnets.prover.statement import Statement
 
@@ -95,10 +93,11 @@ def _by_kinks(lemma: Statement, goal: Statement, tick: Callable[[], None]) -> li
 def _reach(
     statement: Statement, atoms: Atoms | None, arguments: list[Poly] | None, tick: Callable[[], None]
 ) -> tuple[Atoms, set[int]]:
-    atoms = atoms or Atoms(arithmetic(reference=False))
+    context = Context(tick, statement.arrays)
+    atoms = atoms or context.atoms()
     arguments = arguments or [atoms.new("variable") for _ in statement.symbols]
     definitions = statement.data["definitions"]
-    claim = Evaluator(definitions, atoms, tick).call(len(definitions) - 1, arguments)[1]
+    claim = Evaluator(definitions, atoms, context).call(len(definitions) - 1, arguments)[1]
     return atoms, reach(atoms, polys_of([claim]))
 
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from itertools import combinations, islice
 from typing import Any
 
-from exactnets.checker.data import digest
-from exactnets.checker.rules import RULES, Refutation
+from exactnets.checker import digest
+from exactnets.checker.logic import RULES, Refutation
+from exactnets.checker.writing import reach
 from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.encode import Encoder
@@ -17,7 +18,7 @@ from exactnets.core.expr import Expr, Output, Variable
 from exactnets.core.graph import Node
 from exactnets.core.recurrence import Fold
 from exactnets.core.sequences import Unknown, split
-from exactnets.prover.algebra import atoms_of, polys_of, reach
+from exactnets.prover.algebra import atoms_of, polys_of
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.layer_matching import instances_in_layers
 from exactnets.prover.matching import Binding, Matcher, exposed, subterms
@@ -115,7 +116,9 @@ class Preamble:
 
     def _define(self, terms: Sequence[Node], more: Sequence[Node] = ()) -> int:
         index = self.encoder.define([*self.inputs, *more], terms)
-        self.refutation.evaluator.definitions = self.encoder.definitions
+        evaluator = self.refutation.evaluator
+        evaluator.definitions = self.encoder.definitions
+        evaluator.context.arrays = {**evaluator.context.arrays, **self.encoder.arrays}
         return index
 
     def _apply(self, step: list[Any]) -> list[Any]:

@@ -9,12 +9,11 @@ from typing import Any
 
 from flint import fmpq
 
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.cells import Walk
-from exactnets.checker.cones import dot
-from exactnets.checker.formulas import Formula
-from exactnets.checker.polynomials import Poly, combine, degree, key, negative
-from exactnets.prover.algebra import atoms_of, connected, polys_of, reach
+from exactnets.checker.cells import Walk, dot
+from exactnets.checker.logic import Atoms, Formula, Poly, combine, degree, key, negative
+from exactnets.checker.writing import reach
+from exactnets.core.graph import connected
+from exactnets.prover.algebra import atoms_of, polys_of
 
 MAX_VARIABLES, MAX_RELUS, MIN_PARTS = 3, 24, 3
 
@@ -82,7 +81,10 @@ def lone_variables(atoms: Atoms, facts: Iterable[Formula]) -> list[tuple[Part, F
 def _small_reach(atoms: Atoms, atom: int) -> set[int] | None:
     found = frontier = {atom}
     while frontier and len(found) <= MAX_VARIABLES + MAX_RELUS:
-        if any(len(atoms.arguments[atom]) > MAX_VARIABLES + MAX_RELUS for atom in frontier):
+        if any(
+            atoms.kinds[atom] == "call" or len(atoms.arguments[atom]) > MAX_VARIABLES + MAX_RELUS
+            for atom in frontier
+        ):
             return None
         frontier = atoms_of(atoms.arguments[atom] for atom in frontier) - found
         found = found | frontier

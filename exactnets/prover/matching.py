@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from exactnets.checker.data import digest
+from exactnets.checker import digest
 from exactnets.core import graph
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import Call, Constant, Expr, Output, Relu, Sum, Variable

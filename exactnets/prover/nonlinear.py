@@ -8,10 +8,10 @@ from typing import Any
 
 from flint import fmpq
 
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.data import Rejected
-from exactnets.checker.formulas import Formula
-from exactnets.checker.polynomials import (
+from exactnets.checker import Rejected
+from exactnets.checker.logic import (
+    Atoms,
+    Formula,
     Poly,
     combine,
     degree,
@@ -22,7 +22,8 @@ from exactnets.checker.polynomials import (
     subtract,
 )
 from exactnets.core.algebraic import MixedFields, to_fraction
-from exactnets.prover.algebra import atoms_of, by_powers, completed_squares, connected, factors, value_at
+from exactnets.core.graph import connected
+from exactnets.prover.algebra import atoms_of, by_powers, completed_squares, factors, value_at
 from exactnets.prover.cell_search import Offer, by_cells
 from exactnets.prover.derivation import Derivation, is_false
 from exactnets.prover.simplex import Simplex

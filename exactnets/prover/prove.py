@@ -5,8 +5,7 @@ from concurrent.futures import Executor
 from contextvars import ContextVar
 from typing import Any
 
-from exactnets.checker import Rejected
-from exactnets.checker.data import digest
+from exactnets.checker import Rejected, digest
 from exactnets.core.algebraic import public
 from exactnets.core.claims import as_goal
 from exactnets.core.sequences import Unknown, size

@@ -10,8 +10,7 @@ from typing import Any
 
 from flint import fmpq
 
-from exactnets.checker.formulas import Formula, has_sign
-from exactnets.checker.polynomials import Poly, key
+from exactnets.checker.logic import Formula, Poly, has_sign, key
 from exactnets.core.algebraic import to_fraction
 from exactnets.prover.steps import Terms
 

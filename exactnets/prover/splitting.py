@@ -9,11 +9,10 @@ from collections.abc import Callable, Collection, Generator, Hashable, Sequence
 from functools import cache
 from typing import Any
 
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.formulas import Formula
-from exactnets.checker.polynomials import Poly, degree, negative
-from exactnets.prover.algebra import atoms_of, polys_of, reach
-from exactnets.prover.cell_search import Offer
+from exactnets.checker.logic import Atoms, Formula, Poly, degree, negative
+from exactnets.checker.writing import reach
+from exactnets.prover.algebra import atoms_of, polys_of
+from exactnets.prover.cell_search import Offer, by_plain_cells
 from exactnets.prover.local_bounds import MAX_VARIABLES, Part, lone_variables, separable_parts
 from exactnets.prover.nonlinear import Conjunction
 from exactnets.prover.simplex import Simplex
@@ -192,6 +191,6 @@ class _Search:
         for bound, facts in bounds:
             if proof and bound in proof.used:
                 beyond = bound.negated()
-                closed = node(["cells", [*facts, beyond], False, []])
+                closed = by_plain_cells(self.atoms, [*facts, beyond])
                 proof = node(["sign", bound.poly], [([beyond], closed), ([bound], proof)])
         return proof

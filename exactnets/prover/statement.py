@@ -15,7 +15,10 @@ from exactnets.core.encode import Encoder
 from exactnets.core.expr import NonPositiveDivisor, Reciprocal, Variable
 from exactnets.core.graph import Node
 from exactnets.core.numbers import to_decimal
+from exactnets.core.reals import Tie
+from exactnets.core.recurrence import Every, Fold
 from exactnets.core.sequences import Items, Unknown
+from exactnets.nets.net import Net, NetCall
 
 Point = dict[Any, Any]
 SHOWN_DIGITS = 7
@@ -52,11 +55,26 @@ class Statement:
     @cached_property
     def data(self) -> dict[str, Any]:
         """The statement as it stands in a certificate."""
-        encoder = self.encoder()
         return {
             "variables": [[s.name, s.sort] for s in self.symbols],
-            "definitions": list(encoder.definitions),
+            "definitions": self.encoder().definitions,
         }
+
+    @cached_property
+    def nets(self) -> list[Net]:
+        """The nets that it applies, also in the steps of recurrences."""
+        found, pending = [], [[self.domain.condition, self.claim]]
+        while pending:
+            for node in graph.walk(pending.pop()):
+                found += [node.net] if isinstance(node, NetCall) else []
+                if isinstance(node, Fold | Every):
+                    pending.append(list((node.step if isinstance(node, Fold) else node.condition).results))
+        return list({id(net): net for net in found}.values())
+
+    @property
+    def arrays(self) -> dict[str, bytes]:
+        """The binary arrays that `data` names."""
+        return {name: content for net in self.nets for name, content in net.encoded[1].items()}
 
     def encoder(self) -> Encoder:
         """An encoder that holds the statement's definitions, to which a proof adds its own."""
@@ -73,6 +91,8 @@ class Statement:
     def is_violated(self, point: Point) -> bool:
         try:
             return self.contains(point) and not graph.run(self._orders[1], [self.claim], point)[0]
+        except Tie:
+            return False
         except NonPositiveDivisor as error:
             raise NonPositiveDivisor(f"{error} at {show_point(point)}; keep it positive with on=") from None
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from exactnets.checker.data import write_ratio
-from exactnets.checker.formulas import Formula
-from exactnets.checker.polynomials import Poly, is_constant
+from exactnets.checker import write_ratio
+from exactnets.checker.logic import Formula, Poly, is_constant
 
 Terms = list[tuple[Any, list[Formula]]]
 """The argument of `combine`: a multiplier, a number or a polynomial, with its facts."""

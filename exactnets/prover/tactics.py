@@ -5,12 +5,12 @@ from concurrent.futures import Executor
 from contextlib import suppress
 from itertools import count
 
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.data import Rejected
-from exactnets.checker.formulas import Formula, join
-from exactnets.checker.polynomials import Poly, degree
-from exactnets.prover.algebra import connected, polys_of, reach
-from exactnets.prover.cell_search import Offer, by_cells
+from exactnets.checker import Rejected
+from exactnets.checker.logic import Atoms, Formula, Poly, degree, join
+from exactnets.checker.writing import inner_polys, reach
+from exactnets.core.graph import connected
+from exactnets.prover.algebra import polys_of
+from exactnets.prover.cell_search import Offer, by_cells, by_plain_cells
 from exactnets.prover.splitting import by_splitting
 from exactnets.prover.steps import Proof, node
 from exactnets.runtime.budget import Budget
@@ -32,15 +32,24 @@ def _arguments(atoms: Atoms, facts: Sequence[Formula]) -> list[Poly]:
     """Those of the ReLUs, if the facts are piecewise linear and have enough of them to be worth bounding."""
     polys = polys_of(facts)
     is_small = atoms.kinds.count("relu") < _FEW_RELUS and atoms.kinds.count("variable") <= FEW_VARIABLES + 1
-    if is_small or any(degree(poly) > 1 for poly in polys):
+    if (is_small and "call" not in atoms.kinds) or any(degree(poly) > 1 for poly in polys):
         return []
     inside = [atom for atom in reach(atoms, polys) if atoms.kinds[atom] != "variable"]
-    fits = all(atoms.kinds[atom] == "relu" and degree(atoms.arguments[atom]) == 1 for atom in inside)
-    return [atoms.arguments[atom] for atom in inside] if fits else []
+    arguments = list({id(poly): poly for atom in inside for poly in inner_polys(atoms, atom)}.values())
+    fits = all(atoms.kinds[atom] in ("relu", "call") for atom in inside) and all(
+        degree(z) <= 1 for z in arguments
+    )
+    return arguments if fits else []
 
 
 def bound_first(
-    atoms: Atoms, facts: Sequence[Formula], offer: Offer, budget: Budget, executor: Executor | None
+    atoms: Atoms,
+    facts: Sequence[Formula],
+    offer: Offer,
+    budget: Budget,
+    executor: Executor | None,
+    *,
+    is_last: bool,
 ) -> Proof | None:
     """Dense nets are past the exact searches, so `bounds` goes before them.
 
@@ -48,6 +57,8 @@ def bound_first(
     So a small net with few different weights gets a short turn that ends at the first tie.
     """
     arguments = _arguments(atoms, facts)
+    if arguments and "call" in atoms.kinds:
+        return _bound(atoms, facts, offer, budget, executor, patient=is_last)
     weights = sum(map(len, arguments))
     if weights < _FEW_WEIGHTS:
         return None
@@ -116,7 +127,7 @@ def walk_cells(
         return (
             by_cells(atoms, chosen, offer, budget.tick, patient=patient)
             if offer
-            else node(["cells", chosen, False, []])
+            else by_plain_cells(atoms, chosen)
         )
 
     plan = goals(atoms, facts)
@@ -157,7 +168,8 @@ def search(
                 return proof
     split_in_vain = False
     share, most = (0.6, budget.left) if learnt else (0.1, 2 if few else 0.5)
-    can_bound = bool(_arguments(atoms, given))
+    # Without lemmas, nets that stay whole have had their turn in `bound_first`.
+    can_bound = bool(_arguments(atoms, given)) and bool(learnt or "call" not in atoms.kinds)
     with (
         budget.slice(share if can_walk or can_bound or sealed else 1, "splitting cases", most),
         suppress(Rejected),

@@ -5,10 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 
-from exactnets.core import graph
 from exactnets.core.domain import Interval
 from exactnets.core.expr import NonPositiveDivisor
-from exactnets.nets.net import NetCall
 from exactnets.prover.statement import Point, Statement
 
 _DENOMINATORS = (1, 1, 2, 4, 3, 8, 64, 1009, 2**20)
@@ -17,8 +15,7 @@ _MANY_WEIGHTS = 1000
 
 def is_large(statement: Statement) -> bool:
     """Whether it applies a net with so many weights that floats should look for a counterexample first."""
-    nodes = graph.walk([statement.domain.condition, statement.claim])
-    return any(isinstance(node, NetCall) and node.net.n_nonzero > _MANY_WEIGHTS for node in nodes)
+    return any(net.n_stored > _MANY_WEIGHTS for net in statement.nets)
 
 
 def draw(generator: random.Random, interval: Interval, denominator: int) -> Fraction:

@@ -1,7 +1,6 @@
 """The report: one HTML page with no outside parts, for an author to send to a referee."""
 
 import ast
-import json
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
+from exactnets.checker import to_bytes
 from exactnets.display.latex import to_latex
 from exactnets.prover.result import Result
 from exactnets.reporting.illustrations import illustrate
@@ -83,7 +83,7 @@ def _part(result: Any, file: str | None) -> dict[str, Any]:
         "data": "",
     }
     if result.certificate:
-        text, data = str(result.certificate), json.dumps(result.certificate.data, separators=(",", ":"))
+        text, data = str(result.certificate), to_bytes(result.certificate.data)
         part["text"] = text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]} ..."
-        part["data"] = b64encode(data.encode()).decode() if len(data) <= MAX_EMBEDDED_BYTES else ""
+        part["data"] = b64encode(data).decode() if len(data) <= MAX_EMBEDDED_BYTES else ""
     return part

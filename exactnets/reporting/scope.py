@@ -6,14 +6,11 @@ from itertools import count, product
 from math import prod
 from typing import Any
 
-from exactnets.checker import Rejected, nets_in_claim
-from exactnets.checker.atoms import Atoms
+from exactnets.checker import Rejected, named_nets, require
 from exactnets.checker.cells import Cell, Walk
-from exactnets.checker.data import require
-from exactnets.checker.formulas import has_sign
-from exactnets.checker.render import operands, quote
-from exactnets.checker.students import is_student
-from exactnets.checker.terms import Evaluator, Run
+from exactnets.checker.interpolation import is_student
+from exactnets.checker.logic import Atoms, Context, Evaluator, Run, has_sign, operands, quote
+from exactnets.checker.tensors import Net
 
 _MAX_EFFORT = 20_000
 
@@ -26,11 +23,11 @@ def scope(statements: Sequence[Any]) -> str:
         restricted = any(map(_restricts_sizes, statements))
         return f"sizes that meet its conditions: {names}" if restricted else f"all sizes: {names}"
     fixed = [statement for statement, names in zip(statements, sizes, strict=True) if not names]
-    nets = [net for statement in fixed for net in nets_in_claim(statement)]
+    nets = [net for statement in fixed for net in named_nets(statement).values()]
     if nets:
         inputs, depths = (
             _listed([net["inputs"] for net in nets]),
-            _listed([len(net["layers"]) - 1 for net in nets]),
+            _listed([Net(net, {}).depth for net in nets]),
         )
         return f"listed nets only: inputs {inputs}; depth {depths}"
     return f"as stated, at fixed size: {_listed([len(statement['variables']) for statement in fixed])} variable(s)"
@@ -43,7 +40,7 @@ def _listed(numbers: list[int]) -> str:
 
 def _sizes(statement: Any) -> list[str]:
     """The sizes and sequences that the claim depends on. Empty if any part of it is about something fixed."""
-    if is_student(statement) or nets_in_claim(statement):
+    if is_student(statement) or named_nets(statement):
         return []
     main = statement["definitions"][-1]
     names = {
@@ -127,7 +124,7 @@ def _has_all_lengths(statement: Any, sequences: list[int]) -> bool:
                 else Run(None, (atoms.new("variable"),) * chosen.get(index, 0))
                 for index, (_, sort) in enumerate(statement["variables"])
             ]
-            (condition,) = Evaluator(definitions, atoms, tick).call(len(definitions) - 1, inputs)
+            (condition,) = Evaluator(definitions, atoms, Context(tick)).call(len(definitions) - 1, inputs)
             # The walk takes a reciprocal for a free coordinate, so it could find a point that is none.
             walk = Walk(atoms, condition.conjuncts(), tick)
             if "reciprocal" in atoms.kinds or not any(map(_has_point, walk.cells())):

@@ -55,7 +55,7 @@ def relu_error_bound(net: Net, g: Any, r: Any, *, n: int, timeout: float = DEFAU
                 "rejected: the net is not the one that relu_radial_net builds from this g, r and n, so no "
                 "bound holds for it; pass the arguments that it was built with, or build it again"
             )
-        proof = _prove_radius(Net(net.layers[: built.radius_layers]), built.radius_steps, budget)
+        proof = _prove_radius(Net.from_layers(net.layers[: built.radius_layers]), built.radius_steps, budget)
         budget.activity = "enclosing the error"
         with working_precision(WORKING_BITS):
             n = len(built.stretches)
@@ -88,7 +88,7 @@ def _build(profile: Profile, d: int, n: int) -> _Built:
     radius = Net.from_expr(sum(square(abs(x), steps) for x in xs), xs)
     outer, gate_error = _outer(polynomials, tolerance / 2)
     # The ReLU between the two nets changes nothing, as the first is proved to be at least |x|^2.
-    net = Net(radius.layers + outer.layers)
+    net = Net.from_layers(radius.layers + outer.layers)
     return _Built(net, len(radius.layers), steps, stretches, gate_error + slope * d / 4 ** (steps + 1))
 
 

@@ -134,7 +134,7 @@ def _float_run(model: Model) -> Callable[[list[Fraction]], list[Fraction]]:
                     [(np.array(columns, int), floats(weights)) for columns, weights in layer.rows],
                     floats(layer.bias),
                 )
-                for layer in model.net.expanded().layers
+                for layer in model.net.layers
             ]
             values = floats(point)
             for depth, (rows, bias) in enumerate(layers):

@@ -4,7 +4,7 @@ import pytest
 import sympy
 
 import exactnets as en
-from exactnets.checker import cones
+from exactnets.checker.cells import cones
 
 Q = en.Q
 x, y = en.variables("x y")

@@ -52,7 +52,7 @@ def test_bumps_count_as_their_units():
     net = c.spike_interpolant([[0, 0], [1, 1], [0, 1]], [1, 2, 3])
     for name in CONVENTIONS:
         assert counts(en.architecture(net, convention=name)) == counts(
-            en.architecture(net.expanded(), convention=name)
+            en.architecture(net.written_out, convention=name)
         )
 
 

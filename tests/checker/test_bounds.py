@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-import exactnets as en
-from exactnets.checker import Rejected, bounds_exact, bounds_float, check, read
 from exactnets.checker.bounds_float import FloatNet
 from exactnets.checker.layers import Layers
 from exactnets.checker.theorems import obligations
 from exactnets.checker.trees import Combination
+
+import exactnets as en
+from exactnets.checker import Rejected, bounds_exact, bounds_float, check, read
 
 from .kit import certificate, idle, state, theorem
 

@@ -5,13 +5,13 @@ from itertools import combinations
 from math import gcd, prod
 
 import z3
+from exactnets.checker.cones import Cone, dot
+from exactnets.checker.curves import as_matrix, is_void, stays_above
+from exactnets.checker.quadratics import image, low_point
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from exactnets.checker import sturm
-from exactnets.checker.cones import Cone, dot
-from exactnets.checker.curves import as_matrix, is_void, stays_above
-from exactnets.checker.quadratics import image, low_point
 
 from .kit import SIGNS, idle
 

@@ -3,15 +3,15 @@
 from fractions import Fraction
 from math import prod
 
+from exactnets.checker.atoms import Atoms
+from exactnets.checker.cones import dot
+from exactnets.checker.terms import Evaluator, Run
+from exactnets.checker.theorems import arithmetic
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactnets as en
-from exactnets.checker.atoms import Atoms
 from exactnets.checker.cells import Walk
-from exactnets.checker.cones import dot
-from exactnets.checker.terms import Evaluator, Run
-from exactnets.checker.theorems import arithmetic
 from exactnets.core.encode import Encoder
 
 from .kit import SIGNS, idle, run, sample

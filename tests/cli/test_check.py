@@ -48,7 +48,11 @@ def test_verdicts(capsys, options):
 def test_json(capsys):
     assert main(["check", "true.cert", "--json"]) == 0
     statement = str(en.Certificate.load("true.cert"))
-    assert json.loads(capsys.readouterr().out) == {"verdict": "accepted", "statement": statement}
+    assert json.loads(capsys.readouterr().out) == {
+        "verdict": "accepted",
+        "statement": statement,
+        "extensions": ["cells"],
+    }
     assert main(["check", "false.cert", "--json"]) == 1
     report = json.loads(capsys.readouterr().out)
     assert (report["verdict"], set(report)) == ("rejected", {"verdict", "reason"})
@@ -78,7 +82,7 @@ def test_the_users_net_is_named_among_several(capsys):
         (b"[" * 100_000, "not a certificate"),
         (b"[1, 2]", "not a certificate"),
         (b'{"format": "exactnets net"}', "not a certificate"),
-        (b'{"format": "exactnets certificate", "version": 2}', "upgrade"),
+        (b'{"format": "exactnets certificate", "version": 3}', "upgrade"),
         (b'{"theorems": [], ' + SAVED.read_bytes()[1:], "a key is repeated"),
     ],
     ids=range(8),

@@ -12,7 +12,6 @@ from distributed import Client, LocalCluster
 
 import exactnets as en
 from exactnets import checker
-from exactnets.checker import bounds_float
 from exactnets.cli.main import main
 from exactnets.prover.bounding import search
 
@@ -32,7 +31,7 @@ def client():
 def files(tmp_path, monkeypatch):
     """A safe query, and settings under which even so small a job is handed out."""
     monkeypatch.setattr(search, "_ALONE_SECONDS", 0)
-    monkeypatch.setattr(bounds_float, "_TASK_NODES", 4)
+    monkeypatch.setattr("exactnets.checker.doubles.tasks._TASK_NODES", 4)
     random, xs = np.random.default_rng(0), en.variables("x", 4)
     shapes = [(20, 4), (20, 20), (20, 20), (1, 20)]
     net = en.Net.from_layers([(random.normal(size=s) / 4, random.normal(size=s[0]) / 4) for s in shapes])

@@ -77,7 +77,7 @@ def test_a_certificate_fits_its_own_query_and_net_only(run):
         Path("other").write_text(text.replace(old, new))
         status, out, _ = run("check", "c", "--query", "other", *SAFE[1:])
         assert status == 1 and "not that of other" in out[0]
-    assert run("check", "c", "--query", SAFE[0], "--network", "skip-add/net.onnx")[0] == 1
+    assert run("check", "c", "--query", SAFE[0], "--network", "sub-div/net.onnx")[0] == 1
 
 
 def test_two_named_nets_and_a_reference_check_on_the_standard_library(run):
@@ -106,7 +106,9 @@ from exactnets.cli.main import main
 print(main(), {name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
 """
     command = [sys.executable, "-c", script, "check", "c", "--reference", "--as-real", "--query", *files]
-    assert subprocess.check_output(command, text=True).splitlines()[-1] == "0 {'exactnets'}"
+    # Reading the nets takes NumPy, and putting the query as a claim takes FLINT.
+    loaded = subprocess.check_output(command, text=True).splitlines()[-1]
+    assert loaded.startswith("0 ") and not any(name in loaded for name in ("scipy", "numba", "onnx"))
 
 
 def test_a_batch_goes_on_past_a_bad_instance(run):

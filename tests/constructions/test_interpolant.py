@@ -18,13 +18,13 @@ def test_it_is_equation_32(data, nudge, compact):
     probe = [t + 2 * tau * step for t, step in zip(next(iter(data)), nudge, strict=True)]
     levels = [c.spike([s - t for s, t in zip(probe, centre, strict=True)], tau) for centre in data]
     expected = tuple(np.dot(levels, list(data.values())))
-    assert net(probe) == net.expanded()(probe) == c.pad(net, 4)(probe) == expected
+    assert net(probe) == net.written_out(probe) == c.pad(net, 4)(probe) == expected
     assert net.widths == ((4 if compact else 8) * len(data), len(data))
 
 
 def test_repeated_rows_are_merged_and_tau_is_a_power_of_two():
     net = c.spike_interpolant(np.array([[0.0], [1], [-0.0], [3]]), np.array([4, 5, 4, 6]))
-    assert (net.bumps.centres, net.bumps.tau) == (((0,), (1,), (3,)), en.Q(1, 4))
+    assert (tuple(net.bumps.centres), net.bumps.tau) == (((0,), (1,), (3,)), en.Q(1, 4))
     assert c.spike_interpolant([[0], [3]], [1, 2]).bumps.tau == 1
     assert c.spike_interpolant([[0], [1]], [1, 2], tau=en.Q(1, 3)).bumps.tau == en.Q(1, 3)
 

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 import exactnets as en
 from exactnets import Q, strategies
 from exactnets import constructions as c
-from exactnets.checker import check
-from exactnets.checker.data import read_ratio, write_ratio
-from exactnets.checker.spacing import are_apart
+from exactnets.checker import check, read_ratio, write_ratio
+from exactnets.checker.interpolation.spacing import are_apart
 from exactnets.cli.main import main
 
 METHODS = ["product", "residual", "slab"]
@@ -107,7 +106,7 @@ def mutants(data):
         value = holder[path[-1]]
         if isinstance(value, dict | list):
             paths += [(*path, key) for key in (value if isinstance(value, dict) else range(len(value)))]
-        elif isinstance(value, str) and path[-1] != "method":
+        elif isinstance(value, str) and not value.isalpha():
             holder[path[-1]] = write_ratio(Fraction(*read_ratio(value)) * Q(9, 8) + Q(1, 64))
             yield path[3:], mutant
 
@@ -141,8 +140,10 @@ def test_false_statements_are_rejected(method, change):
 
 def test_overlapping_bumps_and_a_low_c_star_are_rejected():
     data = en.deepen(LINE, *TWO_ROWS, eps=100, tau=Q(1, 4)).certificate.data
+    wider = c.product_student(LINE, *TWO_ROWS, tau=Q(3, 8), c_star=8)
     for change, reason in [
-        ({"tau": "3/8"}, "overlap"),
+        ({"tau": "3/8"}, "another tau"),
+        ({"tau": "3/8", "student": wider.encoded[0]}, "overlap"),
         ({"c_star": "1"}, None),
         ({"box": [["0", "1"]]}, "leaves out"),
     ]:

@@ -157,7 +157,7 @@ def test_small_matrices_are_exact_and_large_ones_abbreviated():
 
 def test_a_huge_block_of_bumps_shows_its_shapes():
     net = c.spike_interpolant(np.arange(12_000).reshape(-1, 20), np.ones(600))
-    assert r"W_{1} &\in \mathbb{Q}^{24000 \times 20}" in en.to_latex(net)
+    assert r"\end{pmatrix} \in \mathbb{Q}^{24000 \times 20}" in en.to_latex(net)
 
 
 def test_results():

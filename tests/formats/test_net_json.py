@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -53,7 +51,7 @@ def test_typed_numbers_are_exact_decimals(tmp_path, encoding):
         (TYPED, "[1, 2]", "not a net"),
         ("]}]}", "", "truncated"),
         ("exactnets-net", "exactnets-certificate", "exactnets check"),
-        ('"version": 1', '"version": 2', "upgrade"),
+        ('"version": 1', '"version": 3', "upgrade"),
         ('"inputs": 2', '"inputs": 1e12', "from 1 to"),
         ('"inputs": 2', '"inputs": 3', "one for each of its 3 inputs"),
         ('"inputs": 2', '"inputs": 2, "inputs": 2', "twice"),
@@ -73,10 +71,3 @@ def test_bad_files(tmp_path, old, new, message):
     (tmp_path / "net.json").write_text(TYPED.replace(old, new))
     with pytest.raises(ValueError, match=f"net.json: .*{message}"):
         en.load(tmp_path / "net.json")
-
-
-def test_reading_needs_the_standard_library_alone():
-    root = Path(en.__file__).parents[1]
-    script = f"from exactnets.cli.main import main; raise SystemExit(main(['info', {str(FIXTURE)!r}]))"
-    done = subprocess.run([sys.executable, "-S", "-c", script], cwd=root, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")

@@ -17,7 +17,7 @@ CSR = {"W0_data": [1.0], "W0_indices": [0], "W0_indptr": [0, 1], "W0_shape": [1,
 def test_round_trip(tmp_path, dtype, sparse):
     net = c.spike_interpolant([[0, 0.5], [1, -2]], [5, -0.75])
     net.save(tmp_path / "net.npz", dtype=dtype, sparse=sparse)
-    assert en.load(tmp_path / "net.npz") == net.expanded()
+    assert en.load(tmp_path / "net.npz") == net.written_out
     with np.load(tmp_path / "net.npz") as arrays:
         assert arrays["W0_data" if sparse else "W0"].dtype == dtype
 

@@ -15,7 +15,7 @@ from exactnets import Q
 from exactnets import constructions as c
 from exactnets.cli.main import main
 from exactnets.formats.onnx_writer import Graph
-from exactnets.nets.bumps import Bumps
+from exactnets.nets.blocks import Bumps
 from exactnets.nets.layer import Layer
 from exactnets.numeric.export import RoundedWeights
 from exactnets.numeric.tolerances import TOLERANCES, InaccurateExport

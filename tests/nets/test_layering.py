@@ -72,3 +72,9 @@ def test_ten_thousand_layers():
 def test_bad_input(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_identity_channels_keep_floats_floats():
+    u, v = en.variables("u v")
+    net = en.Net.from_expr(en.relu(en.relu(u) - 1) + en.relu(u) + 5 * en.relu(v), [u, v])
+    assert all(layer.weights.is_floats for layer in net.layers) and net.max_weight <= 5

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import exactnets as en
 from exactnets import constructions as c
-from exactnets.nets.bumps import Bumps
+from exactnets.nets.blocks import Bumps
 from exactnets.nets.layer import Layer
 from exactnets.numeric.floats import CEILING
 from exactnets.numeric.forward import compile_net
@@ -118,7 +118,7 @@ def test_a_wide_sparse_net_agrees_with_its_bumps():
     X = random.random((300, 5))
     net = c.spike_interpolant(X, random.normal(size=300))
     near = X + random.uniform(-1.3, 1.3, X.shape) * float(net.bumps.tau)
-    assert np.allclose(net.expanded().evaluate(near), net.evaluate(near), rtol=2e-9, atol=2e-9)
+    assert np.allclose(net.written_out.evaluate(near), net.evaluate(near), rtol=2e-9, atol=2e-9)
 
 
 def test_ordinary_nets_never_need_exact_arithmetic():

@@ -46,7 +46,7 @@ def test_the_printed_bump_is_refused_in_float32(start):
 
 def test_a_bump_that_random_points_miss_is_tried():
     net = c.spike_interpolant([[Q("7.1")] * 11, [Q("0.3")] * 11], [1, 2], tau=Q(1, 2**23))
-    for form in net, net.expanded():
+    for form in net, net.written_out:
         with pytest.raises(InaccurateExport):
             form.to_numpy("float32")
         assert export(form).trial.error < 1e-6

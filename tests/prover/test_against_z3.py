@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 import z3
 from hypothesis import given
@@ -8,10 +6,12 @@ from hypothesis import strategies as st
 import exactnets as en
 from exactnets import Q, strategies
 from exactnets import constructions as c
-from exactnets.checker.theorems import obligations
+from exactnets.nets.layer import Layer
+from exactnets.prover.attempts import begin, certify
 from exactnets.prover.splitting import by_splitting
 from exactnets.prover.statement import Statement
 from exactnets.prover.steps import listing
+from exactnets.runtime.budget import Budget
 
 x, y = plane = en.variables("x y")
 six = en.variables("w", 6)
@@ -62,15 +62,12 @@ def test_nets_against_quadratics_at_a_value_they_take(net, box, weights, data):
 
 @given(strategies.claims(plane), strategies.claims(plane), strategies.claims(plane))
 def test_splitting_alone_decides_linear_claims(first, second, claim):
-    theorem = {
-        "statement": Statement(claim, [first, second]).data,
-        "proof": {"induction": None, "definitions": []},
-    }
-    (refutation,) = obligations(theorem, [], False, lambda: None)
+    statement, budget = Statement(claim, [first, second]), Budget(60)
+    theorem, (refutation,) = begin(statement.data, {}, [], None, [], budget)
     proof = by_splitting(refutation.atoms, refutation.facts, (), lambda values: None, lambda: None)
     assert (proof is None) == is_satisfiable(first, second, ~claim)
     if proof:
-        refutation.replay(listing(proof, refutation.facts))
+        certify(theorem, [refutation], [listing(proof, refutation.facts)], [], budget)
 
 
 def nudged(net):
@@ -85,8 +82,10 @@ def nudged(net):
                         columns,
                         (*weights[:position], weights[position] + Q(1, 2**40), *weights[position + 1 :]),
                     )
-                changed = replace(layer, rows=tuple(rows), bias=tuple(bias))
-                yield en.Net((*net.layers[:depth], changed, *net.layers[depth + 1 :]))
+                changed = Layer.from_rows(
+                    layer.n_inputs, [dict(zip(*row, strict=True)) for row in rows], bias
+                )
+                yield en.Net.from_layers((*net.layers[:depth], changed, *net.layers[depth + 1 :]))
 
 
 def test_no_nudged_gate_borrows_the_lemma():

@@ -11,7 +11,7 @@ import pytest
 from scipy.optimize import linprog
 
 import exactnets as en
-from exactnets.checker import Rejected, bounds_float, check
+from exactnets.checker import Rejected, check
 from exactnets.prover import tactics
 from exactnets.prover.bounding import pivots, search, tactic
 from exactnets.prover.bounding.ranges import output_range
@@ -80,7 +80,7 @@ def test_a_changed_tree_never_proves_a_false_claim(peak, each_way):
     data = en.prove(output <= top + Fraction(1, 1000), on=box).certificate.data
     (theorem,) = data["theorems"]
     theorem["statement"] = Statement(output <= top - TINY, box).data
-    tree, generator = theorem["proof"]["steps"][0][0][2], random.Random(0)
+    tree, generator = theorem["proof"]["steps"][0][0][3], random.Random(0)
     for attempt in range(20):
         with pytest.raises(Rejected, match="leave a case open|does not follow"):
             check(data, reference=attempt % 4 == 0)
@@ -96,7 +96,7 @@ def test_the_estimated_range_is_proved_without_a_split(widths):
     assert low <= sampled.min() and sampled.max() <= high
     outputs = net(*xs) if net.n_outputs > 1 else [net(*xs)]
     (step,) = proved([abs(output) <= Fraction(1.01 * max(-low, high)) for output in outputs], box)
-    assert len(step[2]) == 1
+    assert len(step[3]) == 1
 
 
 def test_a_range_needs_a_side_for_each_input():
@@ -176,7 +176,7 @@ class Pickling(Executor):
 
 def test_the_search_and_the_check_go_through_an_executor(each_way, monkeypatch):
     monkeypatch.setattr(search, "_ALONE_SECONDS", 0)
-    monkeypatch.setattr(bounds_float, "_TASK_NODES", 2)
+    monkeypatch.setattr("exactnets.checker.doubles.tasks._TASK_NODES", 2)
     net, xs, box = dense(5, 4, 12, 12, 1)
     top = net.evaluate(np.random.default_rng(0).uniform(-1.3, 1.3, (20000, 4)).clip(-1, 1)).max()
     executor = Pickling()

@@ -198,9 +198,9 @@ def test_a_saved_relu_net_has_its_bound_until_it_is_edited(tmp_path):
     smooth.relu_radial_net(t**2, 2, d=2, n=4).save(tmp_path / "net.json")
     net = en.load(tmp_path / "net.json")
     assert smooth.relu_error_bound(net, t**2, 2, n=4).high == pytest.approx(1 / 64, rel=0.03)
-    last = replace(net.layers[-1], bias=(Fraction(1, 2**90),))
+    last = net.layers[-1].weights, [Fraction(1, 2**90)]
     with pytest.raises(ValueError, match="rejected"):
-        smooth.relu_error_bound(en.Net((*net.layers[:-1], last)), t**2, 2, n=4)
+        smooth.relu_error_bound(en.Net.from_layers((*net.layers[:-1], last)), t**2, 2, n=4)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from exactnets.checker.bounds_float import Array, FloatNet, Level
+from exactnets.checker.doubles import Array, FloatNet, Level
 
 
 def forward(net: FloatNet, points: Array) -> list[Array]:
@@ -81,8 +81,7 @@ def attack(
     """The best point found in a box, and its margin."""
     low, high = np.array(lows), np.array(highs)
     generator = np.random.default_rng(seed)
-    weights = sum(w.size for blocks, _ in net.maps for w in blocks.values())
-    count = effort * int(np.clip(2e7 / (weights + 100 * len(net.cases)), 16, 1000))
+    count = effort * int(np.clip(2e7 / (net.n_weights + 100 * len(net.cases)), 16, 1000))
     # Extremes of a piecewise-linear function tend to lie on faces, so part of the sample is pushed onto them.
     spread = generator.choice([0.5, 0.7, 1.5, 50], (count, 1))
     points = low + (high - low) * np.clip(0.5 + spread * generator.uniform(-1, 1, (count, net.inputs)), 0, 1)

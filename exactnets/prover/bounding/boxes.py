@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.bounds_float import Array
-from exactnets.checker.formulas import Formula
-from exactnets.checker.polynomials import combine
+from exactnets.checker.doubles import Array
+from exactnets.checker.logic import Atoms, Formula, combine
 from exactnets.core.algebraic import to_fraction
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.steps import Proof, Terms, combination, node
@@ -26,7 +24,7 @@ def is_end(atoms: Atoms, fact: Formula) -> bool:
 
 
 def _on_inputs(atoms: Atoms, fact: Formula) -> bool:
-    return all(atoms.kinds[atom] != "relu" for monomial in fact.poly for atom in monomial)
+    return all(atoms.kinds[atom] not in ("relu", "call") for monomial in fact.poly for atom in monomial)
 
 
 def stated_ends(atoms: Atoms, facts: Sequence[Formula]) -> Ends:

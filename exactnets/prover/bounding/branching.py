@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactnets.checker.bounds_float import Array
+from exactnets.checker.doubles import Array
 from exactnets.prover.bounding import pivots
 from exactnets.prover.bounding.relaxation import Relaxation, Tableau
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactnets.checker.bounds_float import Array, Regions
+from exactnets.checker.doubles import Array, Regions
 
 
 class Open(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.checker.bounds_float import Array, FloatNet, Level, Regions
+from exactnets.checker.doubles import Array, FloatNet, Level, Regions
 from exactnets.prover.bounding import attack
 from exactnets.prover.bounding.frontier import Growth, Open, written
 from exactnets.prover.bounding.slopes import WHOLE, tune

@@ -6,7 +6,7 @@ variables in `free`, which sit at an end. The last row is the objective, which i
 
 import numpy as np
 
-from exactnets.checker.bounds_float import Array
+from exactnets.checker.doubles import Array
 from exactnets.numeric.kernels import compiled
 
 OPTIMAL, BELOW, UNFINISHED = -1, -2, -3

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactnets.checker.bounds_float import Array, FloatNet, Regions
+from exactnets.checker.doubles import Array, FloatNet, Regions, dense
 
 
 class Tableau(NamedTuple):
@@ -89,7 +89,7 @@ class Relaxation:
                     form += weights @ outputs[earlier]
                 else:
                     form[:, 0] += weights @ self.corner
-                    form[:, size - net.inputs :] += weights * self.width
+                    form[:, size - net.inputs :] += dense(weights) * self.width
             if level < len(net.spans):
                 span = net.spans[level]
                 (tracked,) = np.nonzero((self.relus >= span.start) & (self.relus < span.stop))

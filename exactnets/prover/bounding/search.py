@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from time import monotonic
 from typing import Any
 
-from exactnets.checker.bounds_float import FloatNet, Regions
+from exactnets.checker.doubles import FloatNet, Regions
 from exactnets.prover.bounding.frontier import Growth, Open
 from exactnets.prover.bounding.tasks import grow, grow_within
 from exactnets.runtime.budget import Budget

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactnets.checker.bounds_float import Array, FloatNet, Level
+from exactnets.checker.doubles import Array, FloatNet, Level
 from exactnets.prover.bounding.frontier import shortened
 
 WHOLE = 999

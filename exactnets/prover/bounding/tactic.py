@@ -1,21 +1,22 @@
 """From linear facts about ReLUs to a proof by `bounds` steps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.bounds_float import Array, FloatNet
-from exactnets.checker.data import Rejected
-from exactnets.checker.formulas import Formula
-from exactnets.checker.layers import Layers
-from exactnets.prover.algebra import polys_of, reach
+from exactnets.checker import Rejected
+from exactnets.checker.bounds import INTERVALS, Layout
+from exactnets.checker.doubles import Array, FloatNet, Regions
+from exactnets.checker.logic import Atoms, Formula
+from exactnets.checker.writing import levels_by_depth, reach
+from exactnets.prover.algebra import polys_of
 from exactnets.prover.bounding import attack, boxes
-from exactnets.prover.bounding.frontier import Growth
+from exactnets.prover.bounding.frontier import Growth, written
 from exactnets.prover.bounding.search import Search
 from exactnets.prover.bounding.ties import by_last_levels, close_leaf
 from exactnets.prover.cell_search import Offer
@@ -26,6 +27,7 @@ from exactnets.runtime.threads import one_thread_each
 
 _ALWAYS_HALVE, _NEVER_HALVE = 6, 16
 """Between these numbers of inputs, halving the box and splitting ReLUs take turns."""
+_FEW_ROWS = 256
 
 
 class _GiveUp(Exception):
@@ -74,7 +76,10 @@ class _Tactic:
         ends = boxes.stated_ends(self.atoms, facts)
         inside = reach(self.atoms, polys_of(fact for fact in facts if not boxes.is_end(self.atoms, fact)))
         sides = [
-            (atom, side) for atom in sorted(inside) if self.atoms.kinds[atom] != "relu" for side in (1, -1)
+            (atom, side)
+            for atom in sorted(inside)
+            if self.atoms.kinds[atom] not in ("relu", "call")
+            for side in (1, -1)
         ]
         missing = [side for side in sides if side not in ends]
         implied = boxes.implied_ends(self.atoms, simplex, missing)
@@ -95,8 +100,11 @@ class _Tactic:
             for fact in part.conjuncts()
         )
 
-    def _offer(self, layers: Layers, point: Array, ends: boxes.Ends) -> None:
-        for values in boxes.exact_points(point, layers.levels[0], ends) if np.isfinite(point).all() else ():
+    def _layout(self, facts: list[Formula]) -> Layout:
+        return Layout(self.atoms, facts, levels_by_depth(self.atoms, facts), self.budget.tick)
+
+    def _offer(self, layout: Layout, point: Array, ends: boxes.Ends) -> None:
+        for values in boxes.exact_points(point, layout.levels[0], ends) if np.isfinite(point).all() else ():
             self.offer(values)
 
     def _attack_unbounded(self, facts: list[Formula], sides: list[tuple[int, int]]) -> None:
@@ -107,27 +115,27 @@ class _Tactic:
                 for atom, side in sides
                 if (atom, side) not in ends
             ]
-            layers = Layers(self.atoms, facts + walls, self.budget.tick)
-            if layers.cases:
+            layout = self._layout(facts + walls)
+            if layout.cases:
                 point, margin = attack.attack(
-                    FloatNet.of(layers), layers.low, layers.high, 0, 2, self.budget.tick
+                    FloatNet(layout), layout.low, layout.high, 0, 2, self.budget.tick
                 )
                 if margin >= 0:
-                    self._offer(layers, point, ends)
+                    self._offer(layout, point, ends)
 
     def _search(self, facts: list[Formula]) -> Proof:
         tick, ends = self.budget.tick, boxes.stated_ends(self.atoms, facts)
-        layers = Layers(self.atoms, facts, tick)
-        net = FloatNet.of(layers)
-        root = net.root(layers.low, layers.high)
-        if not layers.cases:
-            return node(["bounds", facts, ([None, 1, []],)])
+        layout = self._layout(facts)
+        net = FloatNet(layout)
+        root = net.root(layout.low, layout.high)
+        if (closing := _by_intervals(net, root.take([0]), tick)) is not None:
+            return node(["bounds", facts, layout.levels, ([None, INTERVALS, [], *closing],)])
         tie = float(attack.tolerance(net, net.relax(root.take([0]), np.array([True]), tick))[0])
         exact: dict[int, tuple[list[Formula], Proof]] = {}  # By the identity of the leaf.
 
         def take(growth: Growth) -> None:
             for point in growth.points:
-                self._offer(layers, point, ends)
+                self._offer(layout, point, ends)
             handed = [entry for entry in growth.nodes.values() if entry[0] == "branch"]
             if (growth.points or handed) and not self.patient:
                 raise _GiveUp
@@ -136,26 +144,44 @@ class _Tactic:
                 ways.append(True)
                 searches.append(Search(net, root, tie, on_relus=True))
             for entry in handed:
-                if not (closed := close_leaf(layers, facts, entry[2], self.offer)):
+                if not (closed := close_leaf(layout, facts, entry[2], self.offer)):
                     raise _GiveUp
                 exact[id(entry)] = closed
 
-        wide = sum(low < high for low, high in zip(layers.low, layers.high, strict=True))
+        wide = sum(low < high for low, high in zip(layout.low, layout.high, strict=True))
         ways = [False] * (0 < wide <= _NEVER_HALVE and net.inputs <= 4 * _NEVER_HALVE)
         ways += [True] * (wide > _ALWAYS_HALVE or not ways)
         searches = [Search(net, root, tie, on_relus=way) for way in ways]
         try:
             for turn in count():
-                point, margin = attack.attack(net, layers.low, layers.high, turn, min(2**turn, 16), tick)
+                point, margin = attack.attack(net, layout.low, layout.high, turn, min(2**turn, 16), tick)
                 take(Growth(points=[point] if margin >= -tie else []))
-                if turn < 2 and margin >= -tie and (proof := by_last_levels(layers, facts, self.budget)):
+                if turn < 2 and margin >= -tie and (proof := by_last_levels(layout, facts, self.budget)):
                     return proof
                 for search in searches:
                     search.advance(0.2 * 3 ** min(turn, 4), self.budget, self.executor, take)
                     if search.is_finished:
                         tree = tuple(search.nodes[path] for path in search.listing())
-                        return node(["bounds", facts, tree], [exact[id(e)] for e in tree if id(e) in exact])
+                        return node(
+                            ["bounds", facts, layout.levels, tree],
+                            [exact[id(e)] for e in tree if id(e) in exact],
+                        )
         finally:
             for search in searches:
                 search.cancel()
         raise AssertionError("the turns have no end")
+
+
+def _by_intervals(net: FloatNet, root: Regions, tick: Callable[[], None]) -> list[Any] | None:
+    """A combination for each case, if one row of each is ruled out without any search. Most easy claims are."""
+    if not net.cases:
+        return []
+    if net.rows > _FEW_ROWS:
+        return None
+    with suppress(Rejected):  # Intervals may overflow where substitution does not.
+        levels = net.relax(root, np.array([INTERVALS]), tick)
+        tops, _ = net.combine(levels, np.zeros(net.rows, int), np.eye(net.rows), None)
+        is_false = tops < -attack.tolerance(net, levels)[0]
+        if all(is_false[rows].any() for rows in net.cases):
+            return [written(case, is_false[rows] * 1.0) for case, rows in enumerate(net.cases)]
+    return None

@@ -6,7 +6,7 @@ from time import monotonic
 
 import numpy as np
 
-from exactnets.checker.bounds_float import Array, FloatNet
+from exactnets.checker.doubles import Array, FloatNet
 from exactnets.prover.bounding import attack
 from exactnets.prover.bounding.frontier import Growth, Open
 from exactnets.prover.bounding.halving import halve

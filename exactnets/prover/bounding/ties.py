@@ -3,11 +3,9 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.data import Rejected
-from exactnets.checker.formulas import Formula
-from exactnets.checker.layers import Layers
-from exactnets.checker.polynomials import negative
+from exactnets.checker import Rejected
+from exactnets.checker.bounds import Layout
+from exactnets.checker.logic import Atoms, Formula, negative
 from exactnets.prover.cell_search import Offer, by_cells
 from exactnets.prover.splitting import by_splitting
 from exactnets.prover.steps import Proof, combination, node, then
@@ -16,32 +14,31 @@ from exactnets.runtime.budget import Budget
 _CELL_INPUTS, _TOP_RELUS = 6, 12
 
 
-def by_last_levels(layers: Layers, facts: Sequence[Formula], budget: Budget) -> Proof | None:
+def by_last_levels(layout: Layout, facts: Sequence[Formula], budget: Budget) -> Proof | None:
     """A claim such as clamp(net, 0, 1) <= 1 is tight on whole regions, yet holds whatever the net computes."""
-    first = next(
-        (k for k in range(1, len(layers.levels)) if layers.starts[-1] - layers.starts[k] <= _TOP_RELUS), 0
-    )
+    counts = [sum(map(len, layout.levels[k:])) for k in range(len(layout.levels))]
+    first = next((k for k in range(1, len(counts)) if counts[k] <= _TOP_RELUS), 0)
     if first:
-        sealed = {atom for level in layers.levels[1:first] for atom in level}
+        sealed = {atom for level in layout.levels[1:first] for atom in level}
         with budget.slice(0.1, "bounding the net", 1):
-            return by_splitting(layers.atoms, facts, sealed, lambda values: None, budget.tick)
+            return by_splitting(layout.atoms, facts, sealed, lambda values: None, budget.tick)
     return None
 
 
 def close_leaf(
-    layers: Layers, facts: Sequence[Formula], ends: list[tuple[int, int, float]], offer: Offer
+    layout: Layout, facts: Sequence[Formula], ends: list[tuple[int, int, float]], offer: Offer
 ) -> tuple[list[Formula], Proof] | None:
     """The facts that the leaf gives its branch, and a proof for it."""
-    atoms, tick, new = layers.atoms, layers.tick, layers.facts(ends)
-    if layers.starts[1] <= _CELL_INPUTS:
+    atoms, tick, new = layout.atoms, layout.tick, layout.facts(ends)
+    if layout.starts[1] <= _CELL_INPUTS:
         with suppress(Rejected):
             if proof := by_cells(atoms, [*new, *facts], offer, tick, patient=False):
                 return new, proof
-    order = [atom for level in layers.levels for atom in level]
+    order = [atom for level in layout.levels for atom in level]
     settled = [
         _settle(atoms, order[index], side, sign)
         for (index, side, _), sign in zip(ends, new, strict=True)
-        if index >= layers.starts[1]
+        if index >= layout.starts[1]
     ]
     proof = by_splitting(atoms, [*new, *(fact for fact, _ in settled), *facts], (), offer, tick)
     for _, derive in settled:

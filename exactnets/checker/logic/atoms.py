@@ -1,0 +1,142 @@
+"""Atoms: the quantities that polynomials are written in.
+
+An atom is a variable, the ReLU, reciprocal or irrational multiple of a polynomial in earlier atoms, the length of an
+unknown sequence, or a value about which nothing is known but its identity. Every expression becomes a
+polynomial in atoms, so expressions that differ by algebra, by scaling or by identity channels coincide.
+"""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+from ..data import require
+from ..tensors import Net, root_ends
+from .formulas import Formula, join
+from .polynomials import MAX_BITS, Poly, combine, is_constant, is_short, key, multiply, negative, subtract
+
+ROOT_BITS = 128
+
+
+class Origin(NamedTuple):
+    """A call or a fold that stays whole: `definitions[function]` on these operands gives the atoms `outputs`."""
+
+    definitions: list[Any]
+    function: int
+    operands: list[Any]
+    net: Net | None = None
+    outputs: range = range(0)
+
+
+class Atoms:
+    def __init__(self, number: Callable[[int, int], Any]) -> None:
+        self.number = number
+        self.one: Poly = {(): number(1, 1)}
+        self.kinds: list[str] = []
+        self.arguments: list[Poly] = []
+        self.squares: dict[int, Any] = {}
+        """For an atom sqrt(q) z, its q."""
+        self.origins: dict[int, Origin] = {}
+        self._named: dict[Hashable, range] = {}
+        self._sketched: dict[Hashable, list[int]] = {}
+
+    def new(self, kind: str, argument: Poly | None = None) -> Poly:
+        self.kinds.append(kind)
+        self.arguments.append(argument or {})
+        return self.poly(len(self.kinds) - 1)
+
+    def poly(self, atom: int) -> Poly:
+        return {(atom,): self.one[()]}
+
+    def constant(self, value: Any) -> Poly:
+        return {(): self.number(value.numerator, value.denominator)} if value else {}
+
+    def named(self, name: Hashable, kind: str, count: int = 1, origin: Origin | None = None) -> list[Poly]:
+        """The same atoms for the same name, which must determine their values."""
+        if name not in self._named:
+            made = self._named[name] = range(len(self.kinds), len(self.kinds) + count)
+            for _ in made:
+                self.new(kind)
+            self.origins |= dict.fromkeys(made, origin._replace(outputs=made)) if origin else {}
+        return [self.poly(atom) for atom in self._named[name]]
+
+    def _multiple(self, function: Hashable, z: Poly, signed: bool) -> tuple[int, Any] | list[int]:
+        """An atom function(y) with the c for which z = c y; else the list in which to note a new one."""
+        lead = z[top := max(z)]
+        # Multiples of one polynomial share this sketch, which is far quicker to hash than all the terms.
+        sketch = function, frozenset(z), key({(): z[min(z)], top: sum(z.values())}, 1 / lead)
+        for atom in (alike := self._sketched.setdefault(sketch, [])):
+            if (ratio := _ratio(z, self.arguments[atom])) and (signed or ratio > 0):
+                return atom, ratio
+        return alike
+
+    def _noted(self, alike: list[int], kind: str, z: Poly) -> Poly:
+        alike.append(len(self.kinds))
+        return self.new(kind, z)
+
+    def relu(self, z: Poly) -> Poly:
+        """Uses relu(c z) = c relu(z) for c > 0, relu(-z) = relu(z) - z, and relu(y) = y for y = relu(z)."""
+        if is_constant(z):
+            return z if z and z[()] > 0 else {}
+        if isinstance(found := self._multiple("relu", z, signed=True), tuple):
+            atom, ratio = found
+            return combine(
+                [(ratio, self.poly(atom) if ratio > 0 else subtract(self.arguments[atom], self.poly(atom)))]
+            )
+        if len(top := max(z)) == 1 and self.kinds[top[0]] == "relu":
+            above, inner = self.poly(top[0]), self.arguments[top[0]]
+            # z may be a multiple of relu(inner) or of relu(-inner), and then has the sign of its lead.
+            if len(z) == 1 or (len(z) == len(inner) + 1 and _ratio(z, subtract(above, inner))):
+                return z if z[top] > 0 else {}
+        return self._noted(found, "relu", z)
+
+    def reciprocal(self, z: Poly) -> Poly:
+        """1/z where z > 0, and 0 elsewhere. So the reciprocal of c z is that of z over c, for c > 0."""
+        # Each z + 1/z doubles the length of a number, as squaring does.
+        require(all(map(is_short, z.values())), f"a divisor is past the limit of {MAX_BITS:,} bits")
+        if is_constant(z):
+            return {(): 1 / z[()]} if z and z[()] > 0 else {}
+        if isinstance(found := self._multiple("reciprocal", z, signed=False), tuple):
+            return combine([(1 / found[1], self.poly(found[0]))])
+        return self._noted(found, "reciprocal", z)
+
+    def root(self, square: Any, z: Poly) -> Poly:
+        """sign(q) sqrt(|q|) z."""
+        low, high = root_ends(square, 1)
+        if low == high or not z:
+            return multiply(self.constant(low), z)
+        sign, size = (1, square) if square > 0 else (-1, -square)
+        if isinstance(found := self._multiple(key({(): size}), z, signed=True), tuple):
+            return combine([(sign * found[1], self.poly(found[0]))])
+        self.squares[len(self.kinds)] = size
+        return combine([(sign, self._noted(found, "root", z))])
+
+    def meaning(self, atom: int) -> list[Formula]:
+        """What holds of an atom by its definition."""
+        value, z = self.poly(atom), self.arguments[atom]
+        match self.kinds[atom]:
+            case "relu":
+                excess = subtract(value, z)
+                return [
+                    Formula(">=", value),
+                    Formula(">=", excess),
+                    join("or", [Formula("==", excess), Formula("==", value)]),
+                ]
+            case "reciprocal":
+                inverse = Formula("==", subtract(multiply(value, z), self.one))
+                proper = join("and", [Formula(">", z), Formula(">", value), inverse])
+                return [join("or", [proper, join("and", [Formula(">=", negative(z)), Formula("==", value)])])]
+            case "root":
+                # The value lies between low z and high z, in one order or the other.
+                a, b = (multiply(self.constant(end), z) for end in root_ends(self.squares[atom], ROOT_BITS))
+                orders = [[subtract(value, first), subtract(last, value)] for first, last in ((a, b), (b, a))]
+                return [join("or", [join("and", [Formula(">=", gap) for gap in gaps]) for gaps in orders])]
+            case "length":
+                return [join("or", [Formula("==", value), Formula(">=", subtract(value, self.one))])]
+        return []
+
+
+def _ratio(a: Poly, b: Poly) -> Any:
+    """The c with a = c b, or None."""
+    if a.keys() != b.keys():
+        return None
+    ratio = a[first := next(iter(a))] / b[first]
+    return ratio if all(value == ratio * b[monomial] for monomial, value in a.items()) else None

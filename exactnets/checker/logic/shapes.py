@@ -1,0 +1,64 @@
+"""The shape of a statement. Evaluation sees only the parts that run, but a reader is shown all of them."""
+
+from typing import Any
+
+from ..data import read_ratio, require
+from ..tensors import Net
+
+SORTS = ("real", "size", "sequence")
+MAX_NAME_LENGTH = 1_000
+# The fields of each node: v an earlier value, o that or null, f an earlier definition, n a number,
+# p a position. A capital is a list of them.
+_FIELDS = {
+    **dict.fromkeys(["relu", "reciprocal", "not", "length"], "v"),
+    **dict.fromkeys(["times", "<=", "<", "==", "implies"], "vv"),
+    **dict.fromkeys(["and", "or"], "V"),
+    "sum": "nNV",
+    "root": "nv",
+    "list": "oV",
+    "output": "vp",
+    "call": "fV",
+    "fold": "fvVV",
+    "every": "fvV",
+}
+
+
+def require_shape(statement: Any) -> None:
+    variables, definitions = statement["variables"], statement["definitions"]
+    for name, sort in variables:
+        require(isinstance(name, str) and len(name) <= MAX_NAME_LENGTH, "a name is not short text")
+        require(sort in SORTS, f"there is no sort {sort!r:.40}")
+    require(len({name for name, _ in variables}) == len(variables), "variables share a name")
+    # A definition's callers come after it, so going backwards they have all been seen.
+    arities = {len(definitions) - 1: {len(variables)}}
+    for owner, definition in reversed(list(enumerate(definitions))):
+        inputs = definition["inputs"]
+        require(owner in arities, "the statement holds a definition that it never uses")
+        require(type(inputs) is int and arities[owner] == {inputs}, "a definition gets the wrong arguments")
+        if "blocks" in definition:
+            require(owner < len(definitions) - 1, "a statement is a formula, not a net")
+            Net(definition, {})
+            continue
+        for count, node in enumerate(definition["nodes"], inputs):
+            kind, *fields = node
+            require(
+                kind in _FIELDS
+                and all(_fits(*pair, count, owner) for pair in zip(_FIELDS[kind], fields, strict=True))
+                and (kind != "sum" or len(fields[1]) == len(fields[2])),
+                "the statement holds a node that is not understood",
+            )
+            if _FIELDS[kind][0] == "f":
+                listed = sum(len(field) for field in fields if isinstance(field, list))
+                arities.setdefault(fields[0], set()).add(listed + (kind != "call"))
+        count = inputs + len(definition["nodes"])
+        require(_fits("V", definition["outputs"], count, owner), "an output points at nothing")
+
+
+def _fits(letter: str, field: Any, values: int, owner: int) -> bool:
+    if letter.isupper():
+        return isinstance(field, list) and all(_fits(letter.lower(), entry, values, owner) for entry in field)
+    if letter == "n":
+        return bool(read_ratio(field))
+    if type(field) is not int:
+        return letter == "o" and field is None
+    return field >= 0 and (letter == "p" or field < (owner if letter == "f" else values))

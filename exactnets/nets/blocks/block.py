@@ -1,0 +1,94 @@
+"""What every kind of block can do."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from exactnets.core.expr import Expr
+from exactnets.nets.arrays import Array
+
+
+class Exact(NamedTuple):
+    """A vector at several points, one in each column: Python integers over a common denominator.
+
+    After an irrational factor it is an enclosure: each entry is within `radii` of its numerator.
+    """
+
+    numerators: Array
+    denominator: int
+    radii: Array | None = None
+
+    @classmethod
+    def of(cls, points: Sequence[Sequence[Fraction]]) -> Exact:
+        common = math.lcm(*{x.denominator for point in points for x in point})
+        table = [[x.numerator * (common // x.denominator) for x in point] for point in points]
+        return cls(np.array(table, object).T, common)
+
+    @classmethod
+    def total(cls, terms: Sequence[Exact]) -> Exact:
+        """The sum, in lowest terms."""
+        common = math.lcm(*[term.denominator for term in terms])
+        numerators: Any = sum(term.numerators * (common // term.denominator) for term in terms)
+        radii = [term.radii * (common // term.denominator) for term in terms if term.radii is not None]
+        if radii:
+            return cls(numerators, common, np.add.reduce(radii))
+        factor = math.gcd(common, *numerators.ravel().tolist())
+        return cls(numerators // factor, common // factor)
+
+
+class Block(ABC):
+    """A function of earlier values of a net. Value 0 is the net's input, and value i + 1 the output of block i."""
+
+    name: ClassVar[str]
+    """The word for it in a certificate or a file."""
+    depth: ClassVar[int] = 0
+    """The number of hidden layers that it stands for."""
+    is_rational = True
+
+    @property
+    @abstractmethod
+    def sources(self) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def size(self, sizes: Sequence[int]) -> int:
+        """The length of its output, given those of the earlier values. A ValueError if they do not suit it."""
+
+    @property
+    def n_stored(self) -> int:
+        """The number of non-zero numbers that it holds."""
+        return 0
+
+    @abstractmethod
+    def moved(self, place: Callable[[int], int]) -> Block:
+        """The same block, reading value `place(source)` for each source."""
+
+    @abstractmethod
+    def exact(self, values: Sequence[Exact], bits: int) -> Exact:
+        """Its output. An irrational factor is enclosed to this many bits."""
+
+    def written_out(self, first: int) -> Sequence[Block]:
+        """Affine, ReLU and root blocks whose last is this block's output. The first of them will be value `first`."""
+        return [self]
+
+    def express(self, values: Sequence[Sequence[Expr]]) -> list[Expr]:
+        """Its output as expressions. Only blocks that are written out are asked."""
+        raise NotImplementedError
+
+    def rounded(self, bits: int) -> Block:
+        """The block with its irrational numbers rounded to this many bits."""
+        return self
+
+    @abstractmethod
+    def fields(self, store: dict[str, bytes]) -> list[Any]:
+        """What follows its name in a certificate or a file; see docs/specification.md."""
+
+    @classmethod
+    @abstractmethod
+    def decoded(cls, block: Any) -> Block:
+        """From the checker's reading of those fields."""
