@@ -29,6 +29,11 @@ def register(subparsers: Any) -> None:
     parser.add_argument(
         "--method", choices=["product", "residual", "slab"], default="product", help="default: product"
     )
+    parser.add_argument(
+        "--task",
+        choices=["classification", "regression"],
+        help="whether the labels are the two classes of a logit, or values; asked for where that is in doubt",
+    )
     parser.add_argument("--p", default="2", metavar="P", help="the norm's exponent; default: 2")
     parser.add_argument("--tau", metavar="T", help="the bumps' size; default: the largest that meets E")
     parser.add_argument("--steps", type=int, metavar="N", help="the steps of the product gate")
@@ -55,6 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
             table.X,
             table.y,
             method=arguments.method,
+            task=arguments.task,
             steps=arguments.steps,
             timeout=arguments.timeout,
             **numbers,
@@ -100,6 +106,7 @@ def _facts(student: Any, p: str) -> dict[str, Any]:
         "method": student.method,
         "rows": student.n_rows,
         "repeats": student.n_repeats,
+        "classes": student.classes and list(map(str, student.classes)),
         "separation": ratio(student.separation),
         "tau": ratio(student.tau),
         "c_star": ratio(student.c_star),
@@ -117,6 +124,9 @@ def _summary(student: Any, facts: dict[str, Any], distortion: Fraction) -> str:
     lines = {
         "rows": f"{student.n_rows} distinct, all fitted exactly",
         "repeats": f"{student.n_repeats} merged",
+        "labels": "the student gives -1 for class {} and 1 for class {}".format(*student.classes)
+        if student.classes
+        else "fitted as values",
         "separation": facts["separation"] or "none, with one row",
         "tau": _as_power(student.tau),
     }

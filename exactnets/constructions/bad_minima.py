@@ -31,7 +31,7 @@ def thin_interpolant(
     assert widest is not None
     mass = max(sum(map(abs, column), ZERO) for column in zip(*labels, strict=True))
     tau = widest.tau
-    while (3 * tau) ** len(points[0]) * mass**power > allowed**power:
+    while (3 * tau) ** points.shape[1] * mass**power > allowed**power:
         tau /= 2
     return pad(spike_interpolant(points, labels, tau=tau, compact=compact), depth)
 
@@ -53,7 +53,7 @@ def cn_net(X: Any, y: Any, *, tau: Rational = Fraction(1, 10**10), allow_overlap
     if ramp <= 0:
         raise ValueError(f"tau is the width of a ramp, so it must be positive; got {ramp}")
     points, labels, rows = distinct_samples(X, y)[:3]
-    m, d = len(points), len(points[0])
+    m, d = points.shape
     half = Fraction(1, m**5)
     if m > 1 and not allow_overlap:
         delta, first, second = closest_pair(points)

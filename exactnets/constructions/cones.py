@@ -32,10 +32,10 @@ def signed_cones(xs: Sequence[Any], X: Any, coefficients: Any, *, printed: bool 
     >>> signed_cones([Fraction(1, 2)], [[-1], [1]], [3, -2])
     Fraction(-1, 2)
     """
-    if len(set(rows := matrix(X, "X"))) < len(rows):
+    if len(set(points := matrix(X, "X"))) < len(points):
         raise ValueError("X repeats a row; keep it once, with the sum of its coefficients")
-    points, weights = distinct_samples(rows, coefficients)[:2]
-    if len(xs) != len(points[0]) or len(weights[0]) != 1:
+    weights = distinct_samples(points, coefficients).labels
+    if len(xs) != len(points[0]) or weights.shape[1] != 1:
         raise ValueError(
             f"give {len(points[0])} coordinates, as X has columns, and one coefficient for each row"
         )

@@ -7,7 +7,6 @@ from exactnets.constructions.samples import Samples, distinct_samples
 from exactnets.core.expr import ONE
 from exactnets.core.numbers import Rational, rational
 from exactnets.core.powers_of_two import power_of_two_below, rough_log2
-from exactnets.nets.arrays import ExactArray
 from exactnets.nets.blocks import Bumps
 from exactnets.nets.net import Net
 
@@ -27,8 +26,8 @@ def spike_interpolant(X: Any, y: Any, *, tau: Rational | None = None, compact: b
     if given is not None and given <= 0:
         raise ValueError(f"tau is the half-width of a plateau, so it must be positive; got {given}")
     samples = distinct_samples(X, y)
-    centres, heights = ExactArray.of(samples.points, 2, "X"), ExactArray.of(samples.labels, 2, "y")
-    return Net(centres.shape[1], (Bumps(centres, heights, _separating_tau(samples, given), bool(compact)),))
+    bumps = Bumps(samples.points, samples.labels, _separating_tau(samples, given), bool(compact))
+    return Net(samples.points.shape[1], (bumps,))
 
 
 def _separating_tau(samples: Samples, given: Fraction | None) -> Fraction:

@@ -1,9 +1,16 @@
 """A data set as exact, distinct points with their labels."""
 
 from collections.abc import Iterable
+from fractions import Fraction
 from typing import Any, NamedTuple
 
-from exactnets.core.numbers import Point, matrix, vector
+import numpy as np
+
+from exactnets.nets.arrays import Array, ExactArray
+from exactnets.nets.blocks import Exact
+from exactnets.nets.net import Net
+
+_ROWS_AT_ONCE = 256
 
 
 class ConflictingLabels(ValueError):
@@ -16,35 +23,55 @@ class ConflictingLabels(ValueError):
 
 
 class Samples(NamedTuple):
-    points: tuple[Point, ...]
-    labels: tuple[Point, ...]
-    rows: tuple[int, ...]
+    points: ExactArray
+    labels: ExactArray
+    """One row for each point."""
+    rows: Array
     """The row of X where each point first appears."""
     n_repeats: int
 
 
 def distinct_samples(X: Any, y: Any) -> Samples:
     """X of shape (m, d) and y of shape (m,) or (m, k), with repeated rows merged."""
-    points, labels = matrix(X, "X"), _labels(y)
-    if not points or not points[0]:
+    points, labels = ExactArray.of(X, 2, "X"), _labels(y)
+    if not points.size:
         raise ValueError("X is empty; it needs at least one row and one column")
     if len(points) != len(labels):
         raise ValueError(f"X has {len(points)} rows but y has {len(labels)}; give one label for each row")
-    if not labels[0]:
+    if not labels.size:
         raise ValueError("y has no columns; give one label for each row")
-    first_row: dict[object, int] = {}
-    for row, point in enumerate(points):
-        first = first_row.setdefault(tuple([value.as_integer_ratio() for value in point]), row)
-        if labels[first] != labels[row]:
-            raise ConflictingLabels(first, row)
-    rows = tuple(first_row.values())
-    return Samples(
-        tuple(points[row] for row in rows), tuple(labels[row] for row in rows), rows, len(points) - len(rows)
+    everyone, first = np.arange(len(points)), first_equal([axis.ranks for axis in points.axes])
+    rows = np.flatnonzero(first == everyone)
+    if len(rows) == len(points):
+        return Samples(points, labels, rows, 0)
+    given = labels.spread(labels.values)
+    for row in np.flatnonzero((given != given[first]).any(1))[:1].tolist():
+        raise ConflictingLabels(int(first[row]), row)
+    return Samples(points.take_rows(rows), labels.take_rows(rows), rows, len(points) - len(rows))
+
+
+def first_equal(columns: list[Array]) -> Array:
+    """For each row of a table of whole numbers, the first that equals it."""
+    table = np.column_stack(columns)
+    _, first, which = np.unique(
+        table.view(f"V{table[0].nbytes}")[:, 0], return_index=True, return_inverse=True
     )
+    return first[which]
 
 
-def _labels(y: Any) -> tuple[Point, ...]:
+def outputs_at(net: Net, points: ExactArray) -> list[Fraction]:
+    """The exact output of a rational net at each row. Few rows at a time share a short denominator."""
+    outputs = []
+    for start in range(0, len(points), _ROWS_AT_ONCE):
+        rows = points.take_rows(np.arange(start, min(start + _ROWS_AT_ONCE, len(points))))
+        table = np.zeros(rows.size, object)
+        table[rows.places], below = rows.integers
+        (values,), below, _ = net.run(Exact(table.reshape(rows.shape).T, below))
+        outputs += [Fraction(value, below) for value in values]
+    return outputs
+
+
+def _labels(y: Any) -> ExactArray:
     has_rows = isinstance(y, list | tuple) and y and isinstance(y[0], Iterable) and not isinstance(y[0], str)
-    if has_rows or getattr(y, "ndim", 1) > 1:
-        return matrix(y, "y")
-    return tuple((label,) for label in vector(y, "y"))
+    labels = ExactArray.of(y, 2 if has_rows or getattr(y, "ndim", 1) > 1 else 1, "y")
+    return labels if len(labels.shape) == 2 else labels.reshaped(len(labels), 1)

@@ -1,7 +1,6 @@
 """Interpolation with one unit for each point: Lin, Wang and Zhou, Lemma 1."""
 
 from itertools import pairwise
-from operator import mul
 from typing import Any
 
 from exactnets.constructions.padding import pad
@@ -29,8 +28,7 @@ def shallow_interpolant(X: Any, y: Any, *, depth: int = 1, margin: Rational = 1)
     if lead <= 0:
         raise ValueError(f"margin is a distance before the first row, so it must be positive; got {lead}")
     points, labels = distinct_samples(X, y)[:2]
-    direction, _ = slab_direction(points)
-    positions = [sum(map(mul, direction, point), ZERO) for point in points]
+    direction, positions, _ = slab_direction(points)
     knots, values = zip(*sorted(zip(positions, labels, strict=True)), strict=True)
     kinks = [knots[0] - lead, *knots[:-1]]
     rows, bias = [dict(enumerate(direction))] * len(kinks), [-kink for kink in kinks]

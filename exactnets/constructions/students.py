@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from operator import mul
 from typing import Any
+
+import numpy as np
 
 from exactnets.constructions.gates import gate
 from exactnets.constructions.samples import Samples, distinct_samples
-from exactnets.core.expr import ONE, ZERO, Value, Variable
+from exactnets.core.expr import ZERO, Value, Variable
 from exactnets.core.numbers import Point, Rational, rational
 from exactnets.nets.arrays import ExactArray
 from exactnets.nets.blocks import Bumps
 from exactnets.nets.net import Net
 
 
-def gated(g: Value, cover: Value, c_star: Fraction, steps: Value) -> Any:
+def gated(g: Value, cover: Value, c_star: Fraction, steps: Value, one: Value = 1) -> Any:
     """The second term of eq. (27): g where the bumps sum to 0, and 0 where they sum to 1."""
-    return c_star * gate(g / c_star, 1 - cover, steps)
+    return c_star * gate(g / c_star, one - cover, steps)
 
 
 def product_student(teacher: Net, X: Any, y: Any, *, tau: Rational, c_star: Rational, steps: int = 0) -> Net:
@@ -28,41 +29,51 @@ def product_student(teacher: Net, X: Any, y: Any, *, tau: Rational, c_star: Rati
 
 def samples_for(teacher: Net, X: Any, y: Any) -> Samples:
     samples = distinct_samples(X, y)
-    if len(samples.points[0]) != teacher.n_inputs:
-        raise ValueError(
-            f"the teacher takes {teacher.n_inputs} inputs, but the rows have {len(samples.points[0])} columns"
-        )
-    if teacher.n_outputs != 1 or len(samples.labels[0]) != 1:
+    columns, labels = samples.points.shape[1], samples.labels.shape[1]
+    if columns != teacher.n_inputs:
+        raise ValueError(f"the teacher takes {teacher.n_inputs} inputs, but the rows have {columns} columns")
+    if teacher.n_outputs != 1 or labels != 1:
         raise ValueError(
             f"a student needs one output and one label for each row, but the teacher has {teacher.n_outputs} "
-            f"and the rows have {len(samples.labels[0])}; deepen each output by itself"
+            f"and the rows have {labels}; deepen each output by itself"
         )
     return samples
 
 
-def with_gate(teacher: Net, samples: Samples, tau: Fraction, c_star: Fraction, steps: int) -> Net:
-    g, total, cover = inputs = [Variable(name) for name in ("g", "total", "cover")]
-    head = Net.from_expr(total + gated(g, cover, c_star, steps), inputs)
-    return head.after(teacher, _bumps(samples, [(y, ONE) for (y,) in samples.labels], tau))
+def with_gate(
+    teacher: Net,
+    samples: Samples,
+    tau: Fraction,
+    c_star: Fraction,
+    steps: int,
+    *,
+    constant_unit: bool = False,
+) -> Net:
+    """With `constant_unit`, a unit supplies the gate's 1: added to the teacher's last bias it would give no float."""
+    count, dimension = samples.points.shape
+    ones = ExactArray((count, 1), np.ones(count))
+    heights = ExactArray.assembled((count, 2), [(samples.labels, 0, 0), (ones, 0, 1)])
+    parts = [teacher, Net(dimension, (Bumps(samples.points, heights, tau),))]
+    if constant_unit:
+        parts.append(Net.from_layers([(np.zeros((1, dimension)), [1]), ([[1]], None), ([[1]], None)]))
+    g, total, cover, *one = inputs = [
+        Variable(name) for name in ("g", "total", "cover", "one")[: len(parts) + 1]
+    ]
+    return Net.from_expr(total + gated(g, cover, c_star, steps, *one), inputs).after(*parts)
 
 
 def with_residuals(teacher: Net, samples: Samples, tau: Fraction, residuals: Sequence[Fraction]) -> Net:
-    return _plus(teacher, _bumps(samples, [(residual,) for residual in residuals], tau))
+    bumps = Bumps(samples.points, ExactArray((len(residuals), 1), residuals), tau)
+    return _plus(teacher, Net(teacher.n_inputs, (bumps,)))
 
 
 def with_slabs(
-    teacher: Net, samples: Samples, tau: Fraction, residuals: Sequence[Fraction], direction: Point
+    teacher: Net, levels: Sequence[Fraction], tau: Fraction, residuals: Sequence[Fraction], direction: Point
 ) -> Net:
     """Three more units for each row in the first layer, and two more in each later one."""
-    levels = [sum(map(mul, direction, point)) for point in samples.points]
-    kinks = [[1]] * 3 * len(levels), [shift - level for level in levels for shift in (tau, ZERO, -tau)]
+    kinks = np.ones((3 * len(levels), 1)), [shift - level for level in levels for shift in (tau, ZERO, -tau)]
     total = [[weight * residual / tau for residual in residuals for weight in (1, -2, 1)]], None
     return _plus(teacher, Net.from_layers([kinks, total]).after(Net.from_layers([([direction], None)])))
-
-
-def _bumps(samples: Samples, heights: Any, tau: Fraction) -> Net:
-    centres = ExactArray.of(samples.points, 2, "X")
-    return Net(centres.shape[1], (Bumps(centres, ExactArray.of(heights, 2, "y"), tau),))
 
 
 def _plus(teacher: Net, correction: Net) -> Net:

@@ -1,7 +1,7 @@
 """Choosing a student's constants: the boxes, C*, the slabs' direction and tau."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
 from operator import mul
 
@@ -9,15 +9,18 @@ import numpy as np
 from flint import fmpz
 
 from exactnets.core.powers_of_two import power_of_two_below, rough_log2
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Affine
 from exactnets.nets.net import Net
 
 Box = list[list[Fraction]]
 MARGIN = 2
 MAX_HALVINGS = 100_000
+_SINGLE_ROUNDING = Fraction(1, 2**24)
 
 
-def hull(points: Sequence[Sequence[Fraction]]) -> Box:
-    return [[min(column), max(column)] for column in zip(*points, strict=True)]
+def hull(points: ExactArray) -> Box:
+    return [[Fraction(axis.values[end]) / points.denominator for end in (0, -1)] for axis in points.axes]
 
 
 def widened(box: Box, teacher: Net) -> Box:
@@ -55,6 +58,35 @@ def largest_tau(limit: Fraction, is_small_enough: Callable[[Fraction], bool]) ->
     while halvings := halvings // 2:
         tau = tau if is_small_enough(tau / 2**halvings) else tau / 2**halvings
     return tau / 2
+
+
+def is_floats(teacher: Net, *data: ExactArray) -> bool:
+    """Whether doubles hold the teacher and the data, so that they may hold the student's layers."""
+    maps = [block for block in teacher.blocks if isinstance(block, Affine)]
+    arrays = [array for block in maps for array in (block.bias, *dict(block.terms).values())]
+    return teacher.is_rational and all(array.is_floats for array in [*arrays, *data])
+
+
+def has_float_gate(teacher: Net, c_star: Fraction) -> bool:
+    """Whether the gate's biases, b / C* ± 1 for the teacher's last bias b, are doubles."""
+    (bias,) = teacher.layers[-1].bias
+    return ExactArray([2], [bias / c_star - 1, bias / c_star + 1]).is_floats
+
+
+def float_tau(tau: Fraction, points: ExactArray) -> Fraction:
+    """The largest tau / 2^k for which each bias x ± tau is a double, or else tau.
+
+    It stays wide enough that a row which was rounded to float32 is still on its plateau.
+    """
+    values, least = points.values.astype(float), points.largest * _SINGLE_ROUNDING
+    for smaller in (tau / 2**halvings for halvings in range(64)):
+        if smaller < least or not 2.0**-1000 < smaller < 2.0**1000:
+            break
+        # A sum is exact if either term, taken away again, leaves the other.
+        sums = [(values + shift, shift) for shift in (float(smaller), -float(smaller))]
+        if all((total - values == shift).all() and (total - shift == values).all() for total, shift in sums):
+            return smaller
+    return tau
 
 
 def root_above(value: Fraction, p: int) -> Fraction:

@@ -9,19 +9,17 @@ from typing import Any
 from exactnets.checker import interpolation as trusted
 from exactnets.checker import write_ratio
 from exactnets.constructions import students
-from exactnets.constructions.samples import Samples
+from exactnets.constructions.samples import Samples, outputs_at
 from exactnets.constructions.separation import closest_pair, slab_direction
 from exactnets.core.domain import read_domain
 from exactnets.core.encode import encode_rows
 from exactnets.core.expr import ONE, variable, variables
 from exactnets.core.numbers import Rational, rational, whole
 from exactnets.core.powers_of_two import power_of_two_above
-from exactnets.deepening import constants, lemmas
+from exactnets.deepening import constants, data, lemmas
 from exactnets.deepening.proof import prove_student
 from exactnets.deepening.student import Sides, Student
 from exactnets.formats.models import as_net
-from exactnets.nets.arrays import ExactArray
-from exactnets.nets.blocks import Exact
 from exactnets.nets.net import Net
 from exactnets.prover.bounding.ranges import output_range
 from exactnets.runtime.budget import Budget
@@ -37,6 +35,7 @@ def deepen(
     eps: Rational,
     p: Rational = 2,
     method: str = "product",
+    task: str | None = None,
     on: Any = None,
     tau: Rational | None = None,
     steps: int | None = None,
@@ -49,6 +48,9 @@ def deepen(
     The teacher is a Net, a file, a scikit-learn MLP or a PyTorch module. `on` defaults to the rows' bounding
     box. `tau`, and for the product method the gate's `steps` and `c_star`, are chosen unless given.
 
+    With `task="classification"`, which a scikit-learn classifier implies, the teacher's output is a logit and y
+    holds two classes: the student gives -1 at the rows of the first and 1 at those of the second.
+
     >>> line = Net.from_layers([([[1]], [0])])
     >>> student = deepen(line, [[0], [1]], [1, 0], eps=Fraction(1, 10))
     >>> student.net(0), student.net(1), student.net(Fraction(1, 2)), student.bound <= Fraction(1, 10)
@@ -56,6 +58,8 @@ def deepen(
     """
     if method not in trusted.METHODS:
         raise ValueError(f"method is one of {', '.join(trusted.METHODS)}; got {method!r}")
+    if task not in (None, *data.TASKS):
+        raise ValueError(f"task is one of {', '.join(data.TASKS)}; got {task!r}")
     if method != "product" and (steps is not None or c_star is not None):
         raise ValueError(f"steps and c_star belong to the product method, not to {method}")
     if not 1 <= rational(p) <= trusted.MAX_P:
@@ -65,16 +69,22 @@ def deepen(
         raise ValueError(f"{gate_steps:,} steps are past the limit of {MAX_STEPS:,}")
     tolerance, factor = _positive(eps, "eps"), _positive(distortion, "distortion")
     with Budget(timeout) as budget:
-        net = as_net(teacher)
+        budget.activity = "reading the teacher"
+        net, task = as_net(teacher), task or data.known_task(teacher)
         if method != "product" and not net.is_rational:
             raise ValueError(
                 "the teacher holds square roots, so its residuals are irrational; use the product method"
             )
+        budget.activity = "reading the rows"
+        classes, y = data.as_signs(teacher, y) if task == "classification" else (None, y)
+        samples = students.samples_for(net, data.in_order_of(teacher, X), y)
+        if task is None:
+            data.require_values(net, samples)
         # Under a probability measure the norm grows with p, so the next whole p serves.
-        plan = _Plan(net, students.samples_for(net, X, y), method, on, math.ceil(rational(p)), factor, budget)
+        plan = _Plan(net, samples, method, on, math.ceil(rational(p)), factor, budget)
         if method == "product":
             plan.bound_teacher(None if c_star is None else _positive(c_star, "c_star"), gate_steps)
-        return plan.finish(tolerance, None if tau is None else _positive(tau, "tau"))
+        return plan.finish(tolerance, None if tau is None else _positive(tau, "tau"), classes)
 
 
 def _positive(value: Any, name: str) -> Fraction:
@@ -118,10 +128,12 @@ class _Plan:
     def bound_teacher(self, given: Fraction | None, steps: int) -> None:
         """A given C* is the paper's, a bound on the domain; our own holds well beyond it."""
         *xs, _, cover = self.inputs
-        self.wide = constants.hull([*zip(*self.extent, strict=True), *zip(*self.domain, strict=True)])
+        self.wide = [
+            [min(a[0], b[0]), max(a[1], b[1])] for a, b in zip(self.extent, self.domain, strict=True)
+        ]
         if given is None:
             self.wide = constants.widened(self.wide, self.teacher)
-            size = max(map(abs, output_range(self.teacher, _sides(self.wide))))
+            size = max(map(abs, output_range(self.teacher, _sides(self.wide), self.budget.tick)))
             if not math.isfinite(size):
                 raise ValueError(
                     'the teacher\'s range is beyond floats; use method="residual", which needs no bound'
@@ -135,23 +147,21 @@ class _Plan:
         deviation = write_ratio(lemmas.deviation(given, steps))
         self.data |= {"box": encode_rows(self.wide), "c_star": write_ratio(given), "deviation": deviation}
 
-    def finish(self, eps: Fraction, tau: Fraction | None) -> Student:
+    def finish(self, eps: Fraction, tau: Fraction | None, classes: data.Classes | None) -> Student:
         teacher, samples, method = self.teacher, self.samples, self.method
-        labels = [label for (label,) in samples.labels]
+        self.budget.activity = "building the student"
+        labels = samples.labels.reshaped(len(samples.labels))
+        may_be_floats = method != "slab" and constants.is_floats(teacher, samples.points, labels)
         direction: Any = ()
         limit = None if self.separation is None else self.separation / 3
         if method == "product":
             deviation = lemmas.deviation(self.c_star, self.steps)
             sizes = [abs(label) + deviation for label in labels]
         else:
-            values = teacher.run(Exact.of(samples.points))
-            residuals = [
-                y - Fraction(value, values.denominator)
-                for y, value in zip(labels, values.numerators[0], strict=True)
-            ]
+            residuals = [y - g for y, g in zip(labels, outputs_at(teacher, samples.points), strict=True)]
             sizes = list(map(abs, residuals))
         if method == "slab":
-            direction, gap = slab_direction(samples.points)
+            direction, levels, gap = slab_direction(samples.points)
             limit, self.data["direction"] = gap and gap / 2, list(map(write_ratio, direction))
         weight = trusted.power_sum(sizes, self.p) * self.distortion**self.p
 
@@ -160,6 +170,7 @@ class _Plan:
 
         if tau is None:
             tau = constants.largest_tau(limit or ONE, lambda tau: error(tau) <= eps**self.p)
+            tau = constants.float_tau(tau, samples.points) if may_be_floats else tau
         elif limit is not None and tau > limit:
             raise ValueError(f"tau is too large: past {limit} the supports of two rows overlap; leave it out")
         elif error(tau) > eps**self.p:
@@ -170,16 +181,19 @@ class _Plan:
         bound = min(constants.root_above(error(tau), self.p), eps)
 
         if method == "product":
-            net = students.with_gate(teacher, samples, tau, self.c_star, self.steps)
+            constant_unit = may_be_floats and not constants.has_float_gate(teacher, self.c_star)
+            net = students.with_gate(
+                teacher, samples, tau, self.c_star, self.steps, constant_unit=constant_unit
+            )
         elif method == "residual":
             net = students.with_residuals(teacher, samples, tau, residuals)
         else:
-            net = students.with_slabs(teacher, samples, tau, residuals, direction)
+            net = students.with_slabs(teacher, levels, tau, residuals, direction)
         arrays = dict(net.encoded[1])
         statement = self.data | {
             "student": net.encoded[0],
-            "rows": ExactArray.of(samples.points, 2, "X").encoded(arrays),
-            "labels": ExactArray.of(labels, 1, "y").encoded(arrays),
+            "rows": samples.points.encoded(arrays),
+            "labels": labels.encoded(arrays),
             "tau": write_ratio(tau),
             "domain": encode_rows(self.domain),
             "distortion": write_ratio(self.distortion),
@@ -191,6 +205,7 @@ class _Plan:
             net,
             self.given,
             method,
+            classes,
             bound,
             tau,
             self.separation,

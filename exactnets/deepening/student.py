@@ -8,6 +8,7 @@ from typing import Any
 
 from exactnets.constructions.cones import separation_radius
 from exactnets.constructions.samples import Samples
+from exactnets.deepening.data import Classes
 from exactnets.nets.net import Net
 from exactnets.prover.certificate import Certificate
 
@@ -21,6 +22,8 @@ class Student:
     net: Net
     teacher: Net = field(repr=False)
     method: str
+    classes: Classes | None
+    """For a classifier, the classes whose rows are fitted to -1 and to 1."""
     bound: Fraction
     """At most eps: a bound on distortion * the L^p distance under the uniform distribution on `domain`."""
     tau: Fraction
@@ -53,8 +56,6 @@ class Student:
         An export in floats is refused unless it gives the labels when fed the rows as floats.
         """
         if not os.fspath(path).lower().endswith(".json"):
-            options = {
-                "on": self.domain,
-                "data": (self.samples.points, [y for (y,) in self.samples.labels]),
-            } | options
+            X, y = (part.spread(part.floats) for part in (self.samples.points, self.samples.labels))
+            options = {"on": self.domain, "data": (X, y[:, 0])} | options
         return self.net.save(path, **options)

@@ -57,7 +57,10 @@ def teacher(split: Split, *, seed: int) -> Predictions:
 
 
 def student(split: Split, *, seed: int) -> Predictions:
-    deepened = deepen(_teacher(split, seed), *_distinct(split), eps=Fraction(1, 1000), method="residual")
+    X, y = _distinct(split)
+    deepened = deepen(
+        _teacher(split, seed), X, y, eps=Fraction(1, 1000), method="residual", task="regression"
+    )
     return _predictions(deepened.net.evaluate, split)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,15 @@ Row = tuple[tuple[int, ...], tuple[Fraction, ...]]
 _WHOLE_FLOATS = 2**53
 _MOST_INLINE = 64
 _FEW_PRODUCTS, _SHORT_BITS = 2**15, 2**12
+
+
+class Axis(NamedTuple):
+    """A column of a matrix."""
+
+    values: Array
+    """Its distinct entries times the matrix's denominator, in increasing order: doubles or Fractions."""
+    ranks: Array
+    """The place of each entry among them."""
 
 
 class ExactArray:
@@ -180,6 +189,13 @@ class ExactArray:
         """Where each row of a matrix begins among `values`."""
         firsts = np.arange(self.shape[0] + 1) * self.shape[1]
         return firsts if self.positions is None else np.searchsorted(self.positions, firsts)
+
+    @cached_property
+    def axes(self) -> list[Axis]:
+        return [_axis(column) for column in self.spread(self.values).T]
+
+    def take_rows(self, rows: Array) -> ExactArray:
+        return self.take(rows[:, None] * self.shape[1] + np.arange(self.shape[1]))
 
     def take(self, positions: Array) -> ExactArray:
         """The entries at an array of row-major positions, in its shape."""
@@ -343,6 +359,17 @@ def nearest_float(top: int, bottom: int) -> float:
         return top / bottom
     except OverflowError:
         return math.inf if top > 0 else -math.inf
+
+
+def _axis(column: Array) -> Axis:
+    if column.dtype != object:
+        return Axis(*np.unique(column.astype(float), return_inverse=True))
+    # Fractions are slow to compare. Rounding keeps their order, so floats sort them unless two round alike.
+    rounded = np.array([nearest_float(*value.as_integer_ratio()) for value in column.tolist()])
+    _, first, ranks = np.unique(rounded, return_index=True, return_inverse=True)
+    if column[first[ranks]].tolist() == column.tolist():
+        return Axis(column[first], ranks)
+    return Axis(*np.unique(column, return_inverse=True))
 
 
 def _fits_floats(data: Array) -> bool:

@@ -1,4 +1,5 @@
 import copy
+import json
 import math
 from fractions import Fraction
 
@@ -100,7 +101,7 @@ def mutants(data):
     """Copies with one number of the student's statement changed."""
     paths = [("theorems", -1, "statement")]
     for path in paths:
-        mutant = holder = copy.deepcopy(data)
+        mutant = holder = json.loads(json.dumps(data))  # The rows and the centres are then two objects.
         for key in path[:-1]:
             holder = holder[key]
         value = holder[path[-1]]

@@ -1,0 +1,127 @@
+"""What a table means to a teacher: which column is which input, and whether the labels are classes."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from exactnets.constructions.samples import Samples
+from exactnets.core.numbers import datum
+from exactnets.formats.tables import Table
+from exactnets.formats.tables.columns import excerpt
+from exactnets.nets.arrays import Array
+from exactnets.nets.net import Net
+
+TASKS = ("classification", "regression")
+Classes = tuple[Any, Any]
+"""The class of a negative output, and that of a positive one."""
+
+
+def in_order_of(model: Any, X: Any) -> Any:
+    """The rows, with their columns in the model's order if both have names for them."""
+    wanted = _input_names(model)
+    given = list(
+        X.columns if hasattr(X, "columns") else getattr(getattr(X, "dtype", None), "names", None) or ()
+    )
+    is_numbered = all(not isinstance(name, str) or name.isdigit() for name in given)
+    if not wanted or given == wanted or (is_numbered and set(given).isdisjoint(wanted)):
+        return X.X if isinstance(X, Table) else X
+    if len(given) != len(wanted) or set(given) != set(wanted):
+        raise ValueError(
+            f"the teacher was fitted on the columns {excerpt(wanted)}, but X has {excerpt(given)}; "
+            "give it those columns, in any order"
+        )
+    return X.X[:, [given.index(name) for name in wanted]] if isinstance(X, Table) else X[wanted]
+
+
+def _input_names(model: Any) -> list[str]:
+    """scikit-learn's. A pipeline that begins with "passthrough" has none of its own."""
+    if hasattr(model, "feature_names_in_"):
+        return list(model.feature_names_in_)
+    if not hasattr(model, "get_params"):
+        return []
+    steps = [step for _, step in getattr(model, "steps", ())]
+    return next(filter(None, map(_input_names, [getattr(model, "best_estimator_", None), *steps])), [])
+
+
+def known_task(model: Any) -> str | None:
+    """A scikit-learn model knows its task. A file, a Net and a PyTorch module do not."""
+    if not hasattr(model, "get_params"):
+        return None
+    return "classification" if hasattr(model, "classes_") else "regression"
+
+
+def as_signs(model: Any, y: Any) -> tuple[Classes, Array]:
+    """The two classes, and the logit to fit for each label: -1 for the first class and 1 for the second."""
+    table = np.asarray(y, object)
+    if table.ndim == 0 or table.size != len(table):
+        raise ValueError(f"a classifier's y holds one class for each row, but has the shape {table.shape}")
+    labels = table.ravel().tolist()
+    classes = model.classes_.tolist() if known_task(model) == "classification" else _classes_among(labels)
+    if len(classes) != 2:
+        raise ValueError(f"only a classifier of two classes can be deepened, but this has {len(classes)}")
+    signs = {_value(name): sign for name, sign in zip(classes, (-1, 1), strict=True)}
+    signs |= dict(zip(classes, (-1, 1), strict=True))
+    for label in dict.fromkeys(labels):
+        if label not in signs and _value(label) not in signs:
+            raise ValueError(
+                f"y holds {label!r:.40}, which is not one of the teacher's classes, {excerpt(classes)}; "
+                'to fit the logit to values of your own, pass task="regression"'
+            )
+        signs.setdefault(label, signs.get(_value(label), 0))
+    return (classes[0], classes[1]), np.array([signs[label] for label in labels])
+
+
+def _classes_among(labels: list[Any]) -> list[Any]:
+    """In increasing order, as scikit-learn has them."""
+    found = {_value(label): label for label in dict.fromkeys(labels)}
+    if found.keys() <= {0, 1}:
+        return [0, 1]
+    if len({type(value) is str for value in found}) > 1:
+        return sorted(map(str, found.values()))
+    return [found[value] for value in sorted(found)]
+
+
+def _value(label: Any) -> Any:
+    """So that 1, 1.0 and "1" are one class."""
+    with suppress(TypeError, ValueError):
+        return datum(label)
+    if not isinstance(label, str):
+        raise ValueError(f"y holds {label!r:.40}, which is neither a number nor text; remove or replace it")
+    return label
+
+
+def require_values(teacher: Net, samples: Samples) -> None:
+    """Refuse labels that look like the classes of a logit, since fitting them would put one on the wrong side.
+
+    Labels of opposite signs are right either way. Otherwise the teacher is read both ways, as a prediction
+    of the label and as the logit of the greater one, and the squared errors decide.
+    """
+    ((values, is_greater),) = samples.labels.axes
+    if len(values) != 2 or not samples.labels.is_floats or (values % 1).any() or values[0] < 0 < values[1]:
+        return
+    outputs, (low, high) = _rough_outputs(teacher, samples), values
+    with np.errstate(all="ignore"):
+        as_value, as_logit = (outputs - low) / (high - low), (1 + np.tanh(outputs / 2)) / 2
+        is_closer = np.square(as_logit - is_greater).sum() < np.square(as_value - is_greater).sum()
+        # The sigmoid also flatters a teacher that has nothing to do with the labels, so ask for signs of a logit.
+        signs = outputs.min() < 0, outputs[is_greater == 1].mean() > outputs[is_greater == 0].mean()
+    if is_closer and (any(signs) if (low, high) == (0, 1) else all(signs)):
+        raise ValueError(
+            f"the labels are {low:g} and {high:g}, and the teacher's outputs ({outputs.min():.3g} to "
+            f"{outputs.max():.3g}) look more like logits than like those numbers. For a classifier pass "
+            f'task="classification" (--task), which fits -1 for {low:g} and 1 for {high:g}; '
+            'to fit the numbers as they are, pass task="regression"'
+        )
+
+
+def _rough_outputs(teacher: Net, samples: Samples) -> Array:
+    """Plain floats: `evaluate` would compile its kernels first, which takes longer than most deepening."""
+    values = samples.points.spread(samples.points.floats).T
+    with np.errstate(all="ignore"):
+        for index, layer in enumerate(teacher.rounded().layers):
+            values = layer.weights.compressed(layer.weights.floats) @ (
+                np.maximum(values, 0) if index else values
+            )
+            values += layer.offsets.spread(layer.offsets.floats)[:, None]
+    return np.asarray(values[0])
