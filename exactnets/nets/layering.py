@@ -117,17 +117,21 @@ def _carry(pending: Pending, first: int, signed: bool) -> tuple[list[Form], Pend
     units = list(pending)
     for members in connected(list(pending.values())):
         group = [units[member] for member in members]
-        scales = {unit: _scale(pending[unit]) for unit in group}
+        leads = {unit: max(sorted(pending[unit].items()), key=lambda e: abs(e[1]))[1] for unit in group}
         keys = {
-            unit: tuple(sorted((column, weight / scale) for column, weight in pending[unit].items()))
-            for unit, scale in scales.items()
+            unit: tuple(sorted((column, weight / lead) for column, weight in pending[unit].items()))
+            for unit, lead in leads.items()
         }
         sums = dict.fromkeys(keys.values())
         columns = sorted({column for key in sums for column, _ in key})
         if sum(cost(dict(key)) for key in sums) <= len(columns) * cost({}):
-            through = {key: channel(dict(key)) for key in sums}
+            through = {}
             for unit, key in keys.items():
-                carried[unit] = {copy: sign * scales[unit] for copy, sign in through[key].items()}
+                if key not in through:
+                    stretch = _stretch(pending[unit], key)
+                    through[key] = stretch, channel({column: ratio * stretch for column, ratio in key})
+                stretch, copies = through[key]
+                carried[unit] = {copy: sign * leads[unit] / stretch for copy, sign in copies.items()}
         else:
             copies = {column: channel({column: ONE}) for column in columns}
             for unit in group:
@@ -139,14 +143,9 @@ def _carry(pending: Pending, first: int, signed: bool) -> tuple[list[Form], Pend
     return rows, carried
 
 
-def _scale(form: Form) -> Fraction:
-    """What to divide a sum by, so that its multiples coincide and its largest weight is 1.
-
-    Where that would turn floats into other numbers, the largest weight stays below 2, and the weights stay floats.
-    """
-    largest = max(sorted(form.items()), key=lambda entry: abs(entry[1]))[1]
-    ratios = [weight / largest for weight in form.values()]
+def _stretch(form: Form, ratios: Sequence[tuple[int, Fraction]]) -> Fraction:
+    """The largest weight of a sum's channel: 1, or where that would turn floats into other numbers, less than 2."""
     if any(weight.denominator.bit_count() > 1 for weight in form.values()):
-        return largest
-    common = lcm(*(ratio.denominator for ratio in ratios))
-    return largest / common * power_of_two_below(Fraction(common))
+        return ONE
+    common = Fraction(lcm(*(ratio.denominator for _, ratio in ratios)))
+    return common / power_of_two_below(common)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property
@@ -119,10 +119,13 @@ class Net:
     @cached_property
     def written_out(self) -> Net:
         """The same function from affine, ReLU and root blocks alone."""
+        return self._replaced(lambda block, first: block.written_out(first))
+
+    def _replaced(self, parts: Callable[[Block, int], Sequence[Block]]) -> Net:
         blocks: list[Block] = []
         places = [0]
         for block in self.blocks:
-            blocks += block.moved(places.__getitem__).written_out(len(blocks) + 1)
+            blocks += parts(block.moved(places.__getitem__), len(blocks) + 1)
             places.append(len(blocks))
         return self if len(blocks) == len(self.blocks) else Net(self.n_inputs, tuple(blocks))
 
@@ -143,10 +146,12 @@ class Net:
         plain = self.rounded().written_out
         return tuple(to_layers(plain.blocks, plain.sizes, plain.levels))
 
-    @property
+    @cached_property
     def widths(self) -> tuple[int, ...]:
         """The number of units in each hidden layer, identity channels included."""
-        return tuple(layer.n_outputs for layer in self._near_layers[:-1])
+        enough = 2 * sum(self.sizes[1:])
+        outline = self._replaced(lambda block, first: block.outline(first, enough))
+        return tuple(layer.n_outputs for layer in outline._near_layers[:-1])
 
     @property
     def width(self) -> int:

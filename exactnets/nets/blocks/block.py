@@ -76,6 +76,13 @@ class Block(ABC):
         """Affine, ReLU and root blocks whose last is this block's output. The first of them will be value `first`."""
         return [self]
 
+    def outline(self, first: int, enough: int) -> Sequence[Block]:
+        """`written_out` for counting units: weights may be left 0 where that changes no identity channel.
+
+        A sum of `enough` units or more passes a layer as one sum, however many they are.
+        """
+        return self.written_out(first)
+
     def express(self, values: Sequence[Sequence[Expr]]) -> list[Expr]:
         """Its output as expressions. Only blocks that are written out are asked."""
         raise NotImplementedError

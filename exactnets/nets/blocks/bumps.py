@@ -131,6 +131,25 @@ class Bumps(Block):
             Affine(((first + 3, self.heights.transposed()),), ExactArray.zeros(self.heights.shape[1])),
         ]
 
+    def outline(self, first: int, enough: int) -> Sequence[Block]:
+        (count, inputs), zeros = self.centres.shape, ExactArray.zeros
+        kinks, heights = count * inputs * (2 if self.compact else 4), self.heights
+        varying = [axis for axis in heights.axes if len(axis.values) > 1] or heights.axes[:1]
+        if len(varying) == 1 and count > 2 * enough:
+            # A mixture of the sums is monotone in the height that varies, so the extreme heights speak for all.
+            order = np.argsort(varying[0].ranks)
+            rows = np.sort(np.r_[order[:enough], order[-enough:]])
+            kept, width = heights.take_rows(rows), heights.shape[1]
+            row, column = kept.coordinates
+            heights = ExactArray(heights.shape, kept.values, rows[row] * width + column, kept.denominator)
+        return [
+            Affine((), zeros(kinks)),
+            Relu(first),
+            Affine(((first + 1, zeros(count, kinks)),), zeros(count)),
+            Relu(first + 2),
+            Affine(((first + 3, heights.transposed()),), zeros(heights.shape[1])),
+        ]
+
     def fields(self, store: dict[str, bytes]) -> list[Any]:
         return [self.centres.encoded(store), self.heights.encoded(store), write_ratio(self.tau), self.compact]
 
