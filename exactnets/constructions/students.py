@@ -9,14 +9,21 @@ import numpy as np
 from exactnets.constructions.gates import gate
 from exactnets.constructions.samples import Samples, distinct_samples
 from exactnets.core.expr import ZERO, Value, Variable
+from exactnets.core.functions import relu
 from exactnets.core.numbers import Point, Rational, rational
 from exactnets.nets.arrays import ExactArray
 from exactnets.nets.blocks import Bumps
 from exactnets.nets.net import Net
 
 
-def gated(g: Value, cover: Value, c_star: Fraction, steps: Value, one: Value = 1) -> Any:
-    """The second term of eq. (27): g where the bumps sum to 0, and 0 where they sum to 1."""
+def gated(g: Value, cover: Value, c_star: Fraction, steps: Value | None, one: Value = 1) -> Any:
+    """The second term of eq. (27): g where the bumps sum to 0, and 0 where they sum to 1.
+
+    G_n gives that 0 as a difference, which enclosures of an irrational g cannot show to be 0. With no `steps`
+    the gate shrinks g instead, so that at a row both its units are off.
+    """
+    if steps is None:
+        return relu(g - c_star * cover) - relu(-g - c_star * cover)
     return c_star * gate(g / c_star, one - cover, steps)
 
 
@@ -45,7 +52,7 @@ def with_gate(
     samples: Samples,
     tau: Fraction,
     c_star: Fraction,
-    steps: int,
+    steps: int | None,
     *,
     constant_unit: bool = False,
 ) -> Net:

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.constructions.samples import Samples
+from exactnets.constructions.samples import Samples, outputs_at
 from exactnets.core.numbers import datum
 from exactnets.formats.tables import Table
 from exactnets.formats.tables.columns import excerpt
-from exactnets.nets.arrays import Array
+from exactnets.nets.arrays import Array, nearest_float
 from exactnets.nets.net import Net
 
 TASKS = ("classification", "regression")
+_ROWS_TRIED = 128
 Classes = tuple[Any, Any]
 """The class of a negative output, and that of a positive one."""
 
@@ -97,31 +98,24 @@ def require_values(teacher: Net, samples: Samples) -> None:
     Labels of opposite signs are right either way. Otherwise the teacher is read both ways, as a prediction
     of the label and as the logit of the greater one, and the squared errors decide.
     """
-    ((values, is_greater),) = samples.labels.axes
+    ((values, ranks),) = samples.labels.axes
     if len(values) != 2 or not samples.labels.is_floats or (values % 1).any() or values[0] < 0 < values[1]:
         return
-    outputs, (low, high) = _rough_outputs(teacher, samples), values
+    (low, high), near, advantage, outputs = values, teacher.rounded(), 0.0, []
     with np.errstate(all="ignore"):
-        as_value, as_logit = (outputs - low) / (high - low), (1 + np.tanh(outputs / 2)) / 2
-        is_closer = np.square(as_logit - is_greater).sum() < np.square(as_value - is_greater).sum()
+        for label in (0, 1):
+            rows = np.flatnonzero(ranks == label)
+            some = outputs_at(near, samples.points.take_rows(rows[:: len(rows) // _ROWS_TRIED + 1]))
+            outputs.append(g := np.array([nearest_float(*value.as_integer_ratio()) for value in some]))
+            as_value, as_logit = (g - low) / (high - low), (1 + np.tanh(g / 2)) / 2
+            advantage += len(rows) * np.mean((as_value - label) ** 2 - (as_logit - label) ** 2)
         # The sigmoid also flatters a teacher that has nothing to do with the labels, so ask for signs of a logit.
-        signs = outputs.min() < 0, outputs[is_greater == 1].mean() > outputs[is_greater == 0].mean()
-    if is_closer and (any(signs) if (low, high) == (0, 1) else all(signs)):
+        g = np.concatenate(outputs)
+        signs = g.min() < 0, outputs[0].mean() < outputs[1].mean()
+    if advantage > 0 and (any(signs) if (low, high) == (0, 1) else all(signs)):
         raise ValueError(
-            f"the labels are {low:g} and {high:g}, and the teacher's outputs ({outputs.min():.3g} to "
-            f"{outputs.max():.3g}) look more like logits than like those numbers. For a classifier pass "
-            f'task="classification" (--task), which fits -1 for {low:g} and 1 for {high:g}; '
-            'to fit the numbers as they are, pass task="regression"'
+            f"the labels are {low:g} and {high:g}, and the teacher's outputs ({g.min():.3g} to {g.max():.3g}) "
+            'look more like logits than like those numbers. For a classifier pass task="classification" '
+            f"(--task), which fits -1 for {low:g} and 1 for {high:g}; to fit the numbers as they are, pass "
+            'task="regression"'
         )
-
-
-def _rough_outputs(teacher: Net, samples: Samples) -> Array:
-    """Plain floats: `evaluate` would compile its kernels first, which takes longer than most deepening."""
-    values = samples.points.spread(samples.points.floats).T
-    with np.errstate(all="ignore"):
-        for index, layer in enumerate(teacher.rounded().layers):
-            values = layer.weights.compressed(layer.weights.floats) @ (
-                np.maximum(values, 0) if index else values
-            )
-            values += layer.offsets.spread(layer.offsets.floats)[:, None]
-    return np.asarray(values[0])

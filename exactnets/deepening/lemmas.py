@@ -3,6 +3,7 @@
 from fractions import Fraction
 from typing import Any
 
+from exactnets.checker import digest
 from exactnets.constructions.gates import gate, squaring, tooth
 from exactnets.constructions.students import gated
 from exactnets.core.claims import implies
@@ -11,10 +12,13 @@ from exactnets.core.expr import Expr, Variable, variables
 from exactnets.core.recurrence import power
 from exactnets.core.sequences import size
 from exactnets.nets.net import Net
+from exactnets.prover.attempts import begin, certify
+from exactnets.prover.bounding.tactic import by_bounds
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.prove import settle
 from exactnets.prover.result import Result, Status
 from exactnets.prover.statement import Statement
+from exactnets.prover.steps import listing
 from exactnets.runtime.budget import Budget, Undecided
 
 DIRECT_STEPS = 4
@@ -32,21 +36,33 @@ def _proved(claim: Any, on: Any, budget: Budget, *lemmas: Result) -> Result:
     return result
 
 
-def teacher_bound(teacher: Net, xs: list[Variable], sides: Any, c_star: Fraction, budget: Budget) -> Lemma:
+def teacher_bound(
+    teacher: Net, xs: list[Variable], sides: Any, c_star: Fraction, budget: Budget, *, has_slack: bool
+) -> Lemma:
+    """With slack over `output_range`, one relaxation proves it, so no other search need be tried."""
     g = teacher(xs)
-    return _proved([g <= c_star, g >= -c_star], dict(zip(xs, sides, strict=True)), budget).at({})
+    claim, on = [g <= c_star, g >= -c_star], dict(zip(xs, sides, strict=True))
+    if has_slack:
+        statement = Statement(claim, on)
+        theorem, (refutation,) = begin(statement.data, statement.arrays, [], None, [teacher], budget)
+        budget.activity = "bounding the teacher"
+        facts = refutation.facts
+        if found := by_bounds(refutation.atoms, facts, lambda values: None, budget, None, patient=False):
+            certificate = certify(theorem, [refutation], [listing(found, facts)], [], budget)
+            return Lemma(statement, certificate, frozenset([digest(theorem)]), {})
+    return _proved(claim, on, budget).at({})
 
 
-def deviation(c_star: Fraction, steps: int) -> Fraction:
+def deviation(c_star: Fraction, steps: int | None) -> Fraction:
     """A bound on how far the gate moves the teacher's value. The induction loses the gate's own error."""
-    return c_star if steps <= DIRECT_STEPS else c_star * (1 + Fraction(1, 4 ** (steps + 1)))
+    return c_star if steps is None or steps <= DIRECT_STEPS else c_star * (1 + Fraction(1, 4 ** (steps + 1)))
 
 
-def gate_facts(g: Expr, cover: Variable, c_star: Fraction, steps: int, budget: Budget) -> Lemma:
+def gate_facts(g: Expr, cover: Variable, c_star: Fraction, steps: int | None, budget: Budget) -> Lemma:
     u, v = variables("u v")
     square = box({u: (-1, 1), v: (0, 1)})
     values: dict[Any, Any] = {u: g / c_star, v: 1 - cover}
-    if steps <= DIRECT_STEPS:
+    if steps is None or steps <= DIRECT_STEPS:
         out, reach, lemmas = gated(u, 1 - v, Fraction(1), steps), 1, []
     else:
         n, (x, z) = size("n"), variables("x z")

@@ -20,6 +20,7 @@ from exactnets.deepening import constants, data, lemmas
 from exactnets.deepening.proof import prove_student
 from exactnets.deepening.student import Sides, Student
 from exactnets.formats.models import as_net
+from exactnets.nets.arrays import ExactArray
 from exactnets.nets.net import Net
 from exactnets.prover.bounding.ranges import output_range
 from exactnets.runtime.budget import Budget
@@ -83,7 +84,8 @@ def deepen(
         # Under a probability measure the norm grows with p, so the next whole p serves.
         plan = _Plan(net, samples, method, on, math.ceil(rational(p)), factor, budget)
         if method == "product":
-            plan.bound_teacher(None if c_star is None else _positive(c_star, "c_star"), gate_steps)
+            given = None if c_star is None else _positive(c_star, "c_star")
+            plan.bound_teacher(given, None if steps is None and not net.is_rational else gate_steps)
         return plan.finish(tolerance, None if tau is None else _positive(tau, "tau"), classes)
 
 
@@ -123,14 +125,16 @@ class _Plan:
         self.data: dict[str, Any] = {"teacher": self.teacher.encoded[0], "method": method, "p": p}
         self.inputs = [*variables("x", teacher.n_inputs), variable("total"), variable("cover")]
         self.lemmas: list[Any] = []
-        self.c_star, self.steps, self.wide = ONE, 0, self.domain
+        self.c_star, self.wide = ONE, self.domain
+        self.steps: int | None = None
 
-    def bound_teacher(self, given: Fraction | None, steps: int) -> None:
+    def bound_teacher(self, given: Fraction | None, steps: int | None) -> None:
         """A given C* is the paper's, a bound on the domain; our own holds well beyond it."""
         *xs, _, cover = self.inputs
         self.wide = [
             [min(a[0], b[0]), max(a[1], b[1])] for a, b in zip(self.extent, self.domain, strict=True)
         ]
+        has_slack = given is None
         if given is None:
             self.wide = constants.widened(self.wide, self.teacher)
             size = max(map(abs, output_range(self.teacher, _sides(self.wide), self.budget.tick)))
@@ -141,7 +145,7 @@ class _Plan:
             given = power_of_two_above(Fraction(size) * Fraction(21, 20) or ONE)
         self.c_star, self.steps = given, steps
         self.lemmas = [
-            lemmas.teacher_bound(self.teacher, xs, self.wide, given, self.budget),
+            lemmas.teacher_bound(self.teacher, xs, self.wide, given, self.budget, has_slack=has_slack),
             lemmas.gate_facts(self.teacher(xs), cover, given, steps, self.budget),
         ]
         deviation = write_ratio(lemmas.deviation(given, steps))
@@ -151,7 +155,7 @@ class _Plan:
         teacher, samples, method = self.teacher, self.samples, self.method
         self.budget.activity = "building the student"
         labels = samples.labels.reshaped(len(samples.labels))
-        may_be_floats = method != "slab" and constants.is_floats(teacher, samples.points, labels)
+        heights = labels
         direction: Any = ()
         limit = None if self.separation is None else self.separation / 3
         if method == "product":
@@ -159,7 +163,8 @@ class _Plan:
             sizes = [abs(label) + deviation for label in labels]
         else:
             residuals = [y - g for y, g in zip(labels, outputs_at(teacher, samples.points), strict=True)]
-            sizes = list(map(abs, residuals))
+            sizes, heights = list(map(abs, residuals)), ExactArray([len(residuals)], residuals)
+        may_be_floats = method != "slab" and constants.is_floats(teacher, samples.points, heights)
         if method == "slab":
             direction, levels, gap = slab_direction(samples.points)
             limit, self.data["direction"] = gap and gap / 2, list(map(write_ratio, direction))

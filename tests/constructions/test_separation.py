@@ -2,10 +2,12 @@ import itertools
 import random
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from exactnets.constructions.samples import ConflictingLabels, distinct_samples
 from exactnets.constructions.separation import closest_pair
 from exactnets.core.powers_of_two import power_of_two_below
 
@@ -31,6 +33,31 @@ def assert_separation(points, expected):
 @given(st.integers(1, 3).flatmap(lambda d: st.lists(st.tuples(*[coordinates] * d), min_size=2, max_size=12)))
 def test_agrees_with_all_pairs_at_any_scale(points):
     assert_separation(points, min(distance(a, b) for a, b in itertools.combinations(points, 2)))
+
+
+edges = st.sampled_from([0.0, -0.0, 0.1, 0.3, 1 - 2**-53, 1.0, 5e-324, -5e-324, 1.7e308, -1.7e308, 2.0**53])
+
+
+@given(st.integers(1, 3).flatmap(lambda d: st.lists(st.tuples(*[edges | st.floats(-2, 2)] * d), min_size=2)))
+def test_floats_agree_with_all_pairs(rows):
+    points = [tuple(map(Fraction, row)) for row in rows]
+    delta, first, second = closest_pair(np.array(rows))
+    assert delta == distance(points[first], points[second])
+    assert delta == min(distance(a, b) for a, b in itertools.combinations(points, 2))
+
+
+@given(st.lists(st.tuples(st.tuples(coordinates, st.integers(0, 1)), st.integers(0, 1)), min_size=1))
+def test_repeats_are_merged_as_a_dict_merges_them(table):
+    X, y = (list(part) for part in zip(*table, strict=True))
+    if len(set(table)) > len(set(X)):
+        with pytest.raises(ConflictingLabels) as error:
+            distinct_samples(X, y)
+        first, second = error.value.rows
+        assert X[first] == X[second] and y[first] != y[second]
+    else:
+        points, labels, rows, n_repeats = distinct_samples(X, y)
+        assert [(x, label) for x, (label,) in zip(points, labels, strict=True)] == list(dict(table).items())
+        assert (rows.tolist(), n_repeats) == (list(map(X.index, points)), len(X) - len(set(X)))
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -1,6 +1,7 @@
 import copy
 import json
 import math
+import time
 from fractions import Fraction
 
 import numpy as np
@@ -14,6 +15,8 @@ from exactnets import constructions as c
 from exactnets.checker import check, read_ratio, write_ratio
 from exactnets.checker.interpolation.spacing import are_apart
 from exactnets.cli.main import main
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Affine, Relu, Root
 
 METHODS = ["product", "residual", "slab"]
 x, y = en.variables("x y")
@@ -84,6 +87,65 @@ def test_a_trained_net_with_a_constant_column(method):
 def test_teachers_of_any_shape(sizes):
     X = np.random.default_rng(2).normal(size=(5, sizes[0]))
     assert en.deepen(trained(*sizes), X, range(5), eps=EPS, timeout=60).net(X[3]) == 3
+
+
+def teacher_with(kind):
+    random = np.random.default_rng(3)
+
+    def array(*shape):
+        return ExactArray(shape, random.normal(size=shape))
+
+    first, rows = Affine(((0, array(4, 3)),), array(4)), (random.normal(size=(30, 3)), random.normal(size=30))
+    match kind:
+        case "skips":
+            last = Affine(((4, array(1, 4)), (2, array(1, 4)), (0, array(1, 3))), array(1))
+            return en.Net(3, (first, Relu(1), Affine(((2, array(4, 4)),), array(4)), Relu(3), last))
+        case "roots":
+            root = Root(1, ExactArray([4], [2, 3, -5, 7]), array(4))
+            return en.Net(3, (first, root, Relu(2), Affine(((3, array(1, 4)),), array(1))))
+        case "a scaler":
+            return trained(3, 4, 1).after(en.Net.from_layers([(np.diag([Q(1, 3), 7, Q(2, 9)]), [1, 2, 3])]))
+        case "bumps":
+            return c.spike_interpolant(*rows, compact=False)
+    return en.deepen(trained(3, 4, 4, 1), *rows, eps=EPS).net
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("kind", ["skips", "roots", "a scaler", "bumps", "bumps and a gate"])
+def test_teachers_with_any_blocks(kind, method):
+    teacher, (*X, unseen) = teacher_with(kind), np.random.default_rng(4).normal(size=(9, 3))
+    if kind == "roots" and method != "product":
+        with pytest.raises(ValueError, match="use the product method"):
+            en.deepen(teacher, X, range(8), eps=EPS, method=method)
+        return
+    student = en.deepen(teacher, X, range(8), eps=EPS, method=method, timeout=60)
+    assert list(map(student.net, X)) == list(range(8))
+    assert abs(student.net(unseen) - teacher(unseen)) <= (Q(1, 2**200) if kind == "roots" else 0)
+    deepest = teacher.depth if method == "slab" else max(teacher.depth, 2)
+    assert student.net.depth == deepest + (method == "product")
+    assert student.certificate.name_of(teacher) == "the teacher"
+    student.certificate.check(reference=True)
+
+
+@pytest.mark.parametrize("depth", [0, 2, 4])
+@pytest.mark.parametrize(
+    "labels", [range(-99, 201), [0] * 300, [0] * 299 + [1], [3, 0] * 150, [Q(1, 3)] * 300]
+)
+def test_widths_are_those_of_the_layers(depth, labels):
+    rows = np.arange(300)[:, None]
+    student = c.product_student(trained(1, *[2] * depth, 1), rows, labels, tau=Q(1, 4), c_star=3)
+    for net in (student, c.pad(c.spike_interpolant(rows, labels), 4)):
+        assert net.widths == tuple(layer.n_outputs for layer in net.layers[:-1])
+
+
+@pytest.mark.parametrize("entry", [float, "{:.6f}".format, Fraction], ids=["float", "text", "Fraction"])
+def test_the_time_limit_holds_on_many_rows(entry):
+    X = np.random.default_rng(0).random((200_000, 10))
+    rows = X if entry is float else np.frompyfunc(entry, 1, 1)(X[:20_000]).repeat(10, 0)
+    start = time.process_time()
+    with pytest.raises(en.Undecided, match="time limit"):
+        en.deepen(trained(10, 32, 1), rows, X[:20_000, 0].repeat(10), eps=EPS, timeout=0.3)
+    assert time.process_time() - start < 1.3
 
 
 @pytest.mark.parametrize("steps", [2, 40])
@@ -191,6 +253,7 @@ def test_check_names_the_net(tmp_path, capsys):
         (TWO_ROWS, {"tau": Q(1, 4)}, "above eps"),
         (TWO_ROWS, {"c_star": Q(1, 4)}, "exceeds c_star"),
         (TWO_ROWS, {"method": "other"}, "method"),
+        (TWO_ROWS, {"task": "other"}, "task"),
         (TWO_ROWS, {"on": en.box({x: (0, None)})}, "bounded box"),
         (TWO_ROWS, {"p": Q(1, 2)}, "p must"),
         (([[0]], [1]), {}, "single point"),
