@@ -1,29 +1,32 @@
 """Questions that an analysis puts to the prover, such as how far a domain reaches."""
 
+import math
 from fractions import Fraction
 from typing import Any
 
 from exactnets.analysis.problem import Problem
-from exactnets.checker import Rejected
 from exactnets.core.algebraic import Algebraic
 from exactnets.core.claims import Claim
-from exactnets.prover.prove import conclude
+from exactnets.prover.attempts import decide
+from exactnets.prover.outcomes import Counterexample, GaveUp, Why
+from exactnets.prover.prove import result_for
 from exactnets.prover.result import Result
-from exactnets.prover.statement import Counterexample, Point, Statement
+from exactnets.prover.scheduler import within
+from exactnets.prover.statement import Point, Statement
 
 _GROWTHS = 6
 
 
-def ask(problem: Problem, claim: Claim) -> Result | Point | None:
-    """A proof on the problem's domain, a counterexample in internal numbers, or None."""
-    statement = Statement(claim, problem.domain)
+def ask(problem: Problem, claim: Claim, most: float = math.inf) -> Result | Point | GaveUp:
+    """A proof on the problem's domain or a counterexample in internal numbers, for at most so much work."""
+    statement, budget = Statement(claim, problem.domain), problem.budget
     statement.inside = problem.inside
-    try:
-        return conclude(statement, [], problem.budget)
-    except Counterexample as found:
-        return problem.inside | found.point
-    except Rejected:
-        return None
+    outcome = within(most, lambda: decide(statement, [], budget), budget)
+    if isinstance(outcome, Counterexample):
+        return problem.inside | outcome.point
+    if isinstance(outcome, GaveUp) and outcome.why is Why.TIME:
+        raise outcome.as_error()
+    return outcome if isinstance(outcome, GaveUp) else result_for(statement, outcome, budget)
 
 
 def nearly(value: Any) -> Fraction:
@@ -39,9 +42,9 @@ def confine(problem: Problem, unless: Claim | None = None) -> Problem | None:
     """The problem within a cube that is proved to hold the domain, apart from where `unless` holds."""
     radius = radius_around(problem.inside)
     for _ in range(_GROWTHS):
-        within = problem.cube(radius).condition
-        answer = ask(problem, within if unless is None else within | unless)
+        cube = problem.cube(radius).condition
+        answer = ask(problem, cube if unless is None else cube | unless)
         if not isinstance(answer, dict):
-            return None if answer is None else problem.within(radius)
+            return None if isinstance(answer, GaveUp) else problem.within(radius)
         radius = radius_around(answer) ** 2
     return None

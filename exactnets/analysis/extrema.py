@@ -21,10 +21,12 @@ from exactnets.core.domain import as_domain
 from exactnets.core.expr import Expr, NonPositiveDivisor, Variable
 from exactnets.core.functions import relu
 from exactnets.core.smooth import is_smooth
+from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.prove import public_point
 from exactnets.prover.result import Result
+from exactnets.prover.scheduler import within
 from exactnets.prover.statement import Point, show_value
-from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, SECOND, Budget, OutOfTime, Undecided
 
 MANY_VARIABLES = 8
 _GROWTHS = 5
@@ -77,7 +79,7 @@ class _Search:
         if len(problem.variables) <= MANY_VARIABLES or not is_piecewise_linear(problem, polys):
             return self.certified(exact_supremum(problem))
         # Too many vertices to walk: rise to the top of one region, and ask for a higher point.
-        answer: Result | Point | None = self.inside
+        answer: Result | Point | GaveUp | None = self.inside
         while isinstance(answer, dict):
             peak = climb(problem, polys[0], answer)
             answer = None if peak is UNBOUNDED else ask(problem, self.at_most(peak.value))
@@ -94,7 +96,7 @@ class _Search:
         minimal = poly_at(root.poly if root.poly(root.high) > 0 else -root.poly, level)
         return (level <= end) & (minimal < 0 if strictly else minimal <= 0)  # type: ignore[no-any-return]
 
-    def certified(self, peak: Peak | None, proof: Result | None = None) -> Extremum:
+    def certified(self, peak: Peak | None, proof: Result | GaveUp | None = None) -> Extremum:
         if peak is UNBOUNDED:
             infinity = self.sign * math.inf
             return replace(
@@ -112,12 +114,12 @@ class _Search:
                 raise AssertionError(
                     "a point lies beyond the supremum that the cells gave; please report this"
                 )
-        if proof is None and attained:
+        if not isinstance(proof, Result) and attained:
             answer = ask(self.problem, self.at_most(peak.value))
             proof = answer if isinstance(answer, Result) else None
         value = public(peak.value * self.sign)
-        if proof is None:
-            raise Rejected(self.budget.cut_short or f"the value {show_value(value)} could not be certified")
+        if not isinstance(proof, Result):
+            raise Rejected(f"the value {show_value(value)} could not be certified")
         return replace(
             self.blank,
             status="exact",
@@ -147,7 +149,7 @@ class _Search:
         if smooth:
             raise Rejected("a smooth function can be enclosed only on a bounded domain")
         # Enclose within a cube, and ask whether anything outside is higher.
-        answer: Result | Point | None = self.inside
+        answer: Result | Point | GaveUp | None = self.inside
         for _ in range(_GROWTHS):
             if not isinstance(answer, dict):
                 break
@@ -168,17 +170,21 @@ class _Search:
         low, high = self.ends(peak)
         if not is_smooth([self.f]):
             # A short rational in the enclosure may be the exact value.
-            with self.budget.slice(0.2, "trying an exact value", 2), suppress(Rejected):
-                for guess in self.guesses(peak, low, high):
-                    if isinstance(answer := ask(self.problem, self.at_most(guess.value)), Result):
-                        return self.certified(guess, answer)
-                    break
-            with self.budget.slice(0.8, "certifying the enclosure", 10):
-                if proof is None and isinstance(answer := ask(self.problem, self.at_most(high)), Result):
-                    proof = answer
+            exact = within(2 * SECOND, lambda: self.guessed(peak, low, high), self.budget)
+            if isinstance(exact, Extremum):
+                return exact
+            with suppress(OutOfTime):  # The enclosure stands without a certificate.
+                answer = proof or ask(self.problem, self.at_most(high), 10 * SECOND)
+                proof = answer if isinstance(answer, Result) else None
         low, high = (low, high) if self.sign > 0 else (-high, -low)
         point = public_point(self.problem.point(peak.coordinates))
         return replace(self.blank, status="enclosed", low=low, high=high, point=point, proof=proof)
+
+    def guessed(self, peak: Peak, low: Fraction, high: Fraction) -> Extremum | GaveUp:
+        guess = next(self.guesses(peak, low, high), None)
+        if guess and isinstance(answer := ask(self.problem, self.at_most(guess.value)), Result):
+            return self.certified(guess, answer)
+        return GaveUp(Why.NOTHING, "no short number is the exact value")
 
     def guesses(self, peak: Peak, low: Fraction, high: Fraction) -> Iterator[Peak]:
         """Points at which a short value within the enclosure is reached or approached."""

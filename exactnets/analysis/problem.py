@@ -22,7 +22,8 @@ from exactnets.core.numbers import rational
 from exactnets.core.sequences import Unknown, unknown_size
 from exactnets.core.smooth import is_smooth
 from exactnets.nets.net import Net
-from exactnets.prover.domains import require_a_point
+from exactnets.prover.domains import find_a_point
+from exactnets.prover.outcomes import GaveUp
 from exactnets.prover.statement import Point, Statement
 from exactnets.runtime.budget import Budget, Undecided
 
@@ -132,12 +133,13 @@ class Problem:
     @cached_property
     def inside(self) -> Point:
         """A point of the domain. Raises if it is empty."""
-        statement = Statement(any_of([]), self.domain)
-        require_a_point(statement, self.budget)
+        inside = find_a_point(Statement(any_of([]), self.domain), self.budget)
+        if isinstance(inside, GaveUp):
+            raise inside.as_error()
         ends = {
             name: [e for e in self.domain.bounds.get(name, ()) if e is not None] for name in self.variables
         }
-        return {name: statement.inside.get(name, [*ends[name], Fraction(0)][0]) for name in self.variables}
+        return {name: inside.get(name, [*ends[name], Fraction(0)][0]) for name in self.variables}
 
     def cells(self, targets: Sequence[Poly], *, disjoint: bool = False) -> Iterator[Cell]:
         """Coordinate i + 1 is variable i. Members of a union overlap unless `disjoint`."""

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from exactnets.cli import query_options, status, worker_options
-from exactnets.cli.watchdog import watchdog
 
 Confirm = Callable[[Any, dict[str, bytes]], str]
 """Given a statement and its arrays, rejects one about something else, or returns lines to print after it."""
@@ -38,18 +37,20 @@ def register(subparsers: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from exactnets import checker
     from exactnets.runtime.budget import Budget, OutOfTime
+    from exactnets.runtime.tasks import Timed
 
     if arguments.memory is not None and not arguments.memory > 0:
         raise ValueError(f"--memory must be a positive number of gigabytes, got {arguments.memory:g}")
     if arguments.reference and (arguments.scheduler or arguments.workers):
         raise ValueError("--reference trusts no other process; leave out --scheduler and --workers")
     budget = Budget(arguments.timeout)
+    budget.clock.limit_memory(arguments.memory)
     workers = (
         nullcontext() if arguments.reference else worker_options.open_executor(arguments, budget.timeout)
     )
 
     try:
-        with budget, workers as executor, watchdog(budget, gigabytes=arguments.memory):
+        with workers as executor, budget:
             budget.activity = "reading the files"
             confirm = (
                 _query_test(arguments, budget.tick) if arguments.query else _net_test(arguments, budget.tick)
@@ -57,7 +58,10 @@ def run(arguments: argparse.Namespace) -> int:
             data = checker.read(arguments.certificate)
             budget.activity = "checking the proof"
             statement = checker.check(
-                data, reference=arguments.reference, tick=budget.tick, executor=executor
+                data,
+                reference=arguments.reference,
+                tick=budget.tick,
+                executor=executor and Timed(executor, budget),
             )
             budget.activity = "comparing the statement"
             about = confirm(statement, data.get("arrays", {}))

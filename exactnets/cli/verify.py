@@ -14,14 +14,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from exactnets.cli import query_options, status, worker_options
-from exactnets.cli.watchdog import watchdog
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
 
 if TYPE_CHECKING:
     from exactnets.verification.verify import Verification
-
-_GRACE_SECONDS = 0.5
-"""How long the search has to notice its time limit before a timer stops it."""
 
 
 def register(subparsers: Any) -> None:
@@ -132,12 +128,11 @@ def _as_text(path: str) -> str:
 def _decide(
     query: Path, networks: Callable[[], Any], budget: Budget, executor: Executor | None, *, as_real: bool
 ) -> Verification:
-    # Before the timer starts, since an import that it cut short would spoil the rest of a batch.
-    import exactnets.formats.onnx_reader  # noqa: F401
     from exactnets.verification.verify import Verdict, Verification, verify_within
 
+    budget.clock.limit_memory()
     try:
-        with budget, watchdog(budget, grace=_GRACE_SECONDS):
+        with budget:
             budget.activity = "reading the net"
             return verify_within(budget, query, networks(), executor, as_real=as_real)
     except OutOfTime as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from fractions import Fraction
 from itertools import chain
 from typing import Any, NoReturn
@@ -197,6 +198,10 @@ class Relu(Expr):
         return values[0] if values[0] > 0 else ZERO
 
 
+most_product_bits: ContextVar[int | None] = ContextVar("most_product_bits", default=None)
+"""For trials that may be abandoned: repeated squaring soon makes numbers that no one can wait for."""
+
+
 class Product(Expr):
     __slots__ = ()
 
@@ -204,7 +209,10 @@ class Product(Expr):
         return children[0] * children[1]
 
     def compute(self, values: Sequence[Any]) -> Any:
-        return values[0] * values[1]
+        value, most = values[0] * values[1], most_product_bits.get()
+        if most and isinstance(value, Fraction) and max(abs(value.numerator), value.denominator) >> most:
+            raise OverflowError
+        return value
 
 
 class Reciprocal(Expr):

@@ -30,7 +30,7 @@ def prove_student(
     # The lemmas say all that is needed of the ReLUs.
     sealed = range(len(refutation.atoms.kinds))
     found = by_splitting(refutation.atoms, refutation.facts, sealed, lambda values: None, budget.tick)
-    if found is None:
+    if not found:
         raise Undecided("the student's layers do not match their lemmas; please report this")
     steps = preamble.steps + listing(found, refutation.facts)
     return certify(theorem, [refutation], [steps], lemmas, budget, encoder=preamble.encoder)

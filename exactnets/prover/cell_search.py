@@ -30,11 +30,18 @@ from exactnets.checker.logic import Atoms, Formula, degree, has_sign, negative
 from exactnets.checker.writing import reach
 from exactnets.core.algebraic import between, real_roots, to_fmpq
 from exactnets.prover.algebra import atoms_of, factors, polys_of, value_at
+from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.steps import Proof, node
+from exactnets.runtime.budget import STEP, Tick
 
 Offer = Callable[[dict[int, Any]], None]
 """Takes values of atoms that may be a counterexample, and raises if they are."""
 
+PAST_REACH = GaveUp(
+    Why.OPEN,
+    "on some piece the claim is a polynomial problem past exact reach (several variables with degree "
+    "above 2 or several curved conditions, and no slack); allow some slack, or pass a lemma with using=",
+)
 MAX_CUTS = 20_000
 MAX_DEPTH = 160
 _QUICK_CUTS, _HUNTING_CUTS = 200, 40
@@ -52,12 +59,12 @@ def by_cells(
     atoms: Atoms,
     facts: Sequence[Formula],
     offer: Offer,
-    tick: Callable[[], None],
+    tick: Tick,
     *,
     opaque: bool = False,
     patient: bool,
-) -> Proof | None:
-    """A `cells` step, or None if some cell stays open.
+) -> Proof | GaveUp:
+    """A `cells` step, unless some cell stays open.
 
     A patient search cuts each cell many times, and after a failure searches the rest for a counterexample.
     """
@@ -74,7 +81,7 @@ def by_cells(
         trees += [found] if found else []
         if not closed and not patient:
             break
-    return node(["cells", list(facts), walk.circuit.coordinates, tuple(trees)]) if closed else None
+    return node(["cells", list(facts), walk.circuit.coordinates, tuple(trees)]) if closed else PAST_REACH
 
 
 def by_plain_cells(atoms: Atoms, facts: Sequence[Formula]) -> Proof:
@@ -87,14 +94,14 @@ def _subdivide(
     cone: Cone,
     curves: Sequence[Curve],
     offer: Callable[[Sequence[Any]], None],
-    tick: Callable[[], None],
+    tick: Tick,
     most: int,
 ) -> list[Any] | None:
     """Breadth first, so that one hard corner does not hide a counterexample elsewhere."""
     root, allowed = _Part(cone, 0), most
     queue = deque([root])
     while queue:
-        tick()
+        tick(10 * STEP if curves else STEP)
         part = queue.popleft()
         cone = part.cone
         if curves and cone.lines:
@@ -157,7 +164,7 @@ def _factor_cut(cone: Cone, curves: Sequence[Curve]) -> Vector | None:
 
 
 def points_meeting(
-    cone: Cone, curves: Sequence[Curve], tick: Callable[[], None], *, chords: bool = True
+    cone: Cone, curves: Sequence[Curve], tick: Tick, *, chords: bool = True
 ) -> Iterator[list[Any]]:
     """Some points of the cell that meet the curves. None is missed on a segment or for one quadratic."""
     strict = [normal for bit, normal in enumerate(cone.normals) if cone.strict >> bit & 1]
@@ -173,9 +180,7 @@ def centre(cone: Cone) -> Vector:
     return [sum(column) for column in zip(*cone.rays, strict=True)]
 
 
-def _candidates(
-    cone: Cone, curves: Sequence[Curve], tick: Callable[[], None], chords: bool
-) -> Iterator[Sequence[Any]]:
+def _candidates(cone: Cone, curves: Sequence[Curve], tick: Tick, chords: bool) -> Iterator[Sequence[Any]]:
     middle = centre(cone)
     yield from cone.rays
     yield middle

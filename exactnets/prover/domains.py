@@ -2,39 +2,41 @@
 
 from typing import Any
 
-from exactnets.checker import Rejected
 from exactnets.core import graph
 from exactnets.core.claims import Claim, Connective, all_of, any_of
 from exactnets.core.domain import EmptyDomain
 from exactnets.core.expr import NonPositiveDivisor, Reciprocal, as_expr
 from exactnets.core.graph import Node
 from exactnets.prover.attempts import decide
-from exactnets.prover.statement import Counterexample, Statement, show_point
+from exactnets.prover.outcomes import Counterexample, GaveUp, Why
+from exactnets.prover.statement import Point, Statement, show_point
 from exactnets.runtime.budget import Budget
 
 
-def require_a_point(statement: Statement, budget: Budget) -> None:
-    """Find a point of the domain, which is a counterexample to "false". A box always has one."""
+def find_a_point(statement: Statement, budget: Budget) -> Point | GaveUp:
+    """A point of the domain, which is a counterexample to "false". A box always has one, so needs none."""
     if statement.domain.is_box:
-        return
-    _require_positive_divisors(statement.domain.condition, budget)
-    nowhere = Statement(any_of([]), statement.domain)
-    try:
-        empty = decide(nowhere, [], budget)
-    except Counterexample as found:
-        statement.inside = found.point
-        return
-    if empty:
-        raise EmptyDomain("the domain is empty, so every claim would hold on it; check its conditions")
-    raise Rejected("no point of the domain was found, so it may be empty")
+        return {}
+    if (failure := _show_divisors_positive(statement.domain.condition, budget)) is not None:
+        return _within("a divisor in the domain's conditions was not shown to be positive", failure)
+    outcome = decide(Statement(any_of([]), statement.domain), [], budget)
+    if isinstance(outcome, Counterexample):
+        return outcome.point
+    if isinstance(outcome, GaveUp):
+        return _within("no point of the domain was found, so it may be empty", outcome)
+    raise EmptyDomain("the domain is empty, so every claim would hold on it; check its conditions")
 
 
-def _require_positive_divisors(condition: Claim, budget: Budget) -> None:
+def _within(task: str, failure: GaveUp) -> GaveUp:
+    return GaveUp(failure.why, f"{task}: {failure.reason}" if failure.why is Why.TIME else task)
+
+
+def _show_divisors_positive(condition: Claim, budget: Budget) -> GaveUp | None:
     """A condition that divides must not drop points silently, so the others must keep its divisors positive."""
     nodes = graph.walk([condition])
     divisors = [as_expr(node.children[0]) > 0 for node in nodes if isinstance(node, Reciprocal)]
     if not divisors:
-        return
+        return None
     # For each claim: one that it implies and one that implies it, neither of which divides.
     divides: set[Node] = set()
     bounds: dict[Node, tuple[Any, Any]] = {}
@@ -47,11 +49,10 @@ def _require_positive_divisors(condition: Claim, budget: Budget) -> None:
             bounds[node] = node.rebuild([p[0] for p in pairs]), node.rebuild([p[1] for p in pairs])
         elif isinstance(node, Claim):
             bounds[node] = (all_of([]), any_of([])) if node in divides else (node, node)
-    try:
-        if not decide(Statement(divisors, bounds[condition][0]), [], budget):
-            raise Rejected("a divisor in the domain's conditions was not shown to be positive")
-    except Counterexample as found:
+    outcome = decide(Statement(divisors, bounds[condition][0]), [], budget)
+    if isinstance(outcome, Counterexample):
         raise NonPositiveDivisor(
-            f"a divisor in the domain's conditions must be positive, but is not at {show_point(found.point)}; "
+            f"a divisor in the domain's conditions must be positive, but is not at {show_point(outcome.point)}; "
             "add a condition that keeps it so"
-        ) from None
+        )
+    return outcome if isinstance(outcome, GaveUp) else None

@@ -1,6 +1,6 @@
 """Contradictions among polynomial equalities and inequalities, with every atom taken as free."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import combinations_with_replacement
 from math import prod
@@ -28,6 +28,7 @@ from exactnets.prover.cell_search import Offer, by_cells
 from exactnets.prover.derivation import Derivation, is_false
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.steps import Proof, combination, node
+from exactnets.runtime.budget import Tick
 
 MAX_CELL_DIMENSION = 6
 MAX_PRODUCTS = 4_000
@@ -37,7 +38,7 @@ ONE = fmpq(1)
 
 
 class Conjunction:
-    def __init__(self, atoms: Atoms, facts: list[Formula], offer: Offer, tick: Callable[[], None]) -> None:
+    def __init__(self, atoms: Atoms, facts: list[Formula], offer: Offer, tick: Tick) -> None:
         self.atoms, self.facts, self.tick = atoms, list(facts), tick
         self._offer = offer
         self._derive = Derivation()
@@ -175,7 +176,7 @@ class Conjunction:
             conflict = next(filter(None, map(self._simplex.add, facts)), None) or self._simplex.solve()
             if conflict:
                 return node(combination(conflict))
-            self.tick()
+            self.tick(5 * len(pool))
             violated = [fact for fact in pool if not self._simplex.satisfies(fact)]
             facts = sorted(violated, key=lambda fact: len(fact.poly))[:_ADDED_PER_ROUND]
             if not facts:

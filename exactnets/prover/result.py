@@ -12,6 +12,7 @@ from exactnets.core.claims import Claim
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.matching import Binding
+from exactnets.prover.outcomes import GaveUp
 from exactnets.prover.statement import Statement, show_point, show_value
 from exactnets.runtime.registry import provider
 
@@ -39,9 +40,13 @@ class Result:
     """The conjunct that the counterexample violates."""
     violation: Any = None
     """How far apart the two sides of `failed` are there."""
-    reason: str | None = None
-    """Why the result is unknown."""
+    gave_up: GaveUp | None = None
     _checked: frozenset[str] = field(default=frozenset(), repr=False)
+
+    @property
+    def reason(self) -> str | None:
+        """Why the result is unknown."""
+        return None if self.gave_up is None else self.gave_up.reason
 
     def __bool__(self) -> bool:
         if self.status is Status.UNKNOWN:

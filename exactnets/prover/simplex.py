@@ -5,7 +5,7 @@ for a small enough delta > 0.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 from flint import fmpq
@@ -13,6 +13,7 @@ from flint import fmpq
 from exactnets.checker.logic import Formula, Poly, has_sign, key
 from exactnets.core.algebraic import to_fraction
 from exactnets.prover.steps import Terms
+from exactnets.runtime.budget import Tick
 
 Pair = tuple[Any, Any]
 Bound = tuple[Pair, Formula, Any]
@@ -24,7 +25,7 @@ _GREEDY_PIVOTS = 200
 
 
 class Simplex:
-    def __init__(self, tick: Callable[[], None]) -> None:
+    def __init__(self, tick: Tick) -> None:
         self.tick = tick
         self._names: dict[Hashable, int] = {}
         self._forms: dict[int, dict[int, Any]] = {}
@@ -75,7 +76,7 @@ class Simplex:
         """A contradiction among the facts, or None if the present values satisfy them."""
         pivots = 0
         while self._suspects:
-            self.tick()
+            self.tick(3)
             basic = min(self._suspects)
             side, bound = self._violation(basic)
             if bound is None:
@@ -231,8 +232,9 @@ class Simplex:
             self._columns[variable].discard(basic)
         inverse = 1 / row.pop(entering)
         solved = {variable: -weight * inverse for variable, weight in row.items()} | {basic: inverse}
+        work = 2 + len(solved) * (1 + inverse.height_bits() / 64)
         for other in self._columns.pop(entering):
-            self.tick()
+            self.tick(work)
             self._add_to_row(other, self._rows[other].pop(entering), solved)
         self._rows[entering] = solved
         for variable in solved:

@@ -5,23 +5,30 @@ does not use is dropped, and its other branches with it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Generator, Hashable, Sequence
+from collections.abc import Collection, Generator, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from exactnets.checker.logic import Atoms, Formula, Poly, degree, negative
 from exactnets.checker.writing import reach
 from exactnets.prover.algebra import atoms_of, polys_of
-from exactnets.prover.cell_search import Offer, by_plain_cells
+from exactnets.prover.cell_search import PAST_REACH, Offer, by_plain_cells
 from exactnets.prover.local_bounds import MAX_VARIABLES, Part, lone_variables, separable_parts
 from exactnets.prover.nonlinear import Conjunction
+from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.steps import Proof, combination, node, then
+from exactnets.runtime.budget import STEP, Tick
 
 Task = Generator[Any, Proof | None, Proof | None]
 """Yields the tasks that it waits for, so that deep proofs need no deep recursion."""
 
 MAX_OPEN_LEAVES = 4
+_NO_CONTRADICTION = GaveUp(
+    Why.OPEN, "what is known of the claim's terms does not imply it; pass a lemma about them with using="
+)
 
 
 class _GiveUp(Exception):
@@ -29,8 +36,8 @@ class _GiveUp(Exception):
 
 
 def by_splitting(
-    atoms: Atoms, facts: Sequence[Formula], sealed: Collection[int], offer: Offer, tick: Callable[[], None]
-) -> Proof | None:
+    atoms: Atoms, facts: Sequence[Formula], sealed: Collection[int], offer: Offer, tick: Tick
+) -> Proof | GaveUp:
     """A proof that the facts cannot all hold, without looking inside the sealed atoms."""
     opened = sorted(atom for atom in reach(atoms, polys_of(facts), sealed) if atom not in sealed)
     meanings = {atom: atoms.meaning(atom) for atom in opened}
@@ -42,7 +49,7 @@ def by_splitting(
         (bound, [fact]) for part, fact in lone_variables(atoms, facts) for bound in part.bounds([fact], tick)
     ]
     tasks, result = [search.bound(hulls, [*facts, *search.definitions])], None
-    try:
+    with suppress(_GiveUp):
         while tasks:
             try:
                 tasks.append(tasks[-1].send(result))
@@ -50,15 +57,15 @@ def by_splitting(
             except StopIteration as finished:
                 tasks.pop()
                 result = finished.value
-    except _GiveUp:
-        return None
-    for atom in reversed(opened if result else []):
-        result = result and then(["unfold", atom], meanings[atom], result)
+    if tasks or result is None:
+        return search.stuck
+    for atom in reversed(opened):
+        result = then(["unfold", atom], meanings[atom], result)
     return result
 
 
 class _Search:
-    def __init__(self, atoms: Atoms, offer: Offer, tick: Callable[[], None]) -> None:
+    def __init__(self, atoms: Atoms, offer: Offer, tick: Tick) -> None:
         self.atoms, self.offer, self.tick = atoms, offer, tick
         self.definitions: dict[Formula, int] = {}
         self.parts: list[Part] = []
@@ -67,14 +74,14 @@ class _Search:
         self.choices: list[Formula] = []
         self.decided: Counter[Formula] = Counter()
         self.present: dict[Hashable, list[Formula]] = defaultdict(list)
-        self.open_leaves = 0
+        self.open_leaves, self.stuck = 0, _NO_CONTRADICTION
         self.key = cache(Formula.key)
         self.opposite = cache(lambda formula: formula.negated().key())
         self.disjuncts = cache(Formula.disjuncts)
 
     def close(self, new: Sequence[Formula]) -> Task:
         """Assume more facts, look for a contradiction, and forget them again."""
-        self.tick()
+        self.tick(STEP * (2 + len(new)) + 5 * len(self.choices))
         mark, signs, choices = self.simplex.mark(), len(self.signs), len(self.choices)
         proof, added = None, []
         for fact in new:
@@ -121,7 +128,7 @@ class _Search:
 
         # The linear view is satisfied. Commit to each remaining case, then reason about products.
         self.offer(self.simplex.model())
-        if any(degree(poly) > 1 for poly in polys_of([*self.signs, *choices])):
+        if is_curved := any(degree(poly) > 1 for poly in polys_of([*self.signs, *choices])):
             for choice in choices:
                 if not self.is_settled(choice):
                     return (yield self.cases(choice))
@@ -133,6 +140,8 @@ class _Search:
                 sides = [Formula(">", negative(poly)), Formula(">=", poly)]
                 return (yield self.branch(["sign", poly], [[side] for side in sides]))
         # No proof is possible now, but a few more branches may hold a counterexample.
+        if not self.open_leaves:
+            self.stuck = replace(PAST_REACH if is_curved else _NO_CONTRADICTION, state=self.simplex.model())
         self.open_leaves += 1
         if self.open_leaves >= MAX_OPEN_LEAVES:
             raise _GiveUp

@@ -19,18 +19,13 @@ from exactnets.core.reals import Tie
 from exactnets.core.recurrence import Every, Fold
 from exactnets.core.sequences import Items, Unknown
 from exactnets.nets.net import Net, NetCall
+from exactnets.prover.outcomes import Counterexample
+from exactnets.runtime.budget import STEP
 
 Point = dict[Any, Any]
 SHOWN_DIGITS = 7
 _LONG_RATIO: int = 10**14
 _LONG_FORMULA = 28
-
-
-class Counterexample(Exception):
-    """Ends a search: the point was evaluated exactly, lies in the domain and violates the claim."""
-
-    def __init__(self, point: Point) -> None:
-        self.point = point
 
 
 class Statement:
@@ -95,6 +90,11 @@ class Statement:
             return False
         except NonPositiveDivisor as error:
             raise NonPositiveDivisor(f"{error} at {show_point(point)}; keep it positive with on=") from None
+
+    @cached_property
+    def test_work(self) -> float:
+        """About how much work `test` is."""
+        return STEP * sum(map(len, self._orders)) / 4 + sum(net.n_stored for net in self.nets) / 4
 
     def test(self, point: Point) -> None:
         """Raise `Counterexample` if this is one."""

@@ -1,9 +1,12 @@
-"""Which search to try on an obligation, in what order and for how long."""
+"""The tactics for one obligation, and which of them suit its shape."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import count
+from typing import Any
 
 from exactnets.checker import Rejected
 from exactnets.checker.logic import Atoms, Formula, Poly, degree, join
@@ -11,9 +14,12 @@ from exactnets.checker.writing import inner_polys, reach
 from exactnets.core.graph import connected
 from exactnets.prover.algebra import polys_of
 from exactnets.prover.cell_search import Offer, by_cells, by_plain_cells
+from exactnets.prover.certificate import Certificate
+from exactnets.prover.outcomes import GaveUp, Why
+from exactnets.prover.scheduler import Tactic
 from exactnets.prover.splitting import by_splitting
 from exactnets.prover.steps import Proof, node
-from exactnets.runtime.budget import Budget
+from exactnets.runtime.budget import SECOND, Budget
 
 FEW_VARIABLES = 4
 MAX_CELL_VARIABLES = 14
@@ -22,80 +28,137 @@ _FEW_RELUS, _FEW_WEIGHTS, _MANY_WEIGHTS = 12, 100, 3000
 _SPARSE_ROW, _DENSE_ROW = 8, 16
 
 
-def dimension(atoms: Atoms, facts: Sequence[Formula]) -> int | None:
-    """The number of variables, or None if the facts hold atoms that the cell walk cannot work out."""
-    kinds = [atoms.kinds[atom] for atom in reach(atoms, polys_of(facts))]
-    return kinds.count("variable") if set(kinds) <= {"variable", "relu"} else None
+@dataclass
+class Obligation:
+    """Facts to refute: `given` is the negated statement, and `learnt` what the lemmas add."""
+
+    atoms: Atoms
+    given: Sequence[Formula]
+    learnt: Sequence[Formula]
+    sealed: Collection[int]
+    offer: Offer
+    executor: Executor | None
+    certify: Callable[[Proof], Certificate] | None
+    """Has a proof checked, if the theorem needs nothing else: no lemma, and no other case."""
+    is_last: bool
+    """Whether no attempt with the nets written out will follow."""
+
+    @cached_property
+    def inside(self) -> set[int]:
+        return reach(self.atoms, polys_of(self.given))
+
+    @cached_property
+    def dimension(self) -> float:
+        """The number of variables, or infinity if the facts hold atoms that the cell walk cannot work out."""
+        kinds = [self.atoms.kinds[atom] for atom in self.inside]
+        return kinds.count("variable") if set(kinds) <= {"variable", "relu"} else float("inf")
+
+    @cached_property
+    def arguments(self) -> list[Poly]:
+        """Those of the ReLUs, if the facts are piecewise linear and have enough of them to be worth bounding."""
+        kinds = self.atoms.kinds
+        is_small = kinds.count("relu") < _FEW_RELUS and kinds.count("variable") <= FEW_VARIABLES + 1
+        if (is_small and "call" not in kinds) or any(degree(poly) > 1 for poly in polys_of(self.given)):
+            return []
+        inner = [atom for atom in self.inside if kinds[atom] != "variable"]
+        polys = list({id(poly): poly for atom in inner for poly in inner_polys(self.atoms, atom)}.values())
+        fits = all(kinds[atom] in ("relu", "call") for atom in inner) and all(degree(z) <= 1 for z in polys)
+        return polys if fits else []
 
 
-def _arguments(atoms: Atoms, facts: Sequence[Formula]) -> list[Poly]:
-    """Those of the ReLUs, if the facts are piecewise linear and have enough of them to be worth bounding."""
-    polys = polys_of(facts)
-    is_small = atoms.kinds.count("relu") < _FEW_RELUS and atoms.kinds.count("variable") <= FEW_VARIABLES + 1
-    if (is_small and "call" not in atoms.kinds) or any(degree(poly) > 1 for poly in polys):
-        return []
-    inside = [atom for atom in reach(atoms, polys) if atoms.kinds[atom] != "variable"]
-    arguments = list({id(poly): poly for atom in inside for poly in inner_polys(atoms, atom)}.values())
-    fits = all(atoms.kinds[atom] in ("relu", "call") for atom in inside) and all(
-        degree(z) <= 1 for z in arguments
-    )
-    return arguments if fits else []
+def tactics_for(goal: Obligation) -> list[Tactic[Obligation, Any]]:
+    """Each gives a proof, or the certificate itself. The list's order is that in which they lead."""
+    is_plain, is_few = goal.certify is not None, goal.dimension <= FEW_VARIABLES and not goal.learnt
+    weights, relus = sum(map(len, goal.arguments)), len(goal.arguments)
+    is_trained = is_plain and _is_trained(goal)
+    is_crowded = is_plain and not is_trained and weights >= max(_FEW_WEIGHTS, _SPARSE_ROW * relus)
+    # Exact searches cannot keep up on a trained net, and the cell walk seldom needs help with few variables.
+    aside = 0 if is_trained else 1 / 16
+    spare = 0 if is_trained or is_few else 1 / 8
+    patient = is_trained and (goal.is_last or "call" not in goal.atoms.kinds)
+    bound = partial(Tactic, "bounding the net", partial(_bound, patient=patient))
+    split = partial(Tactic, "splitting cases")
+    walk = partial(Tactic, "walking cells")
+    first_split = SECOND * (10 if goal.learnt else 2 if is_few else 0.5)
+    listed: list[tuple[object, Tactic[Obligation, Any]]] = [
+        (is_trained, bound()),
+        (is_crowded, bound(share=1 / 2, lead=5 * SECOND)),
+        (is_few and is_plain, walk(_walk_in_checker, share=aside)),
+        (is_few, walk(partial(_walk, patient=False), share=0)),
+        (True, split(_split, share=1 if goal.learnt else max(aside, 2 * spare), lead=first_split)),
+        (relus and not (is_trained or is_crowded), bound(share=spare, wait=SECOND, lead=5 * SECOND)),
+        (
+            goal.dimension <= MAX_CELL_VARIABLES,
+            walk(partial(_walk, patient=True), share=spare, wait=SECOND / 4),
+        ),
+        (goal.sealed, split(partial(_split, opened=True), share=spare, wait=SECOND)),
+    ]
+    return [tactic for suits, tactic in listed if suits]
 
 
-def bound_first(
-    atoms: Atoms,
-    facts: Sequence[Formula],
-    offer: Offer,
-    budget: Budget,
-    executor: Executor | None,
-    *,
-    is_last: bool,
-) -> Proof | None:
-    """Dense nets are past the exact searches, so `bounds` goes before them.
-
-    A construction repeats a few weights, and its claims are often tight, which is where floats are of no use.
-    So a small net with few different weights gets a short turn that ends at the first tie.
-    """
-    arguments = _arguments(atoms, facts)
-    if arguments and "call" in atoms.kinds:
-        return _bound(atoms, facts, offer, budget, executor, patient=is_last)
+def _is_trained(goal: Obligation) -> bool:
+    """A construction repeats a few weights, and its claims are often tight, which is where floats are of no use."""
+    arguments = goal.arguments
     weights = sum(map(len, arguments))
-    if weights < _FEW_WEIGHTS:
-        return None
-    if weights >= max(_MANY_WEIGHTS, _DENSE_ROW * len(arguments)) or weights < 2 * len(
-        {(w.numerator, w.denominator) for poly in arguments for w in poly.values()}
-    ):
-        return _bound(atoms, facts, offer, budget, executor, patient=True)
-    if weights >= _SPARSE_ROW * len(arguments):
-        with budget.slice(0.5, "bounding the net"):
-            return _bound(atoms, facts, offer, budget, executor, patient=False)
-    return None
+    if arguments and "call" in goal.atoms.kinds or weights >= max(_MANY_WEIGHTS, _DENSE_ROW * len(arguments)):
+        return True
+    different = {(w.numerator, w.denominator) for poly in arguments for w in poly.values()}
+    return _FEW_WEIGHTS <= weights < 2 * len(different)
 
 
-def _bound(
-    atoms: Atoms,
-    facts: Sequence[Formula],
-    offer: Offer,
-    budget: Budget,
-    executor: Executor | None,
-    *,
-    patient: bool,
-) -> Proof | None:
+def _bound(goal: Obligation, budget: Budget, *, patient: bool) -> Proof | GaveUp:
     from exactnets.prover.bounding.tactic import by_bounds
 
-    budget.activity = "bounding the net"
-    return by_bounds(atoms, facts, offer, budget, executor, patient=patient)
+    return by_bounds(goal.atoms, goal.given, goal.offer, budget, goal.executor, patient=patient)
 
 
-def goals(atoms: Atoms, facts: Sequence[Formula]) -> tuple[list[list[int]], list[list[Formula]]] | None:
+def _split(goal: Obligation, budget: Budget, *, opened: bool = False) -> Proof | GaveUp:
+    sealed = () if opened else goal.sealed
+    offer = _first(goal.offer) if sealed else goal.offer
+    return by_splitting(goal.atoms, [*goal.given, *goal.learnt], sealed, offer, budget.tick)
+
+
+def _first(offer: Offer) -> Offer:
+    """With ReLUs sealed, a solution is seldom a real point, and trying one costs an evaluation of the net."""
+    calls = count()
+    return lambda values: offer(values) if next(calls) < _SEALED_OFFERS else None
+
+
+def _walk(goal: Obligation, budget: Budget, *, patient: bool) -> Proof | GaveUp:
+    return _by_groups(
+        goal, lambda facts: by_cells(goal.atoms, facts, goal.offer, budget.tick, patient=patient)
+    )
+
+
+def _walk_in_checker(goal: Obligation, budget: Budget) -> Certificate | GaveUp:
+    """With few variables the checker's own walk decides most claims, so a search would do it twice."""
+    proof = _by_groups(goal, partial(by_plain_cells, goal.atoms))
+    with suppress(Rejected):
+        if proof and goal.certify:
+            return goal.certify(proof)
+    return GaveUp(Why.NOTHING, "some cell needs a search")
+
+
+def _by_groups(goal: Obligation, close: Callable[[list[Formula]], Proof | GaveUp]) -> Proof | GaveUp:
+    facts = goal.given
+    if not facts or facts[-1].word != "or":
+        return close(list(facts))
+    groups, branches = _groups(goal.atoms, facts), []
+    for group, chosen in zip(*groups, strict=True):
+        if not (proof := close(chosen)):
+            return proof
+        first = facts[-1].parts[group[0]]
+        branches.append((first.conjuncts() if len(group) == 1 else chosen[-1:], proof))
+    return node(["cases", facts[-1], groups[0]], branches)
+
+
+def _groups(atoms: Atoms, facts: Sequence[Formula]) -> tuple[list[list[int]], list[list[Formula]]]:
     """Group the parts of the negated claim that share their ReLUs, and give each group the facts it touches.
 
     One walk then serves a group, and unrelated conjuncts do not multiply each other's cells.
     """
-    if not facts:
-        return None
     *context, last = facts
-    parts = last.parts if last.word == "or" else (last,)
+    parts = last.parts
     inside = [reach(atoms, polys_of([part])) for part in parts]
     groups: list[list[int]] = []
     for index in sorted(range(len(parts)), key=lambda index: -len(inside[index])):
@@ -116,74 +179,3 @@ def goals(atoms: Atoms, facts: Sequence[Formula]) -> tuple[list[list[int]], list
             [*(context[i] for i in near), *join("or", [parts[index] for index in group]).conjuncts()]
         )
     return groups, chosen
-
-
-def walk_cells(
-    atoms: Atoms, facts: Sequence[Formula], offer: Offer | None, budget: Budget, *, patient: bool = True
-) -> Proof | None:
-    """A proof by `cells` steps. With no `offer` nothing is searched: the checker's walk is the only one."""
-
-    def close(chosen: list[Formula]) -> Proof | None:
-        return (
-            by_cells(atoms, chosen, offer, budget.tick, patient=patient)
-            if offer
-            else by_plain_cells(atoms, chosen)
-        )
-
-    plan = goals(atoms, facts)
-    if plan is None or facts[-1].word != "or":
-        return close(list(facts))
-    branches = []
-    for group, chosen in zip(*plan, strict=True):
-        if not (proof := close(chosen)):
-            return None
-        first = facts[-1].parts[group[0]]
-        branches.append((first.conjuncts() if len(group) == 1 else chosen[-1:], proof))
-    return node(["cases", facts[-1], plan[0]], branches)
-
-
-def _first(offer: Offer) -> Offer:
-    """With ReLUs sealed, a solution is seldom a real point, and trying one costs an evaluation of the net."""
-    calls = count()
-    return lambda values: offer(values) if next(calls) < _SEALED_OFFERS else None
-
-
-def search(
-    atoms: Atoms,
-    given: Sequence[Formula],
-    learnt: Sequence[Formula],
-    sealed: Collection[int],
-    offer: Offer,
-    budget: Budget,
-    executor: Executor | None = None,
-) -> Proof | None:
-    """`given` is the negated statement and `learnt` what the lemmas add."""
-    variables = dimension(atoms, given)
-    can_walk = variables is not None and variables <= MAX_CELL_VARIABLES
-    few = variables is not None and variables <= FEW_VARIABLES
-    facts = [*given, *learnt]
-    if few and not learnt:
-        with budget.slice(1, "walking cells"), suppress(Rejected):
-            if proof := walk_cells(atoms, given, offer, budget, patient=False):
-                return proof
-    split_in_vain = False
-    share, most = (0.6, budget.left) if learnt else (0.1, 2 if few else 0.5)
-    # Without lemmas, nets that stay whole have had their turn in `bound_first`.
-    can_bound = bool(_arguments(atoms, given)) and bool(learnt or "call" not in atoms.kinds)
-    with (
-        budget.slice(share if can_walk or can_bound or sealed else 1, "splitting cases", most),
-        suppress(Rejected),
-    ):
-        if proof := by_splitting(atoms, facts, sealed, _first(offer) if sealed else offer, budget.tick):
-            return proof
-        split_in_vain = not sealed
-    if can_bound:
-        with budget.slice(0.3 if can_walk else 0.7, "bounding the net"):
-            if proof := _bound(atoms, given, offer, budget, executor, patient=False):
-                return proof
-    if can_walk:
-        with budget.slice(0.9 if few else 0.7, "walking cells"), suppress(Rejected):
-            if proof := walk_cells(atoms, given, offer, budget):
-                return proof
-    budget.activity = "splitting cases"
-    return None if split_in_vain else by_splitting(atoms, facts, (), offer, budget.tick)

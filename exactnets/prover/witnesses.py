@@ -1,16 +1,18 @@
 """Cheap tries at a counterexample, and shortening one that was found."""
 
 import random
-from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 
 from exactnets.core.domain import Interval
-from exactnets.core.expr import NonPositiveDivisor
+from exactnets.core.expr import NonPositiveDivisor, most_product_bits
+from exactnets.prover.outcomes import Counterexample, GaveUp, Why
 from exactnets.prover.statement import Point, Statement
+from exactnets.runtime.budget import Budget
 
 _DENOMINATORS = (1, 1, 2, 4, 3, 8, 64, 1009, 2**20)
-_MANY_WEIGHTS = 1000
+_MANY_WEIGHTS, _TRIAL_BITS = 1000, 2**16
+NONE_FOUND = GaveUp(Why.NOTHING, "no counterexample was found")
 
 
 def is_large(statement: Statement) -> bool:
@@ -33,19 +35,31 @@ def draw(generator: random.Random, interval: Interval, denominator: int) -> Frac
     )
 
 
-def sample(statement: Statement, count: int, tick: Callable[[], None]) -> None:
+def sample(statement: Statement, count: int, budget: Budget) -> GaveUp:
     """Test corners and seeded rational points. Some sit on the diagonal, or off it in one coordinate."""
     generator = random.Random(0)
     intervals = [statement.domain.bounds.get(symbol, (None, None)) for symbol in statement.symbols]
     for attempt in range(count):
-        tick()
+        budget.tick(statement.test_work)
         denominator = _DENOMINATORS[attempt % len(_DENOMINATORS)]
         values = [draw(generator, interval, denominator) for interval in intervals]
         if len(values) > 3 and attempt % 2:
             seed, odd = generator.random(), generator.randrange(len(values))
             shared = {interval: draw(random.Random(seed), interval, 8) for interval in set(intervals)}
             values = [values[i] if i == odd else shared[interval] for i, interval in enumerate(intervals)]
-        statement.test(dict(zip(statement.symbols, values, strict=True)))
+        if _is_quickly_violated(statement, point := dict(zip(statement.symbols, values, strict=True))):
+            raise Counterexample(point)
+    return NONE_FOUND
+
+
+def _is_quickly_violated(statement: Statement, point: Point) -> bool:
+    token = most_product_bits.set(_TRIAL_BITS)
+    try:
+        return statement.is_violated(point)
+    except OverflowError:
+        return False
+    finally:
+        most_product_bits.reset(token)
 
 
 def shorten(statement: Statement, point: Point) -> Point:
@@ -55,6 +69,6 @@ def shorten(statement: Statement, point: Point) -> Point:
         for bound in (bound for bound in (1, 4, 16, 256, 2**16) if bound < longest):
             nearby = {name: value.limit_denominator(bound) for name, value in point.items()}
             with suppress(NonPositiveDivisor):
-                if statement.is_violated(nearby):
+                if _is_quickly_violated(statement, nearby):
                     return nearby
     return point

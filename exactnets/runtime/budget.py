@@ -1,16 +1,25 @@
-"""Time limits, and progress on a terminal."""
+"""What a call may spend. Work decides what is tried; time decides only when to stop."""
 
 from __future__ import annotations
 
 import math
 import numbers
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
+from contextvars import ContextVar
 from time import monotonic
 
+from exactnets.runtime.clock import Clock, Overdue
+
 DEFAULT_TIMEOUT = 60.0
-_QUIET_SECONDS, _REDRAW_SECONDS = 1.0, 0.2
+STEP, SECOND = 20, 10**6
+"""Work is counted in rough microseconds of a laptop's core, by formulas that never look at the clock."""
+
+Tick = Callable[..., None]
+"""`Budget.tick`, for code that says how much work it did."""
+
+_running: ContextVar[Clock | None] = ContextVar("clock", default=None)
 
 
 class Undecided(Exception):
@@ -18,11 +27,7 @@ class Undecided(Exception):
 
 
 class OutOfTime(Undecided):
-    """The whole time limit has passed."""
-
-
-class _SliceOver(Exception):
-    pass
+    """The time limit has passed."""
 
 
 def _is_duration(seconds: object) -> bool:
@@ -32,25 +37,43 @@ def _is_duration(seconds: object) -> bool:
 
 
 class Budget:
-    """Every long loop calls `tick`. Use it in a `with` block, which clears the progress line."""
+    """Its `with` block raises `OutOfTime` at the limit, or at that of an enclosing block if that is sooner.
 
-    def __init__(self, timeout: float) -> None:
+    Long loops call `tick`. A step that does not is interrupted, and then the error comes from the `with`.
+    """
+
+    def __init__(self, timeout: float, *, quiet: bool = False) -> None:
         if not _is_duration(timeout):
             raise ValueError(f"timeout must be a positive, finite number of seconds, got {timeout!r}")
-        self.timeout, self.activity = float(timeout), "working"
-        self._start = monotonic()
-        self._end = self._deadline = self._start + self.timeout
-        self._redraw = self._start + _QUIET_SECONDS if sys.stderr and sys.stderr.isatty() else math.inf
-        self._drawn = False
-        self.cut_short: str | None = None
-        """Set when a search was stopped after a large part of the time, so that more time might help."""
+        outer = _running.get()
+        own = Clock(float(timeout), shows_progress=not (quiet or outer))
+        self.clock = outer if outer and outer.end <= own.end else own
+        self.timeout, self._start, self._exits = own.timeout, own.start, ExitStack()
+        self.work = 0.0
+        self.turn: tuple[float, Callable[[], object]] = math.inf, lambda: None
+        """Set by the scheduler: at what count of work the present tactic must pause, and how it does."""
 
     def __enter__(self) -> Budget:
+        if _running.get() is not self.clock:
+            self._exits.callback(_running.reset, _running.set(self.clock))
+            self._exits.enter_context(self.clock.watching(sys._getframe(1)))
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        if self._drawn:
-            print("\r\033[K", end="", file=sys.stderr, flush=True)
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        try:
+            self._exits.close()
+        except Overdue as late:
+            error = late
+        if isinstance(error, Overdue):
+            raise OutOfTime(self.timeout_message) from None
+
+    @property
+    def activity(self) -> str:
+        return self.clock.activity
+
+    @activity.setter
+    def activity(self, activity: str) -> None:
+        self.clock.activity = activity
 
     @property
     def elapsed(self) -> float:
@@ -58,34 +81,21 @@ class Budget:
 
     @property
     def left(self) -> float:
-        return self._deadline - monotonic()
+        return self.clock.end - monotonic()
 
     @property
     def timeout_message(self) -> str:
-        return f"the time limit of {self.timeout:g} s ran out while {self.activity}"
+        return f"the time limit of {self.clock.timeout:g} s ran out while {self.activity}"
 
-    def tick(self) -> None:
-        now = monotonic()
-        if now > self._deadline:
-            if now > self._end:
-                raise OutOfTime(self.timeout_message)
-            raise _SliceOver
-        if now > self._redraw:
-            self._redraw, self._drawn = now + _REDRAW_SECONDS, True
-            line = f"{self.activity}: {now - self._start:.0f} of {self.timeout:g} s"
-            print(f"\r\033[K{line}", end="", file=sys.stderr, flush=True)
+    def tick(self, work: float = STEP) -> None:
+        """Count some work. Another tactic may take a turn here."""
+        if monotonic() > self.clock.end:
+            raise OutOfTime(self.timeout_message)
+        self.work += work
+        if self.work >= self.turn[0]:
+            self.turn[1]()
 
-    @contextmanager
-    def slice(self, share: float, activity: str, most: float = math.inf) -> Iterator[None]:
-        """Give the block a share of the time left, at most `most` seconds, then leave it quietly."""
-        start, outer, self.activity = monotonic(), self._deadline, activity
-        mine = self._deadline = outer if share >= 1 else start + min(share * self.left, most)
-        try:
-            yield
-        except _SliceOver:
-            if mine >= outer:
-                raise
-            if monotonic() - start > self.timeout / 4:
-                self.cut_short = self.timeout_message
-        finally:
-            self._deadline = outer
+    def keep_time(self) -> None:
+        """`tick` for waiting, and for whatever else takes another number of steps on another machine."""
+        if monotonic() > self.clock.end:
+            raise OutOfTime(self.timeout_message)

@@ -113,13 +113,12 @@ def _call(idle: SimpleQueue[Connection], task: Any) -> Any:
 def _serve(connection: Connection) -> None:
     # Ctrl-C reaches the whole process group, and it is for the parent to stop the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":  # The parent's clock may have had the timer when this process was forked.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     # A collection would touch, and so copy, every page inherited from the parent.
     gc.freeze()
-    import numpy  # noqa: F401  Only a loaded BLAS can be limited.
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1), suppress(EOFError, OSError):
+    with suppress(EOFError, OSError):
         while True:
             function, args, kwargs = connection.recv()
             try:

@@ -11,6 +11,7 @@ from typing import Any
 from exactnets.formats.vnnlib.query import Query
 from exactnets.formats.vnnlib.reader import read_vnnlib
 from exactnets.prover.certificate import Certificate
+from exactnets.prover.outcomes import Why
 from exactnets.prover.prove import prove
 from exactnets.prover.statement import show_point
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
@@ -69,8 +70,12 @@ def verify(
 
     Without an `executor`, a hard query is shared among all cores. The time limit includes reading the files.
     """
-    with Budget(timeout) as budget, nullcontext(executor) if executor else local_workers() as workers:
-        return verify_within(budget, query, networks, workers, as_real=as_real)
+    with nullcontext(executor) if executor else local_workers() as workers:
+        try:
+            with Budget(timeout) as budget:
+                return verify_within(budget, query, networks, workers, as_real=as_real)
+        except OutOfTime as error:
+            return Verification(Verdict.TIMED_OUT, budget.elapsed, reason=str(error))
 
 
 def verify_within(
@@ -90,8 +95,7 @@ def verify_within(
         translation = translate(query, models)
         budget.tick()
         budget.activity = "searching"
-        left = max(budget.left, 1e-3)
-        result = prove(translation.claim, on=translation.domain, timeout=left, executor=executor)
+        result = prove(translation.claim, on=translation.domain, timeout=budget.timeout, executor=executor)
         if result.certificate is not None:
             return Verification(
                 Verdict.UNSAT, budget.elapsed, query, result.certificate, caveat=caveat(models)
@@ -100,8 +104,8 @@ def verify_within(
         if result.counterexample is not None:
             if witness := best_witness(query, models, translation, result.counterexample, budget.tick):
                 return Verification(Verdict.SAT, budget.elapsed, query, None, *witness, caveat=caveat(models))
-        elif activity := reason.partition(" ran out while ")[2]:
-            raise OutOfTime(f"the time limit of {budget.timeout:g} s ran out while {activity}")
+        elif result.gave_up is not None and result.gave_up.why is Why.TIME:
+            raise OutOfTime(reason)
     except OutOfTime as error:
         return Verification(Verdict.TIMED_OUT, budget.elapsed, reason=str(error))
     except (BrokenExecutor, CancelledError) as error:

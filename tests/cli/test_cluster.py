@@ -30,7 +30,7 @@ def client():
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     """A safe query, and settings under which even so small a job is handed out."""
-    monkeypatch.setattr(search, "_ALONE_SECONDS", 0)
+    monkeypatch.setattr(search, "_ALONE", 0)
     monkeypatch.setattr("exactnets.checker.doubles.tasks._TASK_NODES", 4)
     random, xs = np.random.default_rng(0), en.variables("x", 4)
     shapes = [(20, 4), (20, 20), (20, 20), (1, 20)]

@@ -64,8 +64,8 @@ def test_nets_against_quadratics_at_a_value_they_take(net, box, weights, data):
 def test_splitting_alone_decides_linear_claims(first, second, claim):
     statement, budget = Statement(claim, [first, second]), Budget(60)
     theorem, (refutation,) = begin(statement.data, {}, [], None, [], budget)
-    proof = by_splitting(refutation.atoms, refutation.facts, (), lambda values: None, lambda: None)
-    assert (proof is None) == is_satisfiable(first, second, ~claim)
+    proof = by_splitting(refutation.atoms, refutation.facts, (), lambda values: None, budget.tick)
+    assert (not proof) == is_satisfiable(first, second, ~claim)
     if proof:
         certify(theorem, [refutation], [listing(proof, refutation.facts)], [], budget)
 

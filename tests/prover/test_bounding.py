@@ -168,20 +168,20 @@ class Pickling(Executor):
 
     def submit(self, function, /, *arguments):
         function, arguments = pickle.loads(pickle.dumps((function, arguments)))
-        self.names.add(arguments[0].__name__)
+        self.names.add(arguments[1].__name__)
         future = Future()
         future.set_result(pickle.loads(pickle.dumps(function(*arguments))))
         return future
 
 
 def test_the_search_and_the_check_go_through_an_executor(each_way, monkeypatch):
-    monkeypatch.setattr(search, "_ALONE_SECONDS", 0)
+    monkeypatch.setattr(search, "_ALONE", 0)
     monkeypatch.setattr("exactnets.checker.doubles.tasks._TASK_NODES", 2)
     net, xs, box = dense(5, 4, 12, 12, 1)
     top = net.evaluate(np.random.default_rng(0).uniform(-1.3, 1.3, (20000, 4)).clip(-1, 1)).max()
     executor = Pickling()
     proved(net(*xs) <= Fraction(top + 0.02), box, executor=executor)
-    assert executor.names == {"grow_within", "_replay_forest"}
+    assert executor.names == {"grow", "_replay_forest"}
 
 
 def test_an_executor_of_the_wrong_type():

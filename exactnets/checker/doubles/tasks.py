@@ -11,7 +11,7 @@ from ..logic import Context
 from .relaxation import Array, FloatNet, Regions
 
 _TASK_NODES = 500
-"""Tasks stay short, so the caller's `tick` can keep the time limit by cancelling those that wait."""
+"""Tasks stay short, so that the workers finish together."""
 
 
 def replay(layout: Layout, nodes: list[Node], context: Context) -> None:
@@ -31,7 +31,8 @@ def replay(layout: Layout, nodes: list[Node], context: Context) -> None:
         if roots:
             _replay_forest(net, packet, roots, tick)
         for future in futures:
-            while not wait([future], 0.05).done:
+            while not future.done():  # `wait` alone would miss a task that was cancelled from outside.
+                wait([future], 0.05)
                 tick()
             require(future.result() is True, "a part of the check was not done")
     finally:

@@ -39,6 +39,7 @@ class Branching:
         """How often each ReLU's split was needed of late. It decides where the objective shows no way."""
         self.depth = min(_MAX_DEPTH, max(2, _STACK_BYTES // (2 * self.start.table.nbytes + 1)))
         self.nodes, self.limit, self.stopped = 0, np.inf, False
+        self.work = 0.0
 
     def run(self, activity: Array | None) -> Branch:
         if activity is not None:
@@ -55,6 +56,7 @@ class Branching:
     def _solve(self, tableau: Tableau) -> int:
         for _ in range(1 + len(tableau.caps) // 10):
             self.tick()
+            self.work += tableau.table.size / 200
             if (status := pivots.solve(*tableau, _FLOOR, 100)) != pivots.UNFINISHED:
                 break
         return status
@@ -64,6 +66,7 @@ class Branching:
         if fixed and (self.stopped or self.nodes >= self.limit):
             return Branch()
         self.nodes += 1
+        self.work += 100 + tableau.table.size / 100
         status = self._solve(tableau)
         if status >= 0 or status == pivots.BELOW:
             duals = tableau.duals(status)

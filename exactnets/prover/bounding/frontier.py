@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactnets.checker.doubles import Array, Regions
+from exactnets.checker.doubles import Array, FloatNet, Regions
 
 
 class Open(NamedTuple):
@@ -27,7 +27,14 @@ class Growth:
     left: list[Open] = field(default_factory=list)
     points: list[Array] = field(default_factory=list)
     """Inputs that meet the facts in floats, or all but."""
-    seconds: float = 0.0
+    work: float = 0.0
+
+
+def relaxing_work(net: FloatNet, regions: Regions) -> float:
+    """About how much work it was to narrow the regions: two substitutions for each ReLU of open sign."""
+    is_open = ((regions.low < 0) & (regions.high > 0))[:, net.starts[min(2, len(net.spans))] :]
+    rows = 2 * int(is_open.sum()) + len(regions.low) * net.rows
+    return 300 * len(net.spans) + rows * (net.n_weights / 20_000 + net.starts[-1] / 200)
 
 
 def written(case: int, multipliers: Array, chosen: Array | None = None) -> list[Any]:

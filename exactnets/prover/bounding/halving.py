@@ -7,7 +7,7 @@ import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet, Level, Regions
 from exactnets.prover.bounding import attack
-from exactnets.prover.bounding.frontier import Growth, Open, written
+from exactnets.prover.bounding.frontier import Growth, Open, relaxing_work, written
 from exactnets.prover.bounding.slopes import WHOLE, tune
 
 _EARLY = 2.0
@@ -22,6 +22,7 @@ def halve(net: FloatNet, batch: list[Open], growth: Growth, tick: Callable[[], N
     count = len(batch)
     regions = Regions(*map(np.concatenate, zip(*(node.region for node in batch), strict=True)))
     levels = net.relax(regions, np.ones(count, bool), tick)
+    growth.work += 2 * relaxing_work(net, regions) + 100 * count
     owner, case, weights, top, slopes = _combinations(net, regions, levels, levels[0].high - levels[0].low)
 
     # The combination that comes nearest to closing each case, and one for each region that is furthest.

@@ -1,19 +1,26 @@
-"""One tree, grown by tasks here or on an executor."""
+"""One tree, grown by tasks here or on an executor.
 
-import math
+Which tasks there are depends on counts of work alone, and their results are taken in order. So the tree is the
+same on any number of workers.
+"""
+
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from time import monotonic
+from concurrent.futures import Executor, Future
 from typing import Any
 
 from exactnets.checker.doubles import FloatNet, Regions
 from exactnets.prover.bounding.frontier import Growth, Open
-from exactnets.prover.bounding.tasks import grow, grow_within
-from exactnets.runtime.budget import Budget
+from exactnets.prover.bounding.tasks import grow
+from exactnets.runtime.budget import SECOND, Budget
+from exactnets.runtime.tasks import result_of
 
-_ALONE_SECONDS = 0.1
+_ALONE = SECOND / 5
 """Most searches end sooner than workers could start."""
-_PACKET, _FRONTIER_BYTES, _MAX_TASKS = 512, 2**27, 1024
+_SHORT_TASK, _LONG_TASK = SECOND / 10, SECOND
+_FIRST_TASKS, _WORK_FOR_ANOTHER, _MAX_TASKS = 4, 8 * SECOND, 1024
+"""The number of tasks under way grows with the search, so that a long one can fill a large machine."""
+_PACKET, _FRONTIER_BYTES = 512, 2**27
 
 
 class Search:
@@ -21,47 +28,44 @@ class Search:
         self.net, self.tie = net, tie
         self.nodes: dict[int, list[Any]] = {}
         self.frontier = [Open(0.0, 1, root, on_relus)]
-        self.spent = 0.0
+        self.work = 0.0
         self._crowded = _FRONTIER_BYTES // sum(array.nbytes for array in root)
-        self.running: set[Future[Growth]] = set()
-        self._tasks, self._busy = 3, 0.0
+        self._running: deque[Future[Growth] | tuple[FloatNet, list[Open], float, float]] = deque()
 
     @property
     def is_finished(self) -> bool:
-        return not self.frontier and not self.running
+        return not self.frontier and not self._running
 
     def advance(
-        self, seconds: float, budget: Budget, executor: Executor | None, take: Callable[[Growth], None]
+        self, work: float, budget: Budget, executor: Executor | None, take: Callable[[Growth], None]
     ) -> None:
-        """Go on for about that long, or to the end. `take` sees what each task found. Tasks may be left running."""
-        start, before = monotonic(), self.spent
-        while not self.is_finished and self.spent < before + seconds:
-            budget.tick()
-            length = min(max(self.spent / 6, 0.1), 1.0)
-            if executor is None or self.spent < _ALONE_SECONDS:
-                done = [grow(self.net, self._packet(1), length, self.tie, budget.tick)]
-            else:
-                # Short tasks feed the idle workers sooner.
-                length = length if len(self.frontier) + len(self.running) >= self._tasks else 0.05
-                while self.frontier and len(self.running) < self._tasks:
-                    packet = self._packet(self._tasks - len(self.running) + 1)
-                    self.running.add(
-                        executor.submit(grow_within, budget.left, self.net, packet, length, self.tie)
-                    )
-                finished, self.running = wait(self.running, 0.05, FIRST_COMPLETED)
-                done = [future.result() for future in finished]
-            self.spent = before + monotonic() - start
-            for growth in done:
-                self.nodes |= growth.nodes
-                self.frontier += growth.left
-                take(growth)
-                # An executor need not tell its size, so keep it a little more than busy.
-                self._busy += growth.seconds
-                self._tasks = max(self._tasks, min(math.ceil(1.5 * self._busy / self.spent), _MAX_TASKS))
+        """Do about that much work, or finish. `take` sees what each task found. Tasks may be left running."""
+        until = self.work + work
+        while not self.is_finished and self.work < until:
+            self._hand_out(executor)
+            task = self._running[0]
+            growth = result_of(task, budget) if isinstance(task, Future) else grow(*task, budget.keep_time)
+            self._running.popleft()
+            self.nodes |= growth.nodes
+            self.frontier += growth.left
+            self.work += growth.work
+            take(growth)
+            budget.tick(growth.work)
+
+    def _hand_out(self, executor: Executor | None) -> None:
+        is_alone = self.work < _ALONE
+        wanted = 1 if is_alone else min(_FIRST_TASKS + int(self.work / _WORK_FOR_ANOTHER), _MAX_TASKS)
+        # Short tasks feed idle workers sooner.
+        is_starved = len(self.frontier) + len(self._running) < wanted
+        length = _SHORT_TASK if is_starved else min(max(self.work / 12, _SHORT_TASK), _LONG_TASK)
+        while self.frontier and len(self._running) < wanted:
+            task = self.net, self._packet(wanted - len(self._running)), length, self.tie
+            self._running.append(task if executor is None or is_alone else executor.submit(grow, *task))
 
     def cancel(self) -> None:
-        for future in self.running:
-            future.cancel()
+        for task in self._running:
+            if isinstance(task, Future):
+                task.cancel()
 
     def _packet(self, shares: int) -> list[Open]:
         """One of several like shares of the best nodes, or of the deepest if the frontier must shrink."""

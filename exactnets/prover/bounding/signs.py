@@ -1,7 +1,6 @@
 """The search over the signs of ReLUs: one node's subtree, from linear programs to nodes of a certificate."""
 
 from collections.abc import Callable
-from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from exactnets.checker.doubles import Array, FloatNet, Level, Regions
 from exactnets.prover.bounding import attack
 from exactnets.prover.bounding.branching import Branch, Branching
-from exactnets.prover.bounding.frontier import Growth, Open, shortened, written
+from exactnets.prover.bounding.frontier import Growth, Open, relaxing_work, shortened, written
 from exactnets.prover.bounding.relaxation import Relaxation
 
 _HANDED_UNSTABLE = 4
@@ -20,9 +19,10 @@ _POINTS = 2000
 def split_signs(
     net: FloatNet, node: Open, growth: Growth, until: float, tick: Callable[[], None]
 ) -> tuple[Array, Array]:
-    """Work on the node until about the time `until`. Returns points and their margins."""
+    """Work on the node until the growth has taken about that much work. Returns points and their margins."""
     region = node.region.take([0])
     levels = net.relax(region, np.array([True]), tick)
+    growth.work += relaxing_work(net, region)
     entry: list[Any] = [None, 1, []]
     growth.nodes[node.path] = entry
     tops, slopes = net.combine(levels, np.zeros(net.rows, int), np.eye(net.rows), None)
@@ -44,10 +44,11 @@ def split_signs(
         def go_on(solution: Array) -> bool:
             if len(points) < _POINTS:
                 points.append(relaxation.point(solution))
-            return monotonic() < until
+            return growth.work + branching.work < until
 
         branching = Branching(relaxation, go_on, tick)
         tree = branching.run(None if node.activity is None else node.activity[relaxation.relus])
+        growth.work += branching.work
         activity = np.zeros(net.starts[-1])
         activity[relaxation.relus] = branching.activity
         points += _record(

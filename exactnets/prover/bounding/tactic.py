@@ -20,14 +20,16 @@ from exactnets.prover.bounding.frontier import Growth, written
 from exactnets.prover.bounding.search import Search
 from exactnets.prover.bounding.ties import by_last_levels, close_leaf
 from exactnets.prover.cell_search import Offer
+from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.steps import Proof, combination, node
-from exactnets.runtime.budget import Budget
-from exactnets.runtime.threads import one_thread_each
+from exactnets.runtime.budget import SECOND, Budget
+from exactnets.runtime.tasks import Timed, one_blas_thread
 
 _ALWAYS_HALVE, _NEVER_HALVE = 6, 16
 """Between these numbers of inputs, halving the box and splitting ReLUs take turns."""
 _FEW_ROWS = 256
+_TIE = "bounds in floats cannot settle a tie"
 
 
 class _GiveUp(Exception):
@@ -42,15 +44,16 @@ def by_bounds(
     executor: Executor | None,
     *,
     patient: bool,
-) -> Proof | None:
-    """None if an input is unbounded or too large for floats. An impatient search also stops at the first tie."""
-    with (
-        suppress(Rejected, OverflowError, _GiveUp),
-        one_thread_each(executor) as workers,
-        np.errstate(all="ignore"),
-    ):
-        return _Tactic(atoms, offer, budget, workers, patient).refute(list(facts))
-    return None
+) -> Proof | GaveUp:
+    """An impatient search stops at the first tie."""
+    workers = executor and Timed(executor, budget)
+    try:
+        with one_blas_thread(), np.errstate(all="ignore"):
+            return _Tactic(atoms, offer, budget, workers, patient).refute(list(facts))
+    except OverflowError:
+        return GaveUp(Why.TOO_LARGE, "the net's numbers are too large for bounds in floats")
+    except _GiveUp as error:
+        return GaveUp(Why.NOTHING, str(error))
 
 
 @dataclass
@@ -86,7 +89,7 @@ class _Tactic:
         facts = facts + [fact for fact, _, _ in implied]
         if len(implied) < len(missing):
             self._attack_unbounded(facts, sides)
-            raise _GiveUp
+            raise _GiveUp("bounds need both ends of every input")
         proof = self._search(facts)
         for fact, beyond, refuted in implied:
             proof = node(["sign", fact.poly], [([beyond], refuted), ([fact], proof)])
@@ -138,14 +141,14 @@ class _Tactic:
                 self._offer(layout, point, ends)
             handed = [entry for entry in growth.nodes.values() if entry[0] == "branch"]
             if (growth.points or handed) and not self.patient:
-                raise _GiveUp
+                raise _GiveUp(_TIE)
             if (growth.points or handed) and True not in ways:
                 # A tie may run along a whole face, which takes few splits of ReLUs and endless halving.
                 ways.append(True)
                 searches.append(Search(net, root, tie, on_relus=True))
             for entry in handed:
                 if not (closed := close_leaf(layout, facts, entry[2], self.offer)):
-                    raise _GiveUp
+                    raise _GiveUp(_TIE)
                 exact[id(entry)] = closed
 
         wide = sum(low < high for low, high in zip(layout.low, layout.high, strict=True))
@@ -159,7 +162,7 @@ class _Tactic:
                 if turn < 2 and margin >= -tie and (proof := by_last_levels(layout, facts, self.budget)):
                     return proof
                 for search in searches:
-                    search.advance(0.2 * 3 ** min(turn, 4), self.budget, self.executor, take)
+                    search.advance(SECOND / 5 * 3 ** min(turn, 4), self.budget, self.executor, take)
                     if search.is_finished:
                         tree = tuple(search.nodes[path] for path in search.listing())
                         return node(

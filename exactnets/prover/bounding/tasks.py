@@ -1,8 +1,7 @@
-"""A task of the search: grow the tree below some open nodes for a while. It is pure, so it may run anywhere."""
+"""A task of the search: grow the tree below some open nodes for some work. It is pure, so it may run anywhere."""
 
 import heapq
 from collections.abc import Callable
-from time import monotonic
 
 import numpy as np
 
@@ -14,20 +13,22 @@ from exactnets.prover.bounding.halving import halve
 _BATCH, _CLIMBERS = 128, 32
 
 
-def grow(net: FloatNet, nodes: list[Open], seconds: float, tie: float, tick: Callable[[], None]) -> Growth:
+def grow(
+    net: FloatNet, nodes: list[Open], work: float, tie: float, tick: Callable[[], None] = lambda: None
+) -> Growth:
     """The nodes with the best margins go first. Points within `tie` of meeting the facts are reported."""
-    start, growth, heap = monotonic(), Growth(), sorted(nodes)
+    growth, heap = Growth(), sorted(nodes)
     low = np.min([node.region.low[0, : net.inputs] for node in nodes], 0)
     high = np.max([node.region.high[0, : net.inputs] for node in nodes], 0)
     points, margins = np.zeros((0, net.inputs)), np.zeros(0)
-    while heap and not (growth.nodes and (monotonic() > start + seconds or margins.max(initial=0) > tie)):
+    while heap and not (growth.nodes and (growth.work >= work or margins.max(initial=0) > tie)):
         tick()
         batch = [heapq.heappop(heap)]
         if batch[0].on_relus:
             # Numba takes a while to load, and many searches never need it.
             from exactnets.prover.bounding.signs import split_signs
 
-            found = split_signs(net, batch[0], growth, start + seconds, tick)
+            found = split_signs(net, batch[0], growth, work, tick)
         else:
             while heap and not heap[0].on_relus and len(batch) < min(_BATCH, net.batch):
                 batch.append(heapq.heappop(heap))
@@ -39,24 +40,9 @@ def grow(net: FloatNet, nodes: list[Open], seconds: float, tie: float, tick: Cal
         cases = attack.by_case(net, attack.forward(net, points)[-1]).argmax(1)
         points, margins = _best(*attack.climb(net, points, cases, low, high, 20, tick))
     growth.left, growth.points = heap, list(points[margins >= -tie][:2])
-    growth.seconds = monotonic() - start
     return growth
 
 
 def _best(points: Array, margins: Array) -> tuple[Array, Array]:
     order = np.argsort(-margins, kind="stable")[:_CLIMBERS]
     return points[order], margins[order]
-
-
-def grow_within(limit: float, net: FloatNet, nodes: list[Open], seconds: float, tie: float) -> Growth:
-    """`grow` on a worker, which gives the nodes back untouched if it runs past the caller's time limit."""
-    deadline = monotonic() + limit
-
-    def tick() -> None:
-        if monotonic() > deadline:
-            raise TimeoutError
-
-    try:
-        return grow(net, nodes, seconds, tie, tick)
-    except TimeoutError:
-        return Growth(left=nodes)

@@ -7,27 +7,31 @@ from exactnets.checker import Rejected
 from exactnets.checker.bounds import Layout
 from exactnets.checker.logic import Atoms, Formula, negative
 from exactnets.prover.cell_search import Offer, by_cells
+from exactnets.prover.outcomes import GaveUp, Why
+from exactnets.prover.scheduler import within
 from exactnets.prover.splitting import by_splitting
 from exactnets.prover.steps import Proof, combination, node, then
-from exactnets.runtime.budget import Budget
+from exactnets.runtime.budget import SECOND, Budget
 
 _CELL_INPUTS, _TOP_RELUS = 6, 12
 
 
-def by_last_levels(layout: Layout, facts: Sequence[Formula], budget: Budget) -> Proof | None:
+def by_last_levels(layout: Layout, facts: Sequence[Formula], budget: Budget) -> Proof | GaveUp:
     """A claim such as clamp(net, 0, 1) <= 1 is tight on whole regions, yet holds whatever the net computes."""
     counts = [sum(map(len, layout.levels[k:])) for k in range(len(layout.levels))]
     first = next((k for k in range(1, len(counts)) if counts[k] <= _TOP_RELUS), 0)
-    if first:
-        sealed = {atom for level in layout.levels[1:first] for atom in level}
-        with budget.slice(0.1, "bounding the net", 1):
-            return by_splitting(layout.atoms, facts, sealed, lambda values: None, budget.tick)
-    return None
+    if not first:
+        return GaveUp(Why.NOTHING, "the last level has too many ReLUs")
+    sealed = {atom for level in layout.levels[1:first] for atom in level}
+    outcome: Proof | GaveUp = within(
+        SECOND, lambda: by_splitting(layout.atoms, facts, sealed, lambda values: None, budget.tick), budget
+    )
+    return outcome
 
 
 def close_leaf(
     layout: Layout, facts: Sequence[Formula], ends: list[tuple[int, int, float]], offer: Offer
-) -> tuple[list[Formula], Proof] | None:
+) -> tuple[list[Formula], Proof] | GaveUp:
     """The facts that the leaf gives its branch, and a proof for it."""
     atoms, tick, new = layout.atoms, layout.tick, layout.facts(ends)
     if layout.starts[1] <= _CELL_INPUTS:
@@ -41,9 +45,11 @@ def close_leaf(
         if index >= layout.starts[1]
     ]
     proof = by_splitting(atoms, [*new, *(fact for fact, _ in settled), *facts], (), offer, tick)
+    if isinstance(proof, GaveUp):
+        return proof
     for _, derive in settled:
-        proof = proof and derive(proof)
-    return (new, proof) if proof else None
+        proof = derive(proof)
+    return new, proof
 
 
 def _settle(atoms: Atoms, atom: int, side: int, sign: Formula) -> tuple[Formula, Callable[[Proof], Proof]]:

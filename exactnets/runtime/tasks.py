@@ -1,0 +1,67 @@
+"""Tasks on any executor: each keeps its caller's time limit, and uses one BLAS thread."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import Context
+from functools import cache
+from typing import Any, TypeVar
+
+from exactnets.runtime.budget import Budget
+
+T = TypeVar("T")
+
+_lock, _limits = threading.Lock(), ExitStack()
+_holders: list[None] = []
+
+
+class Timed(Executor):
+    """Another executor, whose tasks stop when the budget's time is up."""
+
+    def __init__(self, executor: Executor, budget: Budget) -> None:
+        self.executor, self.budget = executor, budget
+
+    def submit(self, function: Callable[..., T], /, *arguments: Any, **options: Any) -> Future[T]:
+        return self.executor.submit(_run, max(self.budget.left, 1e-3), function, *arguments, **options)
+
+
+def _run(seconds: float, function: Callable[..., T], /, *arguments: Any, **options: Any) -> T:
+    def task() -> T:
+        with Budget(seconds, quiet=True), one_blas_thread():
+            return function(*arguments, **options)
+
+    # A forked worker still has the clock of the call that started it.
+    return Context().run(task)
+
+
+def result_of(future: Future[T], budget: Budget) -> T:
+    """`wait` alone would not return for a task that was cancelled from outside."""
+    while not future.done():
+        wait([future], 0.05)
+        budget.keep_time()
+    return future.result()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The matrices are small, and sums must not depend on the number of cores. Blocks may end in any order."""
+    with _lock:
+        if not _holders:
+            _limits.enter_context(_blas().limit(limits=1, user_api="blas"))
+        _holders.append(None)
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders.pop()
+            if not _holders:
+                _limits.close()
+
+
+@cache
+def _blas() -> Any:
+    import numpy  # noqa: F401  Only a loaded BLAS can be limited.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
