@@ -3,16 +3,21 @@
 import copy
 import operator
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
+from exactnets.bridges.live_runs import disagreement
 from exactnets.core.numbers import whole
 from exactnets.nets import tensors
+from exactnets.nets.arrays import Array
 from exactnets.nets.net import Net
-from exactnets.nets.tensors import Tensor, add, constant, matmul, multiply, subtract
-from exactnets.nets.tracing import Trace
+from exactnets.nets.tensors import add, matmul, multiply, subtract
+from exactnets.nets.tracing import Tensor, Trace, constant
+
+_FAILURES = (RuntimeError, ValueError, TypeError, LookupError, AssertionError, AttributeError)
 
 
 def from_torch(module: Any, *, shape: int | Sequence[int] | None = None) -> Net:
@@ -29,9 +34,74 @@ def from_torch(module: Any, *, shape: int | Sequence[int] | None = None) -> Net:
     import torch
 
     sample = (1, *_sample_shape(module, shape))
-    program = _export(module, sample)
-    trace = Trace([sample])
-    stored, operators = {**program.state_dict, **program.constants}, _operators(trace)
+    with _in_evaluation_mode(module) as frozen:
+        stored = [part for part in (*frozen.parameters(), *frozen.buffers()) if part.is_floating_point()]
+        dtype = next((weight.dtype for weight in frozen.parameters()), torch.get_default_dtype())
+        net = _read(_export(frozen, torch.zeros(sample, dtype=dtype)), sample)
+        unit = max(torch.finfo(kind).eps for kind in {dtype, *(part.dtype for part in stored)})
+        fault = disagreement(net, lambda X: _run(frozen, X, sample, dtype), unit)
+        if fault:
+            # A cancellation that the net has folded away can round by far more than the net's own sums.
+            with suppress(*_FAILURES):
+                wide = frozen.double()
+                fault = disagreement(net, lambda X: _run(wide, X, sample, torch.float64), 2.0**-24) and fault
+    if fault:
+        raise ValueError(
+            f"the module does not compute the graph that PyTorch traces from it: {fault}. Keep forward and its hooks "
+            "free of state, randomness and tests for tracing"
+        )
+    return net
+
+
+@contextmanager
+def _in_evaluation_mode(module: Any) -> Iterator[Any]:
+    """A copy. A closure in it still reaches the module itself, so that is out of training too for the while."""
+    import torch
+
+    states = [(part, dict(vars(part))) for part in module.modules()]
+    # Pruning and weight normalization keep computed weights, which cannot be deep-copied.
+    computed = {
+        id(value): value.detach().clone()
+        for _, state in states
+        for value in state.values()
+        if isinstance(value, torch.Tensor) and not value.is_leaf
+    }
+    try:
+        frozen = copy.deepcopy(module, computed).cpu()
+        frozen.eval()
+    except _FAILURES as error:
+        raise ValueError(f"the module cannot be copied to the CPU: {_first_line(error)}") from error
+    try:
+        for part, _ in states:
+            part.training = False
+        with warnings.catch_warnings(), torch.random.fork_rng(devices=[]):
+            # PyTorch warns of its own use of its deprecated parts, and of the weights that its hooks assign.
+            warnings.simplefilter("ignore")
+            yield frozen
+    finally:
+        for part, state in states:
+            part.training = state.get("training", False)
+            vars(part).update(state)
+
+
+def _run(module: Any, X: Array, sample: tuple[int, ...], dtype: Any) -> Array:
+    import torch
+    from torch.utils._pytree import tree_leaves
+
+    try:
+        with torch.no_grad():
+            outputs = [tree_leaves(module(torch.tensor(x, dtype=dtype).reshape(sample))) for x in X]
+        return np.array([torch.cat([part.double().ravel() for part in parts]).numpy() for parts in outputs])
+    except _FAILURES as error:
+        raise ValueError(
+            f"the module fails on a sample of shape {sample[1:]}: {_first_line(error)}"
+        ) from error
+
+
+def _read(program: Any, sample: tuple[int, ...]) -> Net:
+    import torch
+
+    trace, stored = Trace([sample]), {**program.state_dict, **program.constants}
     values: dict[str, Any] = {}
     for spec in program.graph_signature.input_specs:
         is_input = spec.kind.name == "USER_INPUT"
@@ -40,8 +110,10 @@ def from_torch(module: Any, *, shape: int | Sequence[int] | None = None) -> Net:
         if node.op != "call_function" or not node.users:
             continue
         name = node.target.__name__.partition(".")[0]
+        if node.target is not operator.getitem and getattr(node.target, "namespace", "") != "aten":
+            name = f"{getattr(node.target, 'namespace', node.target.__module__)}::{name}"
         where = f"{name} at {_place(node)}"
-        if name not in operators:
+        if name not in _OPERATORS:
             raise ValueError(
                 f"unsupported operator {where}. An exact net is made of affine maps, ReLU, LeakyReLU, abs, "
                 "minimum, maximum and clamp; of a classifier, pass the part that gives the logits"
@@ -50,8 +122,8 @@ def from_torch(module: Any, *, shape: int | Sequence[int] | None = None) -> Net:
             (node.args, node.kwargs), lambda source: values[source.name]
         )
         try:
-            values[node.name] = operators[name](*arguments, **options)
-        except (ValueError, TypeError) as error:
+            values[node.name] = _typed(_OPERATORS[name](*arguments, **options), node.meta["val"])
+        except (ValueError, TypeError, IndexError) as error:
             raise ValueError(f"cannot read {where}: {error}") from None
     outputs = program.graph_signature.user_outputs
     if len(outputs) != len(program.graph_signature.output_specs) or not all(
@@ -60,7 +132,22 @@ def from_torch(module: Any, *, shape: int | Sequence[int] | None = None) -> Net:
         raise ValueError(
             "the module's forward must return tensors, and change neither its input nor its buffers"
         )
-    return trace.net([values[name] for name in outputs])
+    return trace.net(tensors.flattened([values[name] for name in outputs]))
+
+
+def _typed(result: Any, traced: Any) -> Any:
+    """The result with the shape and the kind of numbers that PyTorch gives it."""
+    if not isinstance(result, Tensor):
+        return result
+    if traced.is_complex() or result.shape != tuple(traced.shape):
+        raise ValueError(
+            f"PyTorch gives it {traced.dtype} in the shape {list(traced.shape)}, which is not read"
+        )
+    if traced.is_floating_point():
+        return constant(result.exact(), result.shape) if result.is_whole else result
+    if result.varies:
+        raise ValueError(f"it gives {traced.dtype}; only floats stand for reals")
+    return tensors.as_whole(result, str(traced.dtype).removeprefix("torch."))
 
 
 def _sample_shape(module: Any, shape: int | Sequence[int] | None) -> list[int]:
@@ -72,24 +159,22 @@ def _sample_shape(module: Any, shape: int | Sequence[int] | None) -> list[int]:
     raise ValueError("the module has no Linear to tell the width of its input; give shape=")
 
 
-def _export(module: Any, sample: tuple[int, ...]) -> Any:
+def _export(module: Any, sample: Any) -> Any:
     import torch
 
-    frozen = copy.deepcopy(module).cpu().eval()
-    dtype = next((weight.dtype for weight in frozen.parameters()), torch.get_default_dtype())
     kept = torch.export.default_decompositions()
     kept.pop(torch.ops.aten._prelu_kernel.default, None)
     try:
-        with warnings.catch_warnings():
-            # PyTorch warns of its own use of its deprecated parts.
-            warnings.simplefilter("ignore", FutureWarning)
-            return torch.export.export(frozen, (torch.zeros(sample, dtype=dtype),)).run_decompositions(kept)
-    except (RuntimeError, ValueError, TypeError, IndexError, AssertionError) as error:
+        return torch.export.export(module, (sample,)).run_decompositions(kept)
+    except _FAILURES as error:
         raise ValueError(
-            f"PyTorch cannot trace the module on one sample of shape {sample[1:]}: "
-            f"{str(error).strip().partition(chr(10))[0]:.200}. Give the sample's shape as shape=, and keep "
-            "forward free of branches on the data"
+            f"PyTorch cannot trace the module on one sample of shape {tuple(sample.shape[1:])}: "
+            f"{_first_line(error)}. Give the sample's shape as shape=, and keep forward free of branches on the data"
         ) from error
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:200]
 
 
 def _place(node: Any) -> str:
@@ -98,66 +183,28 @@ def _place(node: Any) -> str:
 
 
 def _constant(tensor: Any) -> Tensor:
-    return constant((tensor.double() if tensor.is_floating_point() else tensor).detach().numpy())
+    if tensor.is_complex() or tensor.is_quantized:
+        raise ValueError(
+            f"the module holds a tensor of {tensor.dtype}; only floats, integers and bools are read"
+        )
+    is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
+    return constant((tensor.float() if is_narrow else tensor).detach().to_dense().numpy(force=True))
 
 
 def _lift(value: Any) -> Any:
     return value if value is None or isinstance(value, Tensor) else constant(value)
 
 
-def _operators(trace: Trace) -> dict[str, Callable[..., Any]]:
-    def batch_norm(
-        x: Tensor, scale: Any, bias: Any, mean: Tensor, variance: Tensor, _: float, eps: float
-    ) -> Any:
-        return (trace.batch_norm(x, scale or constant(1), bias or constant(0), mean, variance, eps),)
+def _batch_norm(
+    x: Tensor, scale: Any, bias: Any, mean: Tensor, variance: Tensor, _: float, eps: float
+) -> Any:
+    return (tensors.batch_norm(x, scale or constant(1), bias or constant(0), mean, variance, eps),)
 
-    def reduction(operation: Callable[..., Tensor]) -> Callable[..., Tensor]:
-        return lambda x, dim=None, keepdim=False, dtype=None: operation(
-            x, dim or range(x.array.ndim), keepdim
-        )
 
-    return {
-        **dict.fromkeys(["alias", "clone", "detach", "lift_fresh_copy"], lambda x, **_: x),
-        "_native_batch_norm_legit_no_training": batch_norm,
-        "_prelu_kernel": trace.leaky_relu,
-        "_to_copy": _cast,
-        "abs": trace.absolute,
-        "add": lambda a, b, alpha=1: add(a, multiply(_lift(b), constant(alpha))),
-        "addmm": lambda c, a, b, beta=1, alpha=1: add(
-            multiply(matmul(a, b), constant(alpha)), multiply(c, constant(beta))
-        ),
-        "bmm": matmul,
-        "cat": lambda parts, dim=0: tensors.concatenate(parts, dim),
-        "clamp": lambda x, min=None, max=None: trace.clip(x, _lift(min), _lift(max)),
-        "div": lambda a, b: tensors.divide(a, _lift(b)),
-        "expand": _expand,
-        "getitem": operator.getitem,
-        "hardtanh": lambda x, min_val=-1, max_val=1: trace.clip(x, constant(min_val), constant(max_val)),
-        "index": _index,
-        "leaky_relu": lambda x, negative_slope=0.01: trace.leaky_relu(x, constant(negative_slope)),
-        "maximum": trace.maximum,
-        "mean": reduction(tensors.mean_over),
-        "minimum": trace.minimum,
-        "mm": matmul,
-        "mul": lambda a, b: multiply(a, _lift(b)),
-        "neg": tensors.negate,
-        "permute": lambda x, dims: x.holding(x.array.transpose(dims)),
-        "relu": lambda x: trace.relu(x)[0],
-        "select": lambda x, dim, index: x.holding(np.take(x.array, index, dim)),
-        "slice": lambda x, dim=0, start=None, end=None, step=1: x.holding(
-            np.take(x.array, np.arange(x.array.shape[dim])[start:end:step], dim)
-        ),
-        "split_with_sizes": lambda x, sizes, dim=0: [
-            x.holding(part) for part in np.split(x.array, np.cumsum(sizes)[:-1], dim)
-        ],
-        "squeeze": lambda x, dims: x.holding(
-            x.array.squeeze(tuple(dim for dim in np.ravel(dims) if x.array.shape[dim] == 1))
-        ),
-        "sub": lambda a, b, alpha=1: subtract(_lift(a), multiply(_lift(b), constant(alpha))),
-        "sum": reduction(tensors.sum_over),
-        "unsqueeze": lambda x, dim: x.holding(np.expand_dims(x.array, dim)),
-        "view": lambda x, shape: x.holding(x.array.reshape(shape)),
-    }
+def _reduction(operation: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda x, dim=None, keepdim=False, dtype=None: operation(
+        _cast(x, dtype=dtype), dim or range(x.array.ndim), keepdim
+    )
 
 
 def _cast(x: Tensor, *, dtype: Any = None, **_: Any) -> Tensor:
@@ -166,13 +213,55 @@ def _cast(x: Tensor, *, dtype: Any = None, **_: Any) -> Tensor:
     name = str(dtype).removeprefix("torch.")
     if name not in ("float32", "float64"):
         raise ValueError(f"it casts to {name}; only float32 and float64 stand for reals")
-    return x if x.array.dtype == object else constant(x.array.astype(name))
-
-
-def _expand(x: Tensor, shape: Sequence[int]) -> Tensor:
-    sides = np.broadcast_shapes(x.array.shape, [1 if side < 0 else side for side in shape])
-    return x.holding(np.broadcast_to(x.array, sides))
+    return x if x.form else constant(x.array.astype(name))
 
 
 def _index(x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
+    if any(index and (not index.is_whole or index.array.dtype.kind != "i") for index in indices):
+        raise ValueError("its indices must be constant integers, not a mask")
     return x.holding(x.array[tuple(index.array if index else slice(None) for index in indices)])
+
+
+_OPERATORS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(["alias", "clone", "detach", "lift_fresh_copy"], lambda x, **_: x),
+    "_native_batch_norm_legit_no_training": _batch_norm,
+    "_prelu_kernel": tensors.leaky_relu,
+    "_to_copy": _cast,
+    "abs": tensors.absolute,
+    "add": lambda a, b, alpha=1: add(a, multiply(_lift(b), constant(alpha))),
+    "addmm": lambda c, a, b, beta=1, alpha=1: add(
+        multiply(matmul(a, b), constant(alpha)), multiply(c, constant(beta))
+    ),
+    "bmm": matmul,
+    "cat": lambda parts, dim=0: tensors.concatenate(parts, dim),
+    "clamp": lambda x, min=None, max=None: tensors.clip(x, _lift(min), _lift(max)),
+    "div": lambda a, b: tensors.divide(a, _lift(b)),
+    "expand": lambda x, shape: x.broadcast(np.broadcast_shapes(x.shape, [abs(side) for side in shape])),
+    "getitem": operator.getitem,
+    "hardtanh": lambda x, min_val=-1, max_val=1: tensors.clip(x, constant(min_val), constant(max_val)),
+    "index": _index,
+    "leaky_relu": lambda x, negative_slope=0.01: tensors.leaky_relu(x, constant(negative_slope)),
+    "maximum": tensors.maximum,
+    "mean": _reduction(tensors.mean_over),
+    "minimum": tensors.minimum,
+    "mm": matmul,
+    "mul": lambda a, b: multiply(a, _lift(b)),
+    "neg": tensors.negate,
+    "permute": lambda x, dims: x.holding(x.array.transpose(dims)),
+    "relu": tensors.relu,
+    "select": lambda x, dim, index: x.holding(np.take(x.array, index, dim)),
+    "slice": lambda x, dim=0, start=None, end=None, step=1: x.holding(
+        np.take(x.array, np.arange(x.shape[dim])[start:end:step], dim)
+    ),
+    "split_with_sizes": lambda x, sizes, dim=0: [
+        x.holding(part) for part in np.split(x.array, np.cumsum(sizes)[:-1], dim)
+    ],
+    "sqrt": tensors.square_root,
+    "squeeze": lambda x, dims: x.holding(
+        x.array.squeeze(tuple(dim for dim in np.ravel(dims) if x.shape[dim] == 1))
+    ),
+    "sub": lambda a, b, alpha=1: subtract(_lift(a), multiply(_lift(b), constant(alpha))),
+    "sum": _reduction(tensors.sum_over),
+    "unsqueeze": lambda x, dim: x.holding(np.expand_dims(x.array, dim)),
+    "view": lambda x, shape: x.holding(x.array.reshape(shape)),
+}

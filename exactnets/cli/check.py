@@ -115,7 +115,7 @@ def _query_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Conf
     from exactnets.checker.logic import Context
     from exactnets.formats.vnnlib.reader import read_vnnlib
     from exactnets.prover.statement import Statement
-    from exactnets.verification.networks import bind, caveat
+    from exactnets.verification.networks import bind
     from exactnets.verification.translation import translate
 
     networks = query_options.networks(arguments.network)
@@ -133,6 +133,6 @@ def _query_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Conf
             is_same_statement(wanted.data, statement, context),
             f"the proof holds, but its statement is not that of {files}",
         )
-        return f"\nso {files} is unsat over the reals" + (f"; {remark}" if (remark := caveat(models)) else "")
+        return f"\nso {files} is unsat over the reals"
 
     return confirm

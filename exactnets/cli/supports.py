@@ -16,8 +16,8 @@ _FIXED = {
     "--optimised-disjunctive-reasoning": "true",
     "--serialise-assignments": "false",
 }
-# Earlier operator sets broadcast by attributes, which the reader refuses.
-_OLDEST_OPSET = 7
+# Most operators of earlier sets have attributes that the reader refuses.
+_OLDEST_OPSET = 6
 
 
 def register(subparsers: Any) -> None:
@@ -32,12 +32,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.capability == "--onnx-opset-versions":
         from onnx.defs import onnx_opset_version
 
-        print(_OLDEST_OPSET, onnx_opset_version(), sep="\n")
-    elif arguments.capability == "--onnx-operators":
-        from exactnets.formats.onnx_operators import operators
-        from exactnets.nets.tracing import Trace
+        from exactnets.formats.onnx_operators import NEWEST_SETS
 
-        print(*(name for name in operators(Trace([(1,)])) if "." not in name), sep="\n")
+        print(_OLDEST_OPSET, min(onnx_opset_version(), NEWEST_SETS[""]), sep="\n")
+    elif arguments.capability == "--onnx-operators":
+        from exactnets.formats.onnx_operators import OPERATORS
+
+        print(*(name for name in OPERATORS if "." not in name), sep="\n")
     else:
         print(*_FIXED[arguments.capability].split(), sep="\n")
     return status.SUCCESS

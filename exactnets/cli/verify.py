@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from exactnets.cli import query_options, status, worker_options
+from exactnets.core.reals import Real
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
 
 if TYPE_CHECKING:
@@ -152,27 +153,33 @@ def _require_writable(path: Path, inputs: list[Path]) -> None:
 def _assignment_lines(answer: Verification) -> list[str]:
     from exactnets.formats.vnnlib.literals import literal
     from exactnets.formats.vnnlib.query import brackets
+    from exactnets.verification.witness import in_decimals
 
     lines = []
     if answer.assignment and answer.query:
+        shown = in_decimals(answer.query, answer.assignment)
         for tensor in answer.query.tensors:
             lines.append(f"{tensor.name} real {brackets(tensor.shape)}")
-            lines += [literal(answer.assignment[name]) for name in tensor.entries]
+            lines += [literal(shown[name]) for name in tensor.entries]
     return lines
 
 
 def _as_json(answer: Verification) -> dict[str, Any]:
     from exactnets.formats.vnnlib.literals import literal
+    from exactnets.verification.witness import in_decimals
 
     found: dict[str, Any] = {"verdict": answer.verdict, "seconds": round(answer.seconds, 3)}
-    if answer.assignment:
-        found["assignment"] = {name: literal(value) for name, value in answer.assignment.items()}
+    if answer.assignment and answer.query:
+        shown = in_decimals(answer.query, answer.assignment)
+        found["assignment"] = {name: literal(value) for name, value in shown.items()}
         found |= {"is_float32": answer.is_float32, "survives_floats": answer.survives_floats}
-    return found | {key: text for key, text in [("reason", answer.reason), ("caveat", answer.caveat)] if text}
+    return found | ({"reason": answer.reason} if answer.reason else {})
 
 
 def _remarks(answer: Verification) -> list[str]:
-    remarks = [text for text in (answer.reason, answer.caveat) if text]
+    remarks = [answer.reason] if answer.reason else []
+    if answer.assignment and any(isinstance(value, Real) for value in answer.assignment.values()):
+        remarks.append("the witness's inputs are exact; its outputs hold square roots, and are shown rounded")
     if answer.is_float32 is False:
         remarks.append("the witness is exact, but float32 cannot represent it")
     if answer.survives_floats is False:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
-from exactnets.nets.arrays import ExactArray
 from exactnets.nets.blocks import Bumps
-from exactnets.nets.tensors import Tensor, add
+from exactnets.nets.tensors import add
+from exactnets.nets.tracing import Tensor
 
 # The two forms are one function, so the name decides nothing but how the units are counted.
 _NAMES = {True: "compact_bumps", False: "printed_bumps"}
@@ -62,12 +62,11 @@ def recognise(node: NodeProto, body: GraphProto, values: Mapping[str, Tensor]) -
     )
     if node not in rebuilt or any(values[name].varies for name in names):
         return None
-    centres = add(values[names[0]], values[names[1]]).exact()
-    tau, heights = values[names[2]].exact(), values[names[3]].exact()
-    if (centres.ndim, tau.ndim, heights.ndim) != (2, 0, 2) or tau.item() <= 0:
+    near, rest, tau, heights = (values[name] for name in names)
+    centres = add(near, rest)
+    if (centres.array.ndim, tau.shape, heights.array.ndim) != (2, (), 2) or tau.exact()[0] <= 0:
         return None
-    if values[node.input[0]].array.shape != (1, len(centres)):
+    if values[node.input[0]].shape != (1, len(centres.array)):
         return None
-    return Bumps(
-        ExactArray.of(centres.T, 2, "centres"), ExactArray.of(heights, 2, "heights"), tau.item(), compact
-    )
+    rows = centres.exact().reshaped(*centres.shape).transposed()
+    return Bumps(rows, heights.exact().reshaped(*heights.shape), tau.exact()[0], compact)

@@ -1,83 +1,61 @@
-"""The piecewise-linear operators of ONNX, over the reals.
+"""The piecewise-linear operators of ONNX, over the reals, each as its operator set specifies it.
 
 A function takes its node's inputs by position and its attributes by name, so an attribute that it does not
 know is an error. What is an attribute in old operator sets and an input in new ones is one parameter.
 """
 
 import math
-from collections.abc import Callable
-from functools import partial, reduce
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import TensorProto, defs, helper
 
 from exactnets.nets import tensors
-from exactnets.nets.tensors import Tensor, add, constant, limit_size, matmul, multiply, subtract
-from exactnets.nets.tracing import Trace
+from exactnets.nets.tensors import add, matmul, multiply, subtract
+from exactnets.nets.tracing import Tensor, constant, limit_size
 
 Operator = Callable[..., Any]
-# Attributes are float32, and so are their defaults.
-_LEAK, _EPSILON = float(np.float32(0.01)), float(np.float32(1e-5))
-_CHANGING_TYPE = ("Cast", "Constant", "ConstantOfShape", "Shape", "ai.onnx.ml.Scaler")
+# The last operator sets whose specifications the functions below were read against.
+NEWEST_SETS = {"": 29, "ai.onnx.ml": 5}
+_FLOATS = ("tensor(float)", "tensor(double)", "tensor(float16)", "tensor(bfloat16)")
 
 
-def operators(trace: Trace) -> dict[str, Operator]:
-    table: dict[str, Operator] = {
-        "Abs": trace.absolute,
-        "Add": _broadcasting(add),
-        "BatchNormalization": partial(_batch_norm, trace),
-        "Cast": _cast,
-        "Clip": lambda x, min=None, max=None: trace.clip(x, _bound(min), _bound(max)),
-        "Concat": lambda *parts, axis: tensors.concatenate(parts, axis),
-        "Constant": _constant,
-        "ConstantOfShape": lambda shape, value=None: _expand(
-            constant(value.array.flat[0] if value else 0.0), shape
-        ),
-        "Div": _broadcasting(tensors.divide),
-        "Dropout": _dropout,
-        "Expand": _expand,
-        "Flatten": _flatten,
-        "Gather": _gather,
-        "GatherND": _gather_nd,
-        "Gemm": _gemm,
-        "Identity": lambda x: x,
-        "LeakyRelu": lambda x, alpha=_LEAK: trace.leaky_relu(x, constant(alpha)),
-        "MatMul": matmul,
-        "Max": lambda *parts: _pairwise(trace.maximum, parts),
-        "Min": lambda *parts: _pairwise(trace.minimum, parts),
-        "Mul": _broadcasting(multiply),
-        "Neg": tensors.negate,
-        "PRelu": trace.leaky_relu,
-        "ReduceMean": partial(_reduce, tensors.mean_over),
-        "ReduceSum": partial(_reduce, tensors.sum_over),
-        "Relu": lambda x: trace.relu(x)[0],
-        "Reshape": _reshape,
-        "Shape": lambda x, start=0, end=None: constant(np.array(x.array.shape[start:end], np.int64)),
-        "Slice": _slice,
-        "Split": _split,
-        "Squeeze": lambda x, axes=None: x.holding(x.array.squeeze(_whole(axes or ()) or None)),
-        "Sub": _broadcasting(subtract),
-        "Sum": lambda *parts: reduce(add, parts),
-        "Transpose": lambda x, perm=None: x.holding(x.array.transpose(perm)),
-        "Unsqueeze": lambda x, axes: x.holding(np.expand_dims(x.array, _whole(axes))),
-        "ai.onnx.ml.Scaler": lambda x, offset=0, scale=1: multiply(
-            subtract(x, constant(offset)), constant(scale)
-        ),
+def apply(name: str, schema: Any, inputs: Sequence[Tensor | None], attributes: dict[str, Any]) -> Any:
+    """The outputs of a node whose operator set gives it this schema. Integers give integers of the same type."""
+    whole = _whole_type(schema, inputs)
+    # The defaults of Clip are the ends of a float type, which stand for no bound.
+    defaults = {
+        key: helper.get_attribute_value(attribute.default_value)
+        for key, attribute in schema.attributes.items()
+        if attribute.default_value.type and name != "Clip"
     }
-    return {name: step if name in _CHANGING_TYPE else _keeping_integers(step) for name, step in table.items()}
+    operation = _BEFORE_SET_7[name] if schema.since_version < 7 and name in _BEFORE_SET_7 else OPERATORS[name]
+    result = operation(*inputs, **defaults | attributes)
+    if whole is None or isinstance(result, list) or result.is_whole:
+        return result
+    return tensors.as_whole(result, whole, truncate=name in ("Div", "ReduceMean"))
 
 
-def _keeping_integers(operation: Operator) -> Operator:
-    """Integers give integers of the same type, so a quotient or a mean of them is truncated."""
-
-    def apply(*inputs: Tensor | None, **attributes: Any) -> Any:
-        result = operation(*inputs, **attributes)
-        given = [part for part in inputs if part]
-        is_whole = isinstance(result, Tensor) and all(part.is_whole for part in given)
-        return given[0].holding(result.array) if is_whole else result
-
-    return apply
+def _whole_type(schema: Any, inputs: Sequence[Tensor | None]) -> Any:
+    """The type of the output if it holds integers or bools, once the inputs are seen to suit the schema."""
+    if not schema.min_input <= len(inputs) <= schema.max_input:
+        raise ValueError(f"its operator set does not give it {len(inputs)} inputs")
+    chosen: dict[str, Any] = {}
+    for place, x in enumerate(inputs):
+        formal = schema.inputs[min(place, len(schema.inputs) - 1)]
+        if x is None:
+            if formal.option != defs.OpSchema.FormalParameterOption.Optional:
+                raise ValueError(f"its input {formal.name} is missing")
+            continue
+        kind = x.array.dtype.name if x.is_whole else None
+        if formal.types.isdisjoint([f"tensor({kind})"] if kind else _FLOATS):
+            wanted = f"may not hold {kind}" if kind else "must be constant integers"
+            raise ValueError(f"its input {formal.name} {wanted}")
+        if chosen.setdefault(formal.type_str, kind) != kind:
+            raise ValueError("its inputs have different types")
+    return chosen.get(schema.outputs[0].type_str)
 
 
 def _whole(values: Any) -> tuple[int, ...]:
@@ -92,30 +70,34 @@ def _bound(value: Any) -> Tensor | None:
     return constant(value) if isinstance(value, float) else value
 
 
-def _broadcasting(operation: Operator) -> Operator:
-    def apply(a: Tensor, b: Tensor, *, broadcast: int = 0, axis: int | None = None) -> Any:
-        if broadcast and axis is not None:
-            # Before operator set 7, b was aligned at this axis of a.
-            trailing = a.array.ndim - axis % a.array.ndim - b.array.ndim
-            b = b.holding(b.array.reshape(b.array.shape + (1,) * trailing))
-        return operation(a, b)
-
-    return apply
+def _aligned(operation: Operator, a: Tensor, b: Tensor, *, broadcast: int, axis: int | None = None) -> Any:
+    """Only b is broadcast, on request, and from this axis of a."""
+    if not broadcast and a.shape != b.shape:
+        raise ValueError(f"the shapes {list(a.shape)} and {list(b.shape)} differ, and broadcast is not set")
+    if broadcast and axis is not None:
+        b = b.holding(b.array.reshape(b.shape + (1,) * (len(a.shape[axis:]) - b.array.ndim)))
+    return operation(a, b.broadcast(a.shape))
 
 
-def _pairwise(operation: Operator, parts: tuple[Tensor, ...]) -> Any:
+def _slope_for_each_channel(x: Tensor, slope: Tensor) -> Tensor:
+    if slope.array.size > 1 and slope.array.squeeze().shape != x.shape[1:2]:
+        raise ValueError("before operator set 7 it takes one slope, or one for each channel")
+    sides = (-1, *[1] * (x.array.ndim - 2))
+    return tensors.leaky_relu(x, slope.holding(slope.array.reshape(sides)))
+
+
+def _pairwise(operation: Operator, *parts: Tensor) -> Any:
     """A balanced tree, since each level costs a layer."""
-    if len(parts) <= 1:
+    if len(parts) == 1:
         return parts[0]
     half = len(parts) // 2
-    return operation(_pairwise(operation, parts[:half]), _pairwise(operation, parts[half:]))
+    return operation(_pairwise(operation, *parts[:half]), _pairwise(operation, *parts[half:]))
 
 
 def _batch_norm(
-    trace: Trace,
     *inputs: Tensor,
-    epsilon: float = _EPSILON,
-    momentum: float = 0.9,
+    epsilon: float,
+    momentum: float,
     training_mode: int = 0,
     is_test: int = 1,
     spatial: int = 1,
@@ -125,27 +107,39 @@ def _batch_norm(
     if not spatial and inputs[0].array.ndim > 2:
         raise ValueError("spatial=0 is not supported; export with operator set 9 or later")
     x, scale, bias, mean, variance = inputs
-    return trace.batch_norm(x, scale, bias, mean, variance, epsilon)
+    return tensors.batch_norm(x, scale, bias, mean, variance, epsilon)
 
 
 def _cast(x: Tensor, *, to: int, saturate: int = 1, round_mode: bytes = b"up") -> Tensor:
-    if x.varies and to not in (TensorProto.FLOAT, TensorProto.DOUBLE):
-        raise ValueError(
-            f"it casts to {TensorProto.DataType.Name(to)}; only FLOAT and DOUBLE stand for reals"
-        )
-    if x.varies or (x.array.dtype == object and to == TensorProto.DOUBLE):
+    name, dtype = TensorProto.DataType.Name(to), helper.tensor_dtype_to_np_dtype(to)
+    if x.varies and name not in ("FLOAT", "DOUBLE"):
+        raise ValueError(f"it casts to {name}; only FLOAT and DOUBLE stand for reals")
+    if x.varies or (x.form and name == "DOUBLE"):
         return x
+    if x.form and (dtype.kind == "f" or x.exact().is_floats):
+        x = constant(x.exact().spread(x.exact().floats).reshape(x.shape))
+    if x.form or (dtype.kind not in "biu" and f"tensor({name.lower()})" not in _FLOATS):
+        raise ValueError(f"it casts to {name}, where runtimes may round in different ways")
+    if dtype.kind in "iu" and not x.is_whole:
+        return tensors.as_whole(x, dtype, truncate=True)
     with np.errstate(over="ignore"):
-        return constant(x.array.astype(helper.tensor_dtype_to_np_dtype(to)))
+        return stored(x.array.astype(dtype))
+
+
+def stored(array: Any) -> Tensor:
+    """bfloat16, and the types of 8 bits or fewer that NumPy lacks, are all among the float32s."""
+    return constant(array.astype(np.float32) if array.dtype.type.__module__ == "ml_dtypes" else array)
 
 
 def _constant(**attributes: Any) -> Tensor:
     ((name, value),) = attributes.items()
     if name not in ("value", "value_float", "value_floats", "value_int", "value_ints"):
         raise ValueError(f"a constant given as {name} is not supported; store it as a dense tensor")
-    return (
-        value if isinstance(value, Tensor) else constant(np.array(value, float if "float" in name else int))
-    )
+    return value if name == "value" else constant(np.array(value, float if "float" in name else np.int64))
+
+
+def _constant_of_shape(shape: Tensor, value: Tensor | None = None) -> Tensor:
+    return constant(value.array.reshape(()) if value else 0.0).broadcast(_whole(shape))
 
 
 def _dropout(
@@ -156,25 +150,19 @@ def _dropout(
     return x
 
 
-def _expand(x: Tensor, shape: Tensor) -> Tensor:
-    limit_size(sides := np.broadcast_shapes(x.array.shape, _whole(shape)))
-    return x.holding(np.broadcast_to(x.array, sides))
+def _flatten(x: Tensor, *, axis: int) -> Tensor:
+    return x.holding(x.array.reshape(math.prod(x.shape[:axis]), math.prod(x.shape[axis:])))
 
 
-def _flatten(x: Tensor, *, axis: int = 1) -> Tensor:
-    shape = x.array.shape
-    return x.holding(x.array.reshape(math.prod(shape[:axis]), math.prod(shape[axis:])))
-
-
-def _gather(x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
-    limit_size([len(_whole(indices)), x.array.size // max(1, x.array.shape[axis])])
+def _gather(x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
+    limit_size([indices.array.size, x.array.size // max(1, x.shape[axis])])
     return x.holding(np.take(x.array, indices.array, axis))
 
 
 def _gather_nd(x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     if batch_dims:
         raise ValueError("batch_dims is not supported; use Gather")
-    limit_size([len(_whole(indices)), *x.array.shape[indices.array.shape[-1] :]])
+    limit_size([indices.array.size, *x.shape[indices.shape[-1] :]])
     return x.holding(x.array[tuple(np.moveaxis(indices.array, -1, 0))])
 
 
@@ -183,27 +171,36 @@ def _gemm(
     b: Tensor,
     c: Tensor | None = None,
     *,
-    alpha: float = 1,
-    beta: float = 1,
-    transA: int = 0,
-    transB: int = 0,
+    alpha: float,
+    beta: float,
+    transA: int,
+    transB: int,
     broadcast: int = 1,
 ) -> Tensor:
-    product = matmul(a.holding(a.array.T) if transA else a, b.holding(b.array.T) if transB else b)
-    product = multiply(product, constant(alpha))
-    return add(product, multiply(c, constant(beta))) if c else product
+    if b.array.ndim != 2:
+        raise ValueError("its input B is not a matrix")
+    left = a.holding(a.array.swapaxes(-1, -2)) if transA and a.array.ndim > 1 else a
+    product = multiply(matmul(left, b.holding(b.array.T) if transB else b), constant(alpha))
+    return add(product, multiply(c.broadcast(product.shape), constant(beta))) if c and beta else product
 
 
 def _reduce(
-    operation: Operator, x: Tensor, axes: Any = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0
+    operation: Operator, x: Tensor, axes: Any = None, *, keepdims: int, noop_with_empty_axes: int = 0
 ) -> Any:
     chosen = _whole(axes or ()) or (() if noop_with_empty_axes else range(x.array.ndim))
     return operation(x, chosen, bool(keepdims))
 
 
 def _reshape(x: Tensor, shape: Any, *, allowzero: int = 0) -> Tensor:
-    sides = [side if side or allowzero else x.array.shape[axis] for axis, side in enumerate(_whole(shape))]
+    sides = [side if side or allowzero else x.shape[axis] for axis, side in enumerate(_whole(shape))]
     return x.holding(x.array.reshape(sides))
+
+
+def _scaler(x: Tensor, *, offset: Sequence[float] = (0,), scale: Sequence[float] = (1,)) -> Tensor:
+    if x.array.ndim > 2 and len(offset) * len(scale) > 1:
+        raise ValueError("its input has more than two axes, so which holds the features is not specified")
+    shift, factor = (constant(np.array(numbers, float)).broadcast(x.shape) for numbers in (offset, scale))
+    return multiply(subtract(x, shift), factor)
 
 
 def _slice(x: Tensor, starts: Any, ends: Any, axes: Any = None, steps: Any = None) -> Tensor:
@@ -211,10 +208,57 @@ def _slice(x: Tensor, starts: Any, ends: Any, axes: Any = None, steps: Any = Non
     axes, steps = _whole(axes or range(len(starts))), _whole(steps or [1] * len(starts))
     for axis, start, end, step in zip(axes, starts, _whole(ends), steps, strict=True):
         # Stepping backwards from before the first entry, Python takes nothing but ONNX takes that entry.
-        picks[axis] = slice(max(start, -x.array.shape[axis]), end, step)
+        picks[axis] = slice(max(start, -x.shape[axis]), end, step)
     return x.holding(x.array[tuple(picks)])
 
 
 def _split(x: Tensor, split: Any = None, *, axis: int = 0, num_outputs: int) -> list[Tensor]:
-    sizes = _whole(split or [-(-x.array.shape[axis] // num_outputs)] * num_outputs)
+    sizes = _whole(split or [-(-x.shape[axis] // num_outputs)] * num_outputs)
+    if split and (sum(sizes) != x.shape[axis] or min(sizes) < 0):
+        raise ValueError(f"the sizes {list(sizes)} do not split an axis of {x.shape[axis]}")
     return [x.holding(part) for part in np.split(x.array, np.cumsum(sizes)[:-1], axis)]
+
+
+OPERATORS: dict[str, Operator] = {
+    "Abs": tensors.absolute,
+    "Add": add,
+    "BatchNormalization": _batch_norm,
+    "Cast": _cast,
+    "Clip": lambda x, min=None, max=None: tensors.clip(x, _bound(min), _bound(max)),
+    "Concat": lambda *parts, axis: tensors.concatenate(parts, axis),
+    "Constant": _constant,
+    "ConstantOfShape": _constant_of_shape,
+    "Div": tensors.divide,
+    "Dropout": _dropout,
+    "Expand": lambda x, shape: x.broadcast(np.broadcast_shapes(x.shape, _whole(shape))),
+    "Flatten": _flatten,
+    "Gather": _gather,
+    "GatherND": _gather_nd,
+    "Gemm": _gemm,
+    "Identity": lambda x: x,
+    "LeakyRelu": lambda x, alpha: tensors.leaky_relu(x, constant(alpha)),
+    "MatMul": matmul,
+    "Max": partial(_pairwise, tensors.maximum),
+    "Min": partial(_pairwise, tensors.minimum),
+    "Mul": multiply,
+    "Neg": tensors.negate,
+    "PRelu": tensors.leaky_relu,
+    "ReduceMean": partial(_reduce, tensors.mean_over),
+    "ReduceSum": partial(_reduce, tensors.sum_over),
+    "Relu": tensors.relu,
+    "Reshape": _reshape,
+    "Shape": lambda x, start=0, end=None: constant(np.array(x.shape[start:end], np.int64)),
+    "Slice": _slice,
+    "Split": _split,
+    "Sqrt": tensors.square_root,
+    "Squeeze": lambda x, axes=None: x.holding(x.array.squeeze(_whole(axes or ()) or None)),
+    "Sub": subtract,
+    "Sum": add,
+    "Transpose": lambda x, perm=None: x.holding(x.array.transpose(perm)),
+    "Unsqueeze": lambda x, axes: x.holding(np.expand_dims(x.array, _whole(axes))),
+    "ai.onnx.ml.Scaler": _scaler,
+}
+_BEFORE_SET_7: dict[str, Operator] = {
+    **{name: partial(_aligned, OPERATORS[name]) for name in ("Add", "Div", "Mul", "Sub")},
+    "PRelu": _slope_for_each_channel,
+}

@@ -11,15 +11,17 @@ from typing import Any
 
 import onnx
 from google.protobuf.message import DecodeError
-from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, defs, helper, numpy_helper
 
+from exactnets.formats import onnx_operators
 from exactnets.formats.onnx_bumps import recognise
-from exactnets.formats.onnx_operators import operators
 from exactnets.nets.net import Net
-from exactnets.nets.tensors import Tensor, constant, limit_size
-from exactnets.nets.tracing import Trace
+from exactnets.nets.tensors import flattened
+from exactnets.nets.tracing import Tensor, Trace, limit_size
 
-MAX_FILE_BYTES = 2**30
+MAX_FILE_BYTES, MAX_STORED = 2**30, 2**28
+BLOCK_END = "exactnets/block"
+"""How the name of a node begins if a block of a written net ends there. It moves only the borders between blocks."""
 _REALS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
 
@@ -45,8 +47,6 @@ class OnnxModel:
     net: Net
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
-    is_exact: bool
-    """False if the square root of a batch normalization had to be rounded."""
 
 
 def read_onnx(path: str | os.PathLike[str]) -> OnnxModel:
@@ -58,19 +58,20 @@ def read_onnx(path: str | os.PathLike[str]) -> OnnxModel:
 
 
 def read_model(path: Path) -> OnnxModel:
-    graph = _parse(path).graph
+    model = _parse(path)
+    graph = model.graph
     stored = {tensor.name for tensor in graph.initializer}
     nodes = _needed(graph)
     inputs = tuple(_input_port(value) for value in graph.input if value.name not in stored)
     trace = Trace([port.shape for port in inputs])
-    interpreter = _Interpreter(trace, path.parent)
+    interpreter = _Interpreter(trace, path.parent, _operator_sets(model))
     interpreter.require_supported(nodes)
     results = interpreter.run(graph, dict(zip([port.name for port in inputs], trace.inputs, strict=True)))
     outputs = tuple(
-        Port(value.name, result.array.shape, _dtype(value), next(iter(_open_axes(value)), None))
+        Port(value.name, result.shape, _dtype(value), next(iter(_open_axes(value)), None))
         for value, result in zip(graph.output, results, strict=True)
     )
-    return OnnxModel(trace.net(results), inputs, outputs, trace.is_exact)
+    return OnnxModel(trace.net(flattened(results)), inputs, outputs)
 
 
 def _parse(path: Path) -> onnx.ModelProto:
@@ -90,6 +91,20 @@ def _parse(path: Path) -> onnx.ModelProto:
     if model.graph.sparse_initializer:
         raise ValueError("sparse initializers are not supported; store the weights as dense tensors")
     return model
+
+
+def _operator_sets(model: onnx.ModelProto) -> dict[str, int]:
+    """The version for each domain. Of several, the highest binds."""
+    sets = {"": 1} if model.ir_version < 3 else {}
+    for entry in sorted(model.opset_import, key=lambda entry: entry.version):
+        sets[_domain(entry)] = entry.version
+    if any(_domain(function) in onnx_operators.NEWEST_SETS for function in model.functions):
+        raise ValueError("the model defines functions in a standard domain; inline them with onnx.inliner")
+    return sets
+
+
+def _domain(entry: Any) -> str:
+    return "" if entry.domain == "ai.onnx" else str(entry.domain)
 
 
 def _open_axes(value: ValueInfoProto) -> list[int]:
@@ -131,7 +146,7 @@ def _names_read(node: NodeProto) -> list[str]:
 
 
 def _operator(node: NodeProto) -> str:
-    return str(node.op_type) if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
+    return f"{node.domain}.{node.op_type}" if _domain(node) else str(node.op_type)
 
 
 def _label(node: NodeProto) -> str:
@@ -140,12 +155,12 @@ def _label(node: NodeProto) -> str:
 
 
 class _Interpreter:
-    def __init__(self, trace: Trace, folder: Path) -> None:
-        self._trace, self._folder, self._operators = trace, folder.resolve(), operators(trace)
+    def __init__(self, trace: Trace, folder: Path, sets: dict[str, int]) -> None:
+        self._trace, self._folder, self._sets = trace, folder.resolve(), sets
 
     def require_supported(self, nodes: Sequence[NodeProto]) -> None:
         for node in nodes:
-            if _operator(node) not in (*self._operators, "Scan"):
+            if _operator(node) not in (*onnx_operators.OPERATORS, "Scan"):
                 raise ValueError(
                     f"unsupported operator {_label(node)}. An exact net is made of affine maps, Relu, LeakyRelu, "
                     "Abs, Min, Max and Clip; of a classifier, export the logits"
@@ -170,23 +185,46 @@ class _Interpreter:
         return [_look_up(values, value.name) for value in graph.output]
 
     def _apply(self, node: NodeProto, values: dict[str, Tensor]) -> list[Tensor]:
-        inputs = [_look_up(values, name) if name else None for name in node.input]
+        inputs, schema = [_look_up(values, name) if name else None for name in node.input], self._schema(node)
         attributes = {attribute.name: self._attribute(attribute) for attribute in node.attribute}
         if node.op_type == "Scan":
             return self._scan(node, attributes, values)
         if node.op_type == "Split":
-            attributes["num_outputs"] = len(node.output)
+            attributes.setdefault("num_outputs", len(node.output))
         if node.op_type == "BatchNormalization" and any(node.output[1:]):
             attributes["training_mode"] = 1
-        result = self._operators[_operator(node)](*inputs, **attributes)
-        return result if isinstance(result, list) else [result]
+        result = onnx_operators.apply(_operator(node), schema, inputs, attributes)
+        if isinstance(result, list):
+            return result
+        return [self._trace.keep(result) if node.name[: len(BLOCK_END)] == BLOCK_END else result]
+
+    def _schema(self, node: NodeProto) -> Any:
+        domain = _domain(node)
+        installed = defs.onnx_ml_opset_version() if domain else defs.onnx_opset_version()
+        if (version := self._sets.get(domain)) is None:
+            raise ValueError("the model does not say which operator set it uses; export it again")
+        if not 1 <= version <= installed:
+            raise ValueError(
+                f"operator set {version} is unknown to onnx {onnx.__version__}; upgrade onnx, or export the "
+                f"model with set {installed} or earlier"
+            )
+        if not defs.has(node.op_type, version, domain):
+            raise ValueError(f"operator set {version} has no such operator")
+        schema, newest = defs.get_schema(node.op_type, version, domain), onnx_operators.NEWEST_SETS[domain]
+        if schema.since_version > newest:
+            raise ValueError(f"it changed in operator set {schema.since_version}; export with set {newest}")
+        known = schema.attributes
+        for attribute in node.attribute:
+            if attribute.name not in known or attribute.type != known[attribute.name].type.value:
+                raise ValueError(f"operator set {version} gives it no such attribute {attribute.name!r:.80}")
+        return schema
 
     def _scan(self, node: NodeProto, attributes: dict[str, Any], values: dict[str, Tensor]) -> list[Tensor]:
         body, rows = attributes.pop("body"), values[node.input[0]]
         if attributes != {"num_scan_inputs": 1} or len(node.input) != 1 or len(rows.array) != 1:
             raise ValueError("a Scan may only take the rows of the batch one by one, with no state")
-        if (bumps := recognise(node, body, values)) and (sums := self._trace.bump_sums(rows, bumps)):
-            return [sums]
+        if rows.rows().value == 0 and (bumps := recognise(node, body, values)):
+            return [self._trace.apply(bumps, (1, -1))]
         results = self.run(body, values | {body.input[0].name: rows.holding(rows.array[0])})
         return [result.holding(result.array[None]) for result in results]
 
@@ -196,16 +234,16 @@ class _Interpreter:
 
     def _stored(self, tensor: TensorProto) -> Tensor:
         try:
-            limit_size(tensor.dims)
+            limit_size(tensor.dims, MAX_STORED)
             for entry in tensor.external_data:
                 if entry.key == "location":
                     self._require_beside(entry.value)
             array = numpy_helper.to_array(tensor, str(self._folder))
         except (ValueError, TypeError, KeyError, OSError, onnx.checker.ValidationError) as error:
             raise ValueError(f"cannot read the tensor {tensor.name!r:.80}: {error}") from None
-        if array.dtype.kind not in "biufV":
+        if array.dtype.kind not in "biufV" or "complex" in array.dtype.name:
             raise ValueError(f"the tensor {tensor.name!r:.80} does not hold real numbers; store floats")
-        return constant(array)
+        return onnx_operators.stored(array)
 
     def _require_beside(self, location: str) -> None:
         target = (self._folder / location).resolve()

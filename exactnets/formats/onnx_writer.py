@@ -1,8 +1,7 @@
 """A net as an ONNX graph whose meaning over the reals is the net itself; see docs/formats.md."""
 
-from fractions import Fraction
-from functools import partial
-from itertools import chain
+from collections.abc import Callable
+from functools import singledispatchmethod
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,20 @@ from onnx import ModelProto, NodeProto, helper
 from scipy.sparse import csr_array
 
 from exactnets.formats.onnx_bumps import bump_node
-from exactnets.formats.onnx_constants import Constants, in_order
-from exactnets.nets.blocks import Bumps
-from exactnets.nets.layer import Layer
+from exactnets.formats.onnx_constants import Constants
+from exactnets.formats.onnx_reader import BLOCK_END
+from exactnets.nets.arrays import Array, ExactArray
+from exactnets.nets.blocks import Affine, Block, Bumps, Relu, Root
 from exactnets.nets.net import Net
-from exactnets.nets.tensors import MAX_ENTRIES
-from exactnets.numeric.export import FloatBumps, run_layers
-from exactnets.numeric.floats import Array
-from exactnets.numeric.matrix import Matrix
+from exactnets.numeric.export import FloatBumps
 
 OPSET, IR_VERSION = 17, 8
 INPUT, OUTPUT, BATCH = "input", "output", "batch"
 SPARSE_FROM = 2**18
 SPARSE_SHARE = 1 / 16
+
+Step = Callable[[list[Array]], Array]
+"""A block's float operations in NumPy. A value has a column for each point."""
 
 
 class Graph:
@@ -32,14 +32,20 @@ class Graph:
         self._constants = Constants(dtype, exact=exact)
         self._element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._nodes: list[NodeProto] = []
-        self._layers: list[tuple[Any, Array]] = []
-        self._bumps: FloatBumps | None = None
-        if any(map(_is_sparse, net.layers)):
+        self._steps: list[Step] = []
+        self._names: list[str] = []
+        terms = [term for block in net.blocks if isinstance(block, Affine) for term in block.terms]
+        if any(_is_sparse(weights) for _, weights in terms):
             self._row_by_row(net)
         else:
             self._forward(net, INPUT, OUTPUT)
         self.model, self.is_exact = self._model(net), self._constants.is_exact
-        self.run = partial(run_layers, self._layers, bumps=self._bumps)
+
+    def run(self, X: Array) -> Array:
+        values = [np.ascontiguousarray(X.T)]
+        for step in self._steps:
+            values.append(step(values))
+        return values[-1].T
 
     def _model(self, net: Net) -> ModelProto:
         graph = helper.make_graph(
@@ -60,9 +66,12 @@ class Graph:
         self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
+    def _integers(self, name: str, *values: int) -> str:
+        return self._constants.store(name, np.array(values, np.int64))
+
     def _row_by_row(self, net: Net) -> None:
         """Inside a Scan, the memory that wide layers take does not grow with the batch."""
-        axis = self._constants.store("batch_axis", np.array([0], np.int64))
+        axis = self._integers("batch_axis", 0)
         self._forward(net, self._node("Unsqueeze", ["row", axis], "row_input"), "row_output")
         self._node("Squeeze", ["row_output", axis], "row_result")
         body = helper.make_graph(
@@ -74,68 +83,119 @@ class Graph:
         self._nodes = [helper.make_node("Scan", [INPUT], [OUTPUT], body=body, num_scan_inputs=1)]
 
     def _forward(self, net: Net, x: str, output: str) -> None:
-        value = x
-        for index, layer in enumerate(net.layers):
-            value = self._affine(layer, index, value, output if index == net.depth else f"z{index}")
-            if index < net.depth:
-                value = self._node("Relu", [value], f"h{index}")
+        self._names = [x, *(f"value{value}" for value in range(1, len(net.blocks))), output]
+        for index, block in enumerate(net.blocks):
+            self._steps.append(self._block(block, str(index), self._names[index + 1]))
 
-    def _affine(self, layer: Layer, index: int, x: str, output: str) -> str:
-        matrix, name, bias_name = Matrix(layer), f"W{index}", f"b{index}"
-        bias = self._constants.rational(bias_name, layer.bias, in_order(layer.n_outputs))
-        if _is_sparse(layer):
-            weights = self._sparse_product(matrix, name, x)
-            self._node("Add", [f"{name}_product", bias_name], output)
+    @singledispatchmethod
+    def _block(self, block: Block, label: str, output: str) -> Step:
+        raise ValueError(f"a block of the kind {block.name} cannot be written as ONNX; save the net as .json")
+
+    @_block.register
+    def _relu(self, block: Relu, label: str, output: str) -> Step:
+        self._node("Relu", [self._names[block.source]], output)
+        return lambda values: np.maximum(values[block.source], 0)
+
+    @_block.register
+    def _root(self, block: Root, label: str, output: str) -> Step:
+        constants, squares = self._constants, block.squares
+        roots = np.sqrt(constants.rational(f"squares{label}", abs(squares)))
+        signs = np.where(squares.spread(squares.values < 0), -1, 1).astype(constants.dtype)
+        self._node("Sqrt", [f"squares{label}"], f"roots{label}")
+        self._node("Mul", [constants.store(f"signs{label}", signs), f"roots{label}"], f"factors{label}")
+        self._node("Mul", [self._names[block.source], f"factors{label}"], f"scaled{label}")
+        bias = constants.rational(f"b{label}", block.bias)
+        self._node("Add", [f"scaled{label}", f"b{label}"], output, name=BLOCK_END + label)
+        return lambda values: (signs * roots)[:, None] * values[block.source] + bias[:, None]
+
+    @_block.register
+    def _affine(self, block: Affine, label: str, output: str) -> Step:
+        bias, parts, matrices = self._constants.rational(f"b{label}", block.bias), [], []
+        for index, (source, weights) in enumerate(block.terms):
+            name = f"W{label}_{index}" if index else f"W{label}"
+            product, matrix = self._product(weights, name, self._names[source])
+            parts.append(product)
+            matrices.append((source, matrix))
+        if not parts:
+            rows = self._node("Shape", [self._names[0]], f"rows{label}", end=1)
+            self._node("Concat", [rows, self._integers(f"one{label}", 1)], f"shape{label}", axis=0)
+            self._node("Expand", [f"b{label}", f"shape{label}"], output)
+        elif parts == [f"W{label}_product"] and self._nodes[-1].op_type == "Gemm":
+            self._nodes[-1].input.append(f"b{label}")
+            self._nodes[-1].output[0] = output
         else:
-            places = matrix.dense(np.arange(len(matrix.weights)) + 1) - 1
-            weights = self._constants.rational(name, matrix.exact_weights(), places)
-            self._node("Gemm", [x, name, bias_name], output, transB=1)
-        self._layers.append((weights, bias))
-        return output
+            self._node("Sum" if len(parts) > 1 else "Add", [*parts, f"b{label}"], output)
+        self._nodes[-1].name = BLOCK_END + label
 
-    def _sparse_product(self, matrix: Matrix, name: str, x: str) -> Any:
+        def step(values: list[Array]) -> Array:
+            total = np.zeros((len(bias), values[0].shape[1]), bias.dtype)
+            for source, matrix in matrices:
+                total += matrix @ values[source]
+            return np.add(total, bias[:, None], out=total)
+
+        return step
+
+    def _product(self, weights: ExactArray, name: str, x: str) -> tuple[str, Any]:
+        """The name of x times the matrix, and the floats that a runtime has for the matrix."""
+        if _is_diagonal(weights):
+            steps, diagonal = np.arange(len(weights) + 1), np.ones(len(weights), self._constants.dtype)
+            if not weights.is_identity:
+                diagonal = self._constants.rational(name, weights.take(steps[:-1] * len(steps)))
+                x = self._node("Mul", [x, name], f"{name}_product")
+            return x, csr_array((diagonal, steps[:-1], steps))
+        if _is_sparse(weights):
+            return f"{name}_product", self._gathered(weights, name, x)
+        matrix = self._constants.rational(name, weights)
+        return self._node("Gemm", [x, name], f"{name}_product", transB=1), matrix
+
+    def _gathered(self, weights: ExactArray, name: str, x: str) -> Any:
         """Each unit gathers what it reads. Units go in groups of like length, so that little is padding."""
-        store, ranks = self._constants.store, np.frexp(np.maximum(matrix.counts, 1))[1]
-        axis, sums = store(f"{name}_axis", np.array([2], np.int64)), []
-        entries, starts = (
-            np.zeros(len(matrix.weights), self._constants.dtype),
-            np.r_[0, np.cumsum(matrix.counts)],
-        )
+        store, (rows, columns) = self._constants.store, weights.coordinates
+        counts = np.bincount(rows, minlength=len(weights))
+        starts, ranks = np.cumsum(counts) - counts, np.frexp(np.maximum(counts, 1))[1]
+        axis, sums = self._integers(f"{name}_axis", 2), []
+        entries = np.zeros(len(rows), self._constants.dtype)
         for rank in np.unique(ranks):
             group, units = f"{name}_group{rank}", np.flatnonzero(ranks == rank)
-            steps = np.arange(max(1, matrix.counts[units].max()))
-            used = steps < matrix.counts[units, None]
-            positions = (starts[units, None] + steps)[used]
-            places, columns = np.full(used.shape, -1), np.zeros(used.shape, np.int32)
-            places[used], columns[used] = np.arange(len(positions)), matrix.columns[positions]
-            values = chain.from_iterable(matrix.exact.rows[unit][1] for unit in units)
-            entries[positions] = self._constants.rational(group, values, places)[used]
-            read = self._node("Gather", [x, store(f"{group}_columns", columns)], f"{group}_read", axis=1)
-            terms = self._node("Mul", [read, group], f"{group}_terms")
+            steps = np.arange(max(1, counts[units].max()))
+            used = steps < counts[units, None]
+            at, read = (starts[units, None] + steps)[used], np.zeros(used.shape, np.int32)
+            read[used] = columns[at]
+            table = ExactArray(used.shape, weights.values[at], np.flatnonzero(used), weights.denominator)
+            entries[at] = self._constants.rational(group, table)[used]
+            self._node("Gather", [x, store(f"{group}_columns", read)], f"{group}_read", axis=1)
+            terms = self._node("Mul", [f"{group}_read", group], f"{group}_terms")
             sums.append(self._node("ReduceSum", [terms, axis], f"{group}_sums", keepdims=0))
         order = store(f"{name}_order", np.argsort(np.argsort(ranks, kind="stable")).astype(np.int32))
         grouped = self._node("Concat", sums, f"{name}_grouped", axis=1)
         self._node("Gather", [grouped, order], f"{name}_product", axis=1)
-        return csr_array((entries, matrix.columns, starts), matrix.shape)
+        return weights.compressed(entries)
 
-    def _bump_sums(self, bumps: Bumps, x: str) -> str:
-        constants, count = self._constants, len(bumps.centres)
-        exact = list(chain.from_iterable(bumps.centres))
+    @_block.register
+    def _bumps(self, block: Bumps, label: str, output: str) -> Step:
+        names = [f"{name}{label}" for name in ("centres", "centre_remainders", "tau", "heights")]
         # x - centre is taken in two steps, so that a thin ramp is not displaced by the centre's rounding.
-        near = [Fraction(constants.nearest("centres", value)) for value in exact]
-        rest = [value - high for value, high in zip(exact, near, strict=True)]
-        places = in_order(count, bumps.n_inputs).T
-        self._bumps = FloatBumps(
-            constants.rational("centres", near, places).T,
-            constants.rational("centre_remainders", rest, places if any(rest) else np.array([[-1]])).T,
-            constants.rational("tau", [bumps.tau], in_order()),
-            constants.rational("heights", chain.from_iterable(bumps.heights), in_order(count, bumps.n_sums)),
+        centres = block.centres.transposed()
+        near = ExactArray(centres.shape, self._constants.nearest(names[0], centres), centres.positions)
+        rest = centres + -near
+        arrays = near, rest if rest.n_nonzero else ExactArray.zeros(1, 1), ExactArray((), [block.tau])
+        highs, lows, tau, heights = map(self._constants.rational, names, [*arrays, block.heights])
+        bumps = FloatBumps(highs.T, lows.T, tau, heights)
+        self._nodes.append(
+            bump_node(self._names[0], names, output, element=self._element, compact=block.compact)
         )
-        tensors = "centres", "centre_remainders", "tau", "heights"
-        self._nodes.append(bump_node(x, tensors, "sums", element=self._element, compact=bumps.compact))
-        return "sums"
+        return lambda values: bumps.sums(values[0].T).T
 
 
-def _is_sparse(layer: Layer) -> bool:
-    size = layer.n_inputs * layer.n_outputs
-    return size > MAX_ENTRIES or (size >= SPARSE_FROM and layer.n_nonzero < SPARSE_SHARE * size)
+def _is_diagonal(weights: ExactArray) -> bool:
+    size = len(weights)
+    return (
+        weights.shape[1] == size > 1
+        and weights.n_nonzero <= size
+        and not (weights.places[weights.values != 0] % (size + 1)).any()
+    )
+
+
+def _is_sparse(weights: ExactArray) -> bool:
+    is_thin = weights.size >= SPARSE_FROM and weights.n_nonzero < SPARSE_SHARE * weights.size
+    return is_thin and not _is_diagonal(weights)

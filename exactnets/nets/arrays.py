@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -116,15 +117,21 @@ class ExactArray:
                 for part, top, left in listed
             ]
         )
-        distinct, first, where = np.unique(positions, return_index=True, return_inverse=True)
-        forms = {(part.values.dtype == object, part.denominator) for part, _, _ in listed}
-        if len(distinct) == len(positions) and len(forms) == 1:
-            values = np.concatenate([part.values for part, _, _ in listed])
-            return cls(shape, values[first], distinct, listed[0][0].denominator)
-        values = np.concatenate([part.fractions for part, _, _ in listed])
-        totals, repeats = values[first], np.flatnonzero(first[where] != np.arange(len(where)))
-        np.add.at(totals, where[repeats], values[repeats])
-        return cls(shape, totals, distinct)
+        return cls._placed(shape, [part for part, _, _ in listed], positions)
+
+    @classmethod
+    def _placed(cls, shape: Sequence[int], parts: Sequence[ExactArray], positions: Array) -> ExactArray:
+        """The parts' values, one after another, at these positions. Those that meet are added."""
+        is_uniform = len({(part.values.dtype == object, part.denominator) for part in parts}) == 1
+        values = np.concatenate([part.values if is_uniform else part.fractions for part in parts])
+        kept = np.flatnonzero((positions >= 0) & (values != 0))
+        kept = kept[np.argsort(positions[kept], kind="stable")]
+        values, positions = values[kept], positions[kept]
+        firsts = np.flatnonzero(np.diff(positions, prepend=-1))
+        if len(firsts) < len(positions):
+            values = np.add.reduceat(np.concatenate([part.fractions for part in parts])[kept], firsts)
+            return cls(shape, values, positions[firsts])
+        return cls(shape, values, positions, parts[0].denominator if is_uniform else 1)
 
     @property
     def size(self) -> int:
@@ -146,8 +153,7 @@ class ExactArray:
         if self.values.dtype == object:
             return self.values
         distinct, where = np.unique(self.values, return_inverse=True)
-        ratios = map(float.as_integer_ratio, distinct.tolist())
-        return np.array([Fraction(p, q * self.denominator) for p, q in ratios], object)[where]
+        return np.array(_as_fractions(distinct, self.denominator), object)[where]
 
     @property
     def floats(self) -> Array:
@@ -196,9 +202,6 @@ class ExactArray:
     def axes(self) -> list[Axis]:
         return [_axis(column) for column in self.spread(self.values).T]
 
-    def take_rows(self, rows: Array) -> ExactArray:
-        return self.take(rows[:, None] * self.shape[1] + np.arange(self.shape[1]))
-
     def take(self, positions: Array) -> ExactArray:
         """The entries at an array of row-major positions, in its shape."""
         if self.positions is None:
@@ -208,6 +211,20 @@ class ExactArray:
         (found,) = np.nonzero(at < len(self.positions))
         found = found[self.positions[at[found]] == wanted[found]]
         return ExactArray(positions.shape, self.values[at[found]], found, self.denominator)
+
+    def take_rows(self, rows: Array) -> ExactArray:
+        """The matrix of these rows."""
+        shape = len(rows), self.shape[1]
+        if self.positions is None:
+            return ExactArray(shape, self.values.reshape(self.shape)[rows], None, self.denominator)
+        counts = np.diff(self._starts)[rows]
+        at = np.repeat(self._starts[rows] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        positions = np.repeat(np.arange(len(rows)), counts) * shape[1] + self.positions[at] % shape[1]
+        return ExactArray(shape, self.values[at], positions, self.denominator)
+
+    def scattered(self, shape: Sequence[int], positions: Array) -> ExactArray:
+        """Each of `values` moved to its new position, or dropped if that is negative. Those that meet are added."""
+        return self._placed(shape, [self], positions)
 
     def reshaped(self, *shape: int) -> ExactArray:
         return ExactArray(shape, self.values, self.positions, self.denominator)
@@ -252,8 +269,8 @@ class ExactArray:
         if not self.n_nonzero or not other.n_nonzero:
             return ExactArray.zeros(*shape)
         if len(shape) == 2:
-            if self._is_identity or other._is_identity:
-                return other if self._is_identity else self
+            if self.is_identity or other.is_identity:
+                return other if self.is_identity else self
             n_products = np.diff(other._starts)[self.coordinates[1]].sum()
             if n_products <= 4 * (len(self.values) + len(other.values)) or 16 * other.n_nonzero < other.size:
                 return ExactArray.from_rows(shape[1], (_mixed(row, other.rows) for row in self.rows))
@@ -265,17 +282,54 @@ class ExactArray:
         return ExactArray(shape, [Fraction(value, scale * below) for value in image.ravel().tolist()])
 
     @property
-    def _is_identity(self) -> bool:
+    def is_identity(self) -> bool:
         return self.shape == (self.n_nonzero,) * 2 and self == ExactArray.identity(self.n_nonzero)
 
     def __add__(self, other: ExactArray) -> ExactArray:
-        if self.n_nonzero and other.n_nonzero and self.is_floats and other.is_floats:
-            a, b = self.spread(self.floats), other.spread(other.floats)
+        if not self.n_nonzero or not other.n_nonzero:
+            return self if self.n_nonzero else other
+        positions, a, b = self._aligned(other)
+        if object not in (a.dtype, b.dtype) and self.denominator == other.denominator:
             with np.errstate(all="ignore"):
                 # The larger term's subtraction from the sum is exact, and shows any rounding.
-                if ((total := a + b) - a == b).all() and (total - b == a).all():
-                    return ExactArray(self.shape, total)
-        return ExactArray.assembled(self.shape, [(self, 0, 0), (other, 0, 0)])
+                if ((total := a.astype(float) + b) - a == b).all() and (total - b == a).all():
+                    return ExactArray(self.shape, total, positions, self.denominator)
+        return self.joined(other, operator.add)
+
+    def __mul__(self, other: ExactArray) -> ExactArray:
+        """Entry by entry."""
+        positions, a, b = self._aligned(other)
+        if object not in (a.dtype, b.dtype) and (
+            max(a.itemsize, b.itemsize) < 8
+            or any(np.isin(np.frexp(v)[0], (0, 0.5, -0.5)).all() for v in (a, b))
+        ):
+            with np.errstate(all="ignore"):
+                product = a.astype(float) * b
+            is_normal = np.isfinite(product) & (abs(product) > np.finfo(float).tiny)
+            if (is_normal | (a == 0) | (b == 0)).all():
+                return ExactArray(self.shape, product, positions, self.denominator * other.denominator)
+        return self.joined(other, operator.mul)
+
+    def joined(self, other: ExactArray, function: Callable[[Fraction, Fraction], Fraction]) -> ExactArray:
+        """A function of two entries that is 0 at (0, 0). It is called once for each distinct pair of floats."""
+        positions, a, b = self._aligned(other)
+        where = np.arange(len(a))
+        if object not in (a.dtype, b.dtype):
+            pairs, where = np.unique(a.astype(float) + 1j * b.astype(float), return_inverse=True)
+            a, b = pairs.real, pairs.imag
+        sides = _as_fractions(a, self.denominator), _as_fractions(b, other.denominator)
+        values, denominator = _simplest(np.array(list(map(function, *sides)), object), 1)
+        return ExactArray(self.shape, values[where], positions, denominator)
+
+    def _aligned(self, other: ExactArray) -> tuple[Array | None, Array, Array]:
+        """The positions that either holds, and the `values` of each at them."""
+        if self.positions is None or other.positions is None:
+            return None, self.spread(self.values).ravel(), other.spread(other.values).ravel()
+        positions = np.union1d(self.positions, other.positions)
+        a, b = (np.zeros(len(positions), part.values.dtype) for part in (self, other))
+        a[np.searchsorted(positions, self.positions)] = self.values
+        b[np.searchsorted(positions, other.positions)] = other.values
+        return positions, a, b
 
     def __neg__(self) -> ExactArray:
         return ExactArray(self.shape, -self.values, self.positions, self.denominator)
@@ -372,6 +426,10 @@ def _axis(column: Array) -> Axis:
     if column[first[ranks]].tolist() == column.tolist():
         return Axis(column[first], ranks)
     return Axis(*np.unique(column, return_inverse=True))
+
+
+def _as_fractions(values: Array, denominator: int) -> list[Fraction]:
+    return [Fraction(p, q * denominator) for p, q in (value.as_integer_ratio() for value in values.tolist())]
 
 
 def _fits_floats(data: Array) -> bool:

@@ -1,153 +1,166 @@
-"""The ReLU units that a graph of tensors calls for, and the net that they make."""
+"""A net under construction, and the tensors of another framework's graph that stand for parts of it.
+
+A tensor that depends on the input is an array of row numbers of an affine map. So NumPy's rules for shapes do all the
+reshaping, and the map becomes a block only when something has to read it.
+"""
+
+from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Sequence
-from fractions import Fraction
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from exactnets.core.expr import MAX_VARIABLES, Expr, Variable, affine, rectify
-from exactnets.nets.affine_forms import ONE, ZERO, Form
-from exactnets.nets.blocks import Bumps
-from exactnets.nets.layer import Layer
+from exactnets.checker.tensors import root_ends
+from exactnets.core.expr import MAX_VARIABLES
+from exactnets.nets.arrays import Array, ExactArray
+from exactnets.nets.blocks import Affine, Block, Root
 from exactnets.nets.net import Net
-from exactnets.nets.tensors import Tensor, add, constant, multiply, negate, objects, subtract
+from exactnets.nets.wiring import pruned
 
-ROOT_BITS = 64
+MAX_ENTRIES = 20_000_000
 
 
-class RoundedRoot(UserWarning):
-    """A model holds an irrational square root, so the net that was read is not exactly the model."""
+@dataclass(eq=False)
+class Form:
+    """An affine map of the values of a trace or, without one, of nothing: its bias is then exact constants."""
+
+    affine: Affine
+    trace: Trace | None = None
+    value: int | None = None
+    """The value that holds it, if one does. `affine` is then a copy of that value."""
+
+    @property
+    def is_light(self) -> bool:
+        """Whether it has few weights for each row, so that arithmetic on them costs no more than on a bias."""
+        return sum(weights.n_nonzero for _, weights in self.affine.terms) <= 2 * len(self.affine.bias)
+
+    def tensor(self, shape: Sequence[int]) -> Tensor:
+        return Tensor(np.arange(len(self.affine.bias)).reshape(shape), self)
+
+    def settle(self) -> int:
+        """The value that holds it. Every tensor of this form reads that value from now on."""
+        assert self.trace
+        if self.value is None:
+            self.value = self.trace.append(self.affine)
+            self.affine = Affine.copy_of(self.value, len(self.affine.bias))
+        return self.value
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """Row numbers of the `form` or, without one, constants as they were stored."""
+
+    array: Array
+    form: Form | None = None
+    is_root: bool = False
+    """If so, each constant q stands for sign(q) sqrt(|q|)."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.array.shape)
+
+    @property
+    def varies(self) -> bool:
+        return self.form is not None and self.form.trace is not None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.form is None and self.array.dtype.kind in "biu"
+
+    def holding(self, array: Any) -> Tensor:
+        """The same kind of tensor, with entries picked from this one."""
+        return replace(self, array=np.asarray(array, self.array.dtype))
+
+    def broadcast(self, shape: Sequence[int]) -> Tensor:
+        if self.shape != tuple(shape):
+            limit_size(shape)
+        return self.holding(np.broadcast_to(self.array, shape))
+
+    def exact(self) -> ExactArray:
+        """The entries of a constant, as a vector."""
+        if self.varies:
+            raise ValueError("it needs a constant where a tensor depends on the input")
+        return self.rows().affine.bias
+
+    def rows(self) -> Form:
+        """The form whose rows are the entries, in row-major order."""
+        form, picks = self.form, self.array.ravel()
+        if self.is_root:
+            ends = [root_ends(square, 1) for square in replace(self, is_root=False).exact()]
+            if any(low != high for low, high in ends):
+                raise ValueError("an irrational square root may only multiply or divide a tensor")
+            return Form(Affine((), ExactArray(picks.shape, [low for low, _ in ends])))
+        if form is None:
+            return Form(Affine((), ExactArray.of(picks, 1, "a constant")))
+        if np.array_equal(picks, np.arange(len(form.affine.bias))):
+            return form
+        if len(picks) > len(form.affine.bias) and not form.is_light:
+            form.settle()
+        terms = [(source, weights.take_rows(picks)) for source, weights in form.affine.terms]
+        read = tuple(term for term in terms if term[1].n_nonzero)
+        return Form(Affine(read, form.affine.bias.take(picks)), form.trace)
+
+
+def constant(values: Any, shape: Sequence[int] = ()) -> Tensor:
+    """Numbers as NumPy holds them, or an exact array in the given shape."""
+    if isinstance(values, ExactArray):
+        return Form(Affine((), values.reshaped(values.size))).tensor(shape)
+    return Tensor(np.asarray(values))
+
+
+def limit_size(shape: Sequence[int], most: int = MAX_ENTRIES) -> None:
+    if math.prod(max(1, int(side)) for side in shape) > most:
+        raise ValueError(f"a tensor of shape {list(shape)} is past the limit of {most:,} entries")
 
 
 class Trace:
-    """Numbers the sources: first the inputs, then units and sums of bumps as they arise."""
+    """The blocks so far. The net's input is the tensors `inputs`, flattened and joined."""
 
     def __init__(self, shapes: Sequence[Sequence[int]]) -> None:
-        self._n_inputs = sum(map(math.prod, shapes))
-        if self._n_inputs > MAX_VARIABLES:
-            raise ValueError(f"{self._n_inputs:,} inputs are past the limit of {MAX_VARIABLES:,}")
-        self._count = 0
-        self._stages: list[tuple[range, list[Form]]] = []
-        self._bumps: Bumps | None = None
-        self._sums = range(0)
-        self.inputs = [self._fresh(shape) for shape in shapes]
-        self.is_exact = True
+        counts = [math.prod(shape) for shape in shapes]
+        if sum(counts) > MAX_VARIABLES:
+            raise ValueError(f"{sum(counts):,} inputs are past the limit of {MAX_VARIABLES:,}")
+        self._blocks: list[Block] = []
+        self._sizes = [sum(counts)]
+        self._without_bias: dict[int, Root] = {}
+        self._kept: set[int] = set()
+        whole = self._value(0, [sum(counts)])
+        parts = np.split(whole.array, np.cumsum(counts[:-1], dtype=int))
+        self.inputs = [whole.holding(part.reshape(shape)) for part, shape in zip(parts, shapes, strict=False)]
 
-    def relu(self, *parts: Tensor) -> list[Tensor]:
-        """The positive part of each tensor; their units make up one layer."""
-        forms = [form for part in parts if part.varies for form in part.forms()]
-        if any(part.varies for part in parts):
-            self._stages.append((range(self._count, self._count + len(forms)), forms))
-        return [
-            self._fresh(part.array.shape)
-            if part.varies
-            else part.holding(np.maximum(part.array, np.array(ZERO if part.array.dtype == object else 0)))
-            for part in parts
+    def append(self, block: Block) -> int:
+        """The value of a new block. A shift of a root block that has no bias yet becomes its bias."""
+        if isinstance(block, Affine) and len(block.terms) == 1:
+            ((source, weights),) = block.terms
+            if source in self._without_bias and weights.is_identity:
+                block = replace(self._without_bias[source], bias=block.bias)
+        self._sizes.append(block.size(self._sizes))
+        self._blocks.append(block)
+        return len(self._blocks)
+
+    def apply(self, block: Block, shape: Sequence[int]) -> Tensor:
+        """The output of a new block. Its sources come from `x.rows().settle()`."""
+        value = self.append(block)
+        if isinstance(block, Root):
+            self._without_bias[value] = block
+        return self._value(value, shape)
+
+    def keep(self, x: Tensor) -> Tensor:
+        """The same tensor, as a block of its own that is folded into no other."""
+        self._kept.add(value := self.append(x.rows().affine))
+        return self._value(value, x.shape)
+
+    def net(self, output: Tensor) -> Net:
+        form = output.rows()
+        last = form.value or self.append(form.affine)
+        blocks = [
+            block.simplified() if isinstance(block, Root) and value not in self._kept else block
+            for value, block in enumerate(self._blocks, 1)
         ]
+        return Net(self._sizes[0], pruned(blocks, last))
 
-    def leaky_relu(self, x: Tensor, slope: Tensor) -> Tensor:
-        """Two units for each entry, so that no identity channel is needed."""
-        above, below = self.relu(x, negate(x))
-        return subtract(above, multiply(below, slope))
-
-    def absolute(self, x: Tensor) -> Tensor:
-        return self.leaky_relu(x, constant(-1))
-
-    def maximum(self, a: Tensor, b: Tensor) -> Tensor:
-        base, other = (b, a) if a.varies else (a, b)
-        if not base.varies and base.array.dtype.kind == "f" and np.isneginf(base.array).all():
-            return add(other, constant(np.zeros(base.array.shape)))
-        return add(base, self.relu(subtract(other, base))[0])
-
-    def minimum(self, a: Tensor, b: Tensor) -> Tensor:
-        # Negating the stored floats lets an infinite bound through.
-        a, b = (x.holding(-x.array) if x.array.dtype.kind == "f" else negate(x) for x in (a, b))
-        return negate(self.maximum(a, b))
-
-    def clip(self, x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
-        if low and high and x.varies and not (low.varies or high.varies):
-            ends = low.array, high.array
-            if np.all((-math.inf < ends[0]) & (ends[0] <= ends[1]) & (ends[1] < math.inf)):
-                rise, excess = self.relu(subtract(x, low), subtract(x, high))
-                return add(low, subtract(rise, excess))
-        x = self.maximum(x, low) if low else x
-        return self.minimum(x, high) if high else x
-
-    def batch_norm(
-        self, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, epsilon: float
-    ) -> Tensor:
-        """The inference form, along axis 1."""
-        if variance.varies:
-            raise ValueError("its variance depends on the input; export the model in inference mode")
-        shape = (-1, *[1] * (x.array.ndim - 2))
-        scale, bias, mean = (part.holding(part.array.reshape(shape)) for part in (scale, bias, mean))
-        inverses = [self._inverse_root(value) for value in add(variance, constant(epsilon)).exact().flat]
-        return add(multiply(subtract(x, mean), multiply(scale, Tensor(objects(inverses, shape)))), bias)
-
-    def bump_sums(self, x: Tensor, bumps: Bumps) -> Tensor | None:
-        """The sums as sources of their own, if they are the first block and `x` is the net's input."""
-        given = [(form.terms, form.offset) for form in x.forms()]
-        if self._bumps or given != [({index: ONE}, ZERO) for index in range(self._n_inputs)]:
-            return None
-        self._bumps, self._sums = bumps, range(self._count, self._count + bumps.heights.shape[1])
-        return self._fresh((1, bumps.heights.shape[1]))
-
-    def net(self, outputs: Sequence[Tensor]) -> Net:
-        results = [form for tensor in outputs for form in tensor.forms()]
-        net = self._layered(results) or self._with_skips(results)
-        if not self.is_exact:
-            warnings.warn(
-                f"batch normalization divides by an irrational square root, which was rounded to {ROOT_BITS} "
-                "bits; exact results are about the net with these rounded factors",
-                RoundedRoot,
-                stacklevel=4,
-            )
-        return net
-
-    def _fresh(self, shape: Sequence[int]) -> Tensor:
-        first, self._count = self._count, self._count + math.prod(shape)
-        return Tensor(objects([Form({source: ONE}) for source in range(first, self._count)], shape), True)
-
-    def _inverse_root(self, value: Fraction) -> Fraction:
-        if value <= 0:
-            raise ValueError(f"its variance plus epsilon is {float(value):g}, but must be positive")
-        top, bottom = value.as_integer_ratio()
-        if (root := Fraction(math.isqrt(top), math.isqrt(bottom))) ** 2 == value:
-            return 1 / root
-        self.is_exact = False
-        # A dyadic factor keeps the denominators of a whole layer small.
-        unit = Fraction(2) ** ((bottom.bit_length() - top.bit_length()) // 2 - ROOT_BITS - 1)
-        return math.isqrt(int(1 / (value * unit**2))) * unit
-
-    def _layered(self, results: list[Form]) -> Net | None:
-        """The net with its units as they stand in the graph, if each stage reads only the one before."""
-        stages = self._stages
-        if self._bumps:
-            return None
-        layers, before = [], range(self._n_inputs)
-        for sources, forms in [*stages, (range(0), results)]:
-            read = list(before)
-            place = {source: column for column, source in enumerate(read)}
-            if not all(form.terms.keys() <= place.keys() for form in forms):
-                return None
-            rows = [{place[source]: weight for source, weight in form.terms.items()} for form in forms]
-            layers.append(Layer.from_rows(len(read), rows, [form.offset for form in forms]))
-            before = sources
-        return Net.from_layers(layers)
-
-    def _with_skips(self, results: list[Form]) -> Net:
-        inputs = [Variable(f"x{index}") for index in range(self._n_inputs)]
-        values: dict[int, Expr] = dict(enumerate(inputs))
-        if self._bumps:
-            count = len(self._sums)
-            sums = Net(self._n_inputs, (self._bumps,))(inputs)
-            values.update(zip(self._sums, sums if count > 1 else [sums], strict=True))
-
-        def expression(form: Form) -> Expr:
-            return affine([(weight, values[source]) for source, weight in form.terms.items()], form.offset)
-
-        for sources, forms in self._stages:
-            values.update(zip(sources, [rectify(expression(form)) for form in forms], strict=True))
-        return Net.from_expr([expression(form) for form in results], inputs)
+    def _value(self, value: int, shape: Sequence[int]) -> Tensor:
+        return Form(Affine.copy_of(value, self._sizes[value]), self, value).tensor(shape)

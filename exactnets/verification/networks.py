@@ -21,7 +21,6 @@ class Model:
     net: Net
     inputs: Sequence["Port"] = ()
     outputs: Sequence["Port"] = ()
-    is_exact: bool = True
 
     @property
     def dtype(self) -> str:
@@ -36,15 +35,8 @@ def as_model(given: Any) -> Model:
         from exactnets.formats.onnx_reader import read_onnx
 
         read = read_onnx(given)
-        return Model(read.net, read.inputs, read.outputs, read.is_exact)
+        return Model(read.net, read.inputs, read.outputs)
     return Model(as_net(given))
-
-
-def caveat(models: Mapping[str, Model]) -> str | None:
-    """What must be said with any verdict on these nets."""
-    if all(model.is_exact for model in models.values()):
-        return None
-    return "this is about the net with its batch normalization's irrational square roots rounded"
 
 
 def bind(query: Query, networks: Any) -> dict[str, Model]:

@@ -5,7 +5,6 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import nullcontext
 from dataclasses import dataclass
 from enum import StrEnum
-from fractions import Fraction
 from typing import Any
 
 from exactnets.formats.vnnlib.query import Query
@@ -16,7 +15,7 @@ from exactnets.prover.prove import prove
 from exactnets.prover.statement import show_point
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
 from exactnets.runtime.workers import local_workers
-from exactnets.verification.networks import bind, caveat
+from exactnets.verification.networks import bind
 from exactnets.verification.translation import translate
 from exactnets.verification.witness import best_witness
 
@@ -39,23 +38,23 @@ class Verification:
     """For `sat` and `unsat`, the query as it was read."""
     certificate: Certificate | None = None
     """For `unsat`, a certificate that the checker has accepted."""
-    assignment: dict[str, Fraction] | None = None
-    """For `sat`, the exact value of each input and output, in the order of their declarations."""
+    assignment: dict[str, Any] | None = None
+    """For `sat`, the exact value of each input and output, in the order of their declarations.
+
+    These are Fractions, but for irrational outputs, which are `Real`s.
+    """
     is_float32: bool | None = None
     """Whether float32 can represent the assignment's inputs."""
     survives_floats: bool | None = None
     """Whether the assertions still hold when the inputs are rounded and the layers run in floats."""
     reason: str | None = None
-    caveat: str | None = None
-    """Set if the verdict is about a net that differs from its file by a rounded square root."""
 
     def __bool__(self) -> bool:
         raise TypeError("a verification has no truth value, since sat means unsafe; look at .verdict")
 
     def __repr__(self) -> str:
         where = "" if self.assignment is None else f" at {show_point(self.assignment)}"
-        remark = self.reason or self.caveat
-        return f"{self.verdict}{where}" + (f": {remark}" if remark else "")
+        return f"{self.verdict}{where}" + (f": {self.reason}" if self.reason else "")
 
 
 def verify(
@@ -97,13 +96,11 @@ def verify_within(
         budget.activity = "searching"
         result = prove(translation.claim, on=translation.domain, timeout=budget.timeout, executor=executor)
         if result.certificate is not None:
-            return Verification(
-                Verdict.UNSAT, budget.elapsed, query, result.certificate, caveat=caveat(models)
-            )
+            return Verification(Verdict.UNSAT, budget.elapsed, query, result.certificate)
         reason = result.reason or "the search's point does not meet the query, which is a bug in exactnets"
         if result.counterexample is not None:
             if witness := best_witness(query, models, translation, result.counterexample, budget.tick):
-                return Verification(Verdict.SAT, budget.elapsed, query, None, *witness, caveat=caveat(models))
+                return Verification(Verdict.SAT, budget.elapsed, query, None, *witness)
         elif result.gave_up is not None and result.gave_up.why is Why.TIME:
             raise OutOfTime(reason)
     except OutOfTime as error:

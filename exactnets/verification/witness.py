@@ -11,8 +11,11 @@ import numpy as np
 
 from exactnets.core.domain import Interval
 from exactnets.core.expr import Variable
+from exactnets.core.numbers import to_decimal
+from exactnets.core.reals import Real, Tie
 from exactnets.formats.vnnlib.literals import repeating_part
 from exactnets.formats.vnnlib.query import Query, entries
+from exactnets.numeric.plain_run import plain_run
 from exactnets.runtime.budget import OutOfTime
 from exactnets.verification.networks import Model
 from exactnets.verification.translation import Translation
@@ -20,10 +23,11 @@ from exactnets.verification.translation import Translation
 Point = Mapping[Variable, Fraction]
 _RANDOM_TRIES = 12
 _DECIMAL_PLACES = (12, 24, 48, 96)
+_OUTPUT_DIGITS = (20, 80, 640)
 
 
 class Witness(NamedTuple):
-    assignment: dict[str, Fraction]
+    assignment: dict[str, Any]
     is_float32: bool
     survives_floats: bool
 
@@ -51,7 +55,10 @@ def best_witness(
 
     def judge(point: Point) -> Witness | None:
         values, survives = assign(point, exact), False
-        if not query.condition.holds(values):
+        try:
+            if not query.condition.holds(values):
+                return None
+        except Tie:
             return None
         # An infinity or a NaN has no Fraction.
         with suppress(OverflowError, ValueError):
@@ -90,6 +97,18 @@ def best_witness(
     return best
 
 
+def in_decimals(query: Query, assignment: Mapping[str, Any]) -> dict[str, Fraction]:
+    """With each irrational output rounded to so many digits that the assertions still hold."""
+    for digits in _OUTPUT_DIGITS:
+        shown = {
+            name: Fraction(to_decimal(value.near(4 * digits), digits)) if isinstance(value, Real) else value
+            for name, value in assignment.items()
+        }
+        if query.condition.holds(shown):
+            break
+    return shown
+
+
 def _neighbours(point: Point, box: Mapping[Variable, Interval]) -> Iterator[Point]:
     """The nearest floats; the next ones up and down; then seeded moves of growing length."""
     for step in (0, 1, -1):
@@ -122,26 +141,5 @@ def _inside(value: Fraction, steps: int, interval: Interval) -> Fraction:
 
 
 def _float_run(model: Model) -> Callable[[list[Fraction]], list[Fraction]]:
-    def floats(values: Any) -> Any:
-        return np.array([value.numerator / value.denominator for value in values]).astype(model.dtype)
-
-    layers: list[Any] = []
-
-    def run(point: list[Fraction]) -> list[Fraction]:
-        with np.errstate(all="ignore"):
-            layers[:] = layers or [
-                (
-                    [(np.array(columns, int), floats(weights)) for columns, weights in layer.rows],
-                    floats(layer.bias),
-                )
-                for layer in model.net.layers
-            ]
-            values = floats(point)
-            for depth, (rows, bias) in enumerate(layers):
-                values = np.maximum(values, 0) if depth else values
-                values = (
-                    np.array([weights @ values[columns] for columns, weights in rows], model.dtype) + bias
-                )
-        return list(map(Fraction, values.tolist()))
-
-    return run
+    run = plain_run(model.net, model.dtype)
+    return lambda point: list(map(Fraction, run(np.array([point], float))[0].tolist()))

@@ -3,7 +3,6 @@ import pytest
 
 import exactnets as en
 from exactnets.formats.models import as_net
-from exactnets.nets.tracing import RoundedRoot
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
@@ -46,8 +45,9 @@ def test_other_layers():
     torch.manual_seed(0)
     module = nn.Sequential(nn.Flatten(), nn.BatchNorm1d(4), nn.Linear(4, 3), nn.PReLU(3), nn.ReLU6())
     module(torch.randn(9, 4))
-    with pytest.warns(RoundedRoot):
-        assert_agrees(en.from_torch(module, shape=(2, 2)), module)
+    net = en.from_torch(module, shape=(2, 2))
+    assert_agrees(net, module)
+    assert not net.is_rational
 
 
 def test_refusals():

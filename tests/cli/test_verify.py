@@ -1,10 +1,12 @@
 import csv
 import gzip
 import json
+import math
 import re
 import shutil
 import subprocess
 import sys
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -168,14 +170,18 @@ def test_a_file_name_is_no_formula(run, sign):
         assert row[column].startswith(f"./{sign}") and Path(row[column]).is_file()
 
 
-def test_a_verdict_on_a_rounded_net_says_so(run):
+def test_verdicts_are_about_the_true_root(run):
     model = """<ir_version: 8, opset_import: ["": 15]> g (float[1,1] x) => (float[1,1] y)
-    <float[1] one = {1}, float[1] zero = {0}, float[1] two = {2}> { y = BatchNormalization(x, one, zero, zero, two) }"""
+    <float[1] one = {1}, float[1] zero = {0}> { y = BatchNormalization<epsilon=1.0>(x, one, zero, zero, one) }"""
     onnx.save(onnx.parser.parse_model(model), "net.onnx")
-    files = [SAFE[0], "--network", "net.onnx"]
-    found = json.loads("".join(run("verify", *files, "--certificate", "c", "--json")[1]))
-    assert found["verdict"] == "unsat" and "rounded" in found["caveat"]
-    assert run("check", "c", "--query", *files)[1][-1].endswith("rounded")
+    below, files = math.isqrt(10**60 // 2), ["q.vnnlib", "--network", "net.onnx"]
+    head = "(declare-const X_0 Real) (declare-const Y_0 Real) (assert (<= 0 X_0 1))"
+    Path("q.vnnlib").write_text(f"{head} (assert (>= Y_0 0.{below}))")
+    verdict, _, x, _, y = run("verify", *files)[1]
+    assert (verdict, x) == ("sat", "1.0") and below <= Fraction(y) * 10**30 < below + 1
+    Path("q.vnnlib").write_text(f"{head} (assert (>= Y_0 0.{below + 1}))")
+    assert run("verify", *files, "--certificate", "c")[1] == ["unsat"]
+    assert run("check", "c", "--query", *files)[1][-1].endswith("is unsat over the reals")
 
 
 def test_the_time_limit(run):

@@ -13,7 +13,8 @@ from onnx import TensorProto, helper, numpy_helper
 import exactnets as en
 from exactnets import constructions as c
 from exactnets.formats.onnx_reader import Port, read_onnx
-from exactnets.nets.tracing import RoundedRoot
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Root
 
 RANDOM = np.random.default_rng(0)
 
@@ -111,7 +112,7 @@ GRAPHS = [
 @pytest.mark.parametrize("steps", GRAPHS, ids=lambda steps: "-".join(step[0] for step in steps))
 def test_operators(path, steps):
     onnx.save(model(steps), path)
-    assert assert_agrees(path, 1e-4).is_exact
+    assert_agrees(path, 1e-4)
 
 
 def test_attributes_of_old_operator_sets(path):
@@ -145,7 +146,8 @@ def test_a_plain_mlp_keeps_its_layers_and_exact_weights(path):
     graph.graph.input.append(helper.make_tensor_value_info("c0", TensorProto.FLOAT, [4, 3]))
     onnx.save(graph, path)
     path.with_suffix(".onnx.gz").write_bytes(gzip.compress(path.read_bytes()))
-    assert en.load(path) == en.load(path.with_suffix(".onnx.gz")) == en.Net.from_layers(layers)
+    assert en.load(path) == en.load(path.with_suffix(".onnx.gz"))
+    assert en.load(path).blocks == en.Net.from_layers(layers).blocks
 
 
 def test_division_is_exact_and_a_cast_of_a_constant_rounds(path):
@@ -155,13 +157,24 @@ def test_division_is_exact_and_a_cast_of_a_constant_rounds(path):
     assert en.load(path)(1) == Fraction(1, 3) + Fraction(float(np.float32(0.1)))
 
 
-def test_an_irrational_root_is_rounded_with_a_warning(path):
-    numbers = np.float32([[1], [0], [0], [1]])
-    onnx.save(model([("BatchNormalization", "x", *numbers, {"epsilon": 1.0})], shape=(1, 1)), path)
-    with pytest.warns(RoundedRoot, match="64 bits"):
-        read = read_onnx(path)
-    assert not read.is_exact
-    assert 0 < 1 - 2 * read.net(1) ** 2 < Fraction(1, 2**63)
+@pytest.mark.parametrize("is_spelt_out", [False, True])
+def test_batch_normalization_keeps_its_root(path, is_spelt_out):
+    scale, bias, mean, variance = np.float32([[-3], [5], [1], [1]])
+    steps = [("BatchNormalization", "x", scale, bias, mean, variance, {"epsilon": 1.0})]
+    if is_spelt_out:
+        steps = [
+            ("Sub", "x", mean),
+            ("Sqrt", 2.0),
+            ("Div", scale, "1"),
+            ("Mul", "0", "2"),
+            ("Add", "3", bias),
+        ]
+    onnx.save(model(steps, shape=(1, 1)), path)
+    net = en.load(path)
+    assert net.blocks[1:] == (Root(1, ExactArray([1], [Fraction(-9, 2)]), ExactArray([1], [5])),)
+    assert abs((net(2) - 5) * (net(2) - 5) - Fraction(9, 2)) < Fraction(1, 2**1000) and net(2) < 5
+    for copy in (path, path.with_suffix(".json")):
+        assert net.save(copy) and en.load(copy) == net
 
 
 def test_external_data_stay_in_the_folder(tmp_path):

@@ -1,6 +1,6 @@
 """What we write is the net over the reals, reads back equal, and runs in onnxruntime."""
 
-from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -15,8 +15,10 @@ from exactnets import Q
 from exactnets import constructions as c
 from exactnets.cli.main import main
 from exactnets.formats.onnx_writer import Graph
-from exactnets.nets.blocks import Bumps
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Affine, Bumps, Relu, Root
 from exactnets.nets.layer import Layer
+from exactnets.nets.wiring import pruned
 from exactnets.numeric.export import RoundedWeights
 from exactnets.numeric.tolerances import TOLERANCES, InaccurateExport
 
@@ -29,22 +31,21 @@ def run(path, X, dtype="float64"):
     return onnxruntime.InferenceSession(path).run(None, {"input": np.asarray(X, float).astype(dtype)})[0]
 
 
-def student(tau="0.1", compact=True, first=2, second=1):
+def bumps(tau="0.1", compact=True):
+    heights = ExactArray.of([[label, 1] for label in LABELS], 2, "heights")
+    return en.Net(2, (Bumps(ExactArray.of(ROWS, 2, "centres"), heights, Q(tau), compact),))
+
+
+def student(tau="0.1", compact=True):
     """A small teacher with two sums of bumps beside it."""
-    centres = tuple(tuple(map(Q, row)) for row in ROWS)
-    bumps = Bumps(centres, tuple((Q(label), Q(1)) for label in LABELS), Q(tau), compact)
-    layers = [
-        Layer.from_rows(2, [{0: Q(1, 3), 1: Q(-2)}, {1: Q("0.7")}][:first], [Q(1), Q(0)][:first]),
-        Layer.from_rows(first, [dict.fromkeys(range(first), Q(1, 7))] * second, [Q("0.2")] * second),
-        Layer.from_rows(second + 2, [{0: Q(1), second + 1: Q(-1, 3)}, {second: Q(1)}], [Q(0), Q(8)]),
-        Layer.from_rows(2, [{0: Q(1), 1: Q(1)}], [Q(-8)]),
-    ]
-    return en.Net(tuple(layers), bumps)
+    teacher = en.Net.from_layers([([["1/3", -2], [0, "0.7"]], [1, 0]), ([["1/7", "1/7"]], ["0.2"])])
+    head = en.Net.from_layers([([[1, 0, "-1/3"], [0, 1, 0]], [0, 8]), ([[1, 1]], [-8])])
+    return head.after(teacher, bumps(tau, compact))
 
 
 def assert_round_trip(net, path, X, dtype="float64"):
     assert net.save(path, dtype=dtype) is True
-    assert en.load(path) == net
+    assert en.load(path).blocks == net.blocks
     X = np.asarray(X, float).astype(dtype)
     got, exact = run(path, X, dtype), net.evaluate(X).reshape(len(X), -1)
     assert got.dtype == dtype
@@ -54,32 +55,51 @@ def assert_round_trip(net, path, X, dtype="float64"):
     assert Graph(net, dtype=dtype, exact=True).run(X) == pytest.approx(got, rel=close, abs=close)
 
 
-@settings(max_examples=25, derandomize=True, deadline=None)
-@given(st.data(), st.lists(st.integers(0, 3), max_size=3), st.sampled_from(["float64", "float32"]))
-def test_rational_nets(tmp_path_factory, data, widths, dtype):
-    numbers = st.just(Q(0)) | st.fractions(-2, 2, max_denominator=10**20)
-    sizes = [2, *widths, 2]
-    net = en.Net(
-        tuple(
-            Layer.from_rows(
-                a,
-                [{column: data.draw(numbers) for column in range(a)} for _ in range(b)],
-                [data.draw(numbers) for _ in range(b)],
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.data(), st.sampled_from(["float64", "float32"]))
+def test_any_graph_of_blocks(tmp_path_factory, data, dtype):
+    numbers = st.sampled_from([0, 0, 1, -1, Q(1, 10)]) | st.fractions(-2, 2, max_denominator=10**20)
+
+    def array(*shape):
+        size = int(np.prod(shape))
+        if shape[:1] == shape[1:] and data.draw(st.booleans()):
+            return ExactArray.identity(shape[0]) if data.draw(st.booleans()) else array(shape[0]).diagonal()
+        return ExactArray(shape, data.draw(st.lists(numbers, min_size=size, max_size=size)))
+
+    sizes, blocks = [2], []
+    kinds = st.sampled_from(["affine", "affine", "affine", "relu", "relu", "root", "bumps", "constant"])
+    for kind in [*data.draw(st.lists(kinds, max_size=6)), "last"]:
+        last, size = len(blocks), 2 if kind == "last" else data.draw(st.integers(0, 3))
+        if kind in ("relu", "root"):
+            blocks.append(
+                Relu(last) if kind == "relu" else Root(last, array(sizes[last]), array(sizes[last]))
             )
-            for a, b in pairwise(sizes)
-        )
-    )
-    X = np.random.default_rng(0).uniform(-1, 1, (9, 2))
+        elif kind == "bumps":
+            blocks += bumps("2", data.draw(st.booleans())).blocks
+        else:
+            sources = (
+                [] if kind == "constant" else [last, *data.draw(st.lists(st.integers(0, last), max_size=6))]
+            )
+            blocks.append(Affine(tuple((s, array(size, sizes[s])) for s in sources), array(size)))
+        sizes.append(blocks[-1].size(sizes))
+    net, X = en.Net(2, pruned(blocks, len(blocks))), np.random.default_rng(0).uniform(-1, 1, (9, 2))
     assert_round_trip(net, tmp_path_factory.mktemp("nets") / "net.onnx", X, dtype)
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-@pytest.mark.parametrize(
-    ("compact", "first", "second"), [(True, 2, 1), (False, 0, 0), (True, 0, 1), (True, 1, 0)]
-)
-def test_bumps_come_back_as_bumps(tmp_path, dtype, compact, first, second):
+@pytest.mark.parametrize("net", [student(), student(compact=False), bumps()])
+def test_bumps_come_back_as_bumps(tmp_path, dtype, net):
     X = np.repeat(np.array(ROWS, float), 50, axis=0) + np.random.default_rng(0).uniform(-0.2, 0.2, (150, 2))
-    assert_round_trip(student(compact=compact, first=first, second=second), tmp_path / "net.onnx", X, dtype)
+    assert_round_trip(net, tmp_path / "net.onnx", X, dtype)
+
+
+def test_a_file_of_the_first_release():
+    net, expected = en.load(Path(__file__).with_name("version1.onnx")), student()
+    assert net.bumps == expected.bumps
+    for point in np.repeat(np.array(ROWS, float), 9, axis=0) + np.random.default_rng(0).uniform(
+        -0.2, 0.2, (27, 2)
+    ):
+        assert net(point) == expected(point)
 
 
 def test_ramps_far_thinner_than_the_tolerance_stay_in_place(tmp_path):
@@ -104,7 +124,8 @@ def test_a_block_followed_by_a_skip_keeps_its_meaning(tmp_path):
     path = tmp_path / "net.onnx"
     student().save(path)
     model = onnx.load(path)
-    model.graph.node.append(onnx.helper.make_node("Add", ["output", "sums"], ["more"]))
+    (scan,) = (node for node in model.graph.node if node.op_type == "Scan")
+    model.graph.node.append(onnx.helper.make_node("Add", ["output", scan.output[0]], ["more"]))
     model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("more", 11, ["batch", 2]))
     onnx.save(model, path)
     X = np.array(ROWS, float) + 0.11
@@ -118,9 +139,8 @@ def test_wide_sparse_layers_stay_small(tmp_path, with_bumps):
     rows = [{(7 * i + j) % n: Q(j + 1, 10) for j in range(i % 6)} for i in range(n)]
     rows[3] = dict.fromkeys(range(n), Q(1, n))
     second = Layer.from_rows(n, rows, [Q(-1, 10)] * n)
-    width = n + 2 * with_bumps
-    last = Layer.from_rows(width, [dict.fromkeys(range(width), Q(1, 64))], [Q(0)])
-    net, path = en.Net((first, second, last), student().bumps if with_bumps else None), tmp_path / "net.onnx"
+    net, path = en.Net.from_layers([first, second, (np.full((1, n), 1 / 64), None)]), tmp_path / "net.onnx"
+    net = en.Net.from_layers([([[1, 1, 1]], None)]).after(net, bumps()) if with_bumps else net
     assert_round_trip(net, path, [*ROWS, [0.5, 0.25]])
     assert path.stat().st_size < 8 * n * n / 40
 
