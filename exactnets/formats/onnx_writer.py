@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, helper
 from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 
 from exactnets.formats.onnx_bumps import bump_node
 from exactnets.formats.onnx_constants import Constants
@@ -14,7 +15,6 @@ from exactnets.formats.onnx_reader import BLOCK_END
 from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.blocks import Affine, Block, Bumps, Relu, Root
 from exactnets.nets.net import Net
-from exactnets.numeric.export import FloatBumps
 
 OPSET, IR_VERSION = 17, 8
 INPUT, OUTPUT, BATCH = "input", "output", "batch"
@@ -180,11 +180,27 @@ class Graph:
         rest = centres + -near
         arrays = near, rest if rest.n_nonzero else ExactArray.zeros(1, 1), ExactArray((), [block.tau])
         highs, lows, tau, heights = map(self._constants.rational, names, [*arrays, block.heights])
-        bumps = FloatBumps(highs.T, lows.T, tau, heights)
         self._nodes.append(
             bump_node(self._names[0], names, output, element=self._element, compact=block.compact)
         )
-        return lambda values: bumps.sums(values[0].T).T
+        return _bump_step(highs.T, np.broadcast_to(lows, highs.shape).T, tau, heights)
+
+
+def _bump_step(centres: Array, remainders: Array, tau: Array, heights: Array) -> Step:
+    """What `bump_node` computes, with each centre the sum of a float and a small remainder."""
+    tree = KDTree(centres)
+
+    def step(values: list[Array]) -> Array:
+        X = values[0].T
+        sums = np.full((len(X), heights.shape[1]), 0 if tau else np.nan, X.dtype)
+        # A remainder is at most half the way to the next float, so beyond this reach a bump is 0 in floats too.
+        for row, near in enumerate(tree.query_ball_point(X, 4 * float(tau), p=np.inf)):
+            if near:
+                excess = np.maximum(np.abs(X[row] - centres[near] - remainders[near]) - tau, 0).sum(axis=1)
+                sums[row] = np.maximum(1 - 2 * excess / tau, 0) @ heights[near]
+        return sums.T
+
+    return step
 
 
 def _is_diagonal(weights: ExactArray) -> bool:

@@ -1,4 +1,4 @@
-"""A net at many points: float64 where its error bound allows, then pairs of floats, then exactly."""
+"""A net at many points: each by the cheapest pass whose error bound allows, and at worst exactly."""
 
 import numbers
 import os
@@ -6,19 +6,21 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from exactnets.core.numbers import whole
-from exactnets.nets.net import Net
-from exactnets.numeric.floats import CEILING, UNIT, Array, rounded
-from exactnets.numeric.forward import CompiledNet, Forward, compile_net
+from exactnets.nets.arrays import nearest_float
+from exactnets.nets.blocks import Exact
+from exactnets.nets.net import ROUNDED_BITS, Net
+from exactnets.numeric.floats import CEILING, UNIT, Array
+from exactnets.numeric.forward import Pass, compile_net
 from exactnets.numeric.inputs import as_points
 
 TOLERANCE = 1e-9
-CHUNK_FLOATS = 2**16
+EXACT_ENTRIES = 2**15
 PROBE_POINTS = 32
 
 
@@ -37,7 +39,7 @@ def evaluate(net: Net, X: Any, *, tolerance: float = TOLERANCE, threads: int | N
     points, exact_rows = as_points(X, net.n_inputs)
     values, _ = evaluate_with_bounds(net, points, tolerance=float(tolerance), threads=threads)
     for index, row in exact_rows.items():
-        values[index] = _exactly(net, row)
+        values[index] = _exactly(net, [row])[0]
     if not np.isfinite(values).all():
         raise ValueError(
             f"the output at row {np.argwhere(~np.isfinite(values))[0, 0]} is too large for a float; "
@@ -51,36 +53,40 @@ def evaluate_with_bounds(
 ) -> tuple[Array, Array]:
     """The (n, k) outputs at finite C-ordered float64 points, and a bound on each row's error."""
     workers = _cores() if threads is None else whole(threads, "threads", least=1)
-    compiled = compile_net(net)
     values, bounds = np.empty((len(points), net.n_outputs)), np.empty(len(points))
-    size = _chunk_size(compiled)
-    first_pass = _worth_trying(compiled, points, tolerance)
 
-    def fill(start: int) -> Array:
-        """Evaluate one chunk, and return the rows that floats could not settle."""
-        chunk = slice(start, start + size)
+    def fill(forward: Pass, rows: Array | range) -> Array:
+        """Evaluate one chunk, and return the rows that it could not settle."""
+        chunk = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
         with np.errstate(all="ignore"):
-            values[chunk], bounds[chunk] = first_pass(points[chunk])
-            left = start + _unsettled(values[chunk], bounds[chunk], tolerance)
-            if len(left) and not first_pass.extended:
-                values[left], bounds[left] = compiled.extended(points[left])
-                left = left[_unsettled(values[left], bounds[left], tolerance)]
-        return left
+            values[chunk], bounds[chunk] = result = forward(points[chunk])
+            failed = _unsettled(*result, tolerance)
+        return rows.start + failed if isinstance(rows, range) else rows[failed]
 
-    starts = range(0, len(points), size)
-    with ExitStack() as stack:
-        if workers > 1 and len(starts) > 1:
-            if compiled.uses_blas:
-                stack.enter_context(_blas().limit(limits=1, user_api="blas"))
-            pool = ThreadPoolExecutor(workers)
-            stack.callback(pool.shutdown, cancel_futures=True)
-            unsettled = list(pool.map(fill, starts))
-        else:
-            unsettled = list(map(fill, starts))
-    for rows in unsettled:
-        for row in rows:
-            values[row] = _exactly(net, [Fraction(value) for value in points[row].tolist()])
-            bounds[row] = UNIT * np.abs(values[row]).max() + np.finfo(float).tiny
+    left: Array | range = range(len(points))
+    for forward in compile_net(net).passes() if len(points) else ():
+        if not _is_worth_trying(forward, points, left, tolerance):
+            continue
+        chunks = [left[start : start + forward.chunk] for start in range(0, len(left), forward.chunk)]
+        with ExitStack() as stack:
+            run: Any = map
+            if workers > 1 and len(chunks) > 1:
+                if forward.uses_blas:
+                    stack.enter_context(_blas().limit(limits=1, user_api="blas"))
+                pool = ThreadPoolExecutor(workers)
+                stack.callback(pool.shutdown, cancel_futures=True)
+                run = pool.map
+            left = np.concatenate(list(run(partial(fill, forward), chunks)))
+        if not len(left):
+            return values, bounds
+    size = max(1, EXACT_ENTRIES // sum(net.sizes))
+    for start in range(0, len(left), size):
+        rows = np.asarray(left[start : start + size])
+        values[rows] = _exactly(net, [list(map(Fraction, point)) for point in points[rows].tolist()])
+        largest = np.abs(values[rows]).max(axis=1)
+        bounds[rows] = (
+            UNIT * (largest if net.is_rational else 1.5 * np.maximum(largest, 1)) + np.finfo(float).tiny
+        )
     return values, bounds
 
 
@@ -93,25 +99,26 @@ def _unsettled(values: Array, bounds: Array, tolerance: float) -> Array:
     return np.flatnonzero(~(bounds <= allowed * sizes))
 
 
-def _worth_trying(compiled: CompiledNet, points: Array, tolerance: float) -> Forward:
-    """The cheaper pass, unless a sample shows that most of its work would be done again."""
-    if len(points) < 16 * PROBE_POINTS:
-        return compiled.plain
-    probe = points[:: len(points) // PROBE_POINTS].copy()
+def _is_worth_trying(forward: Pass, points: Array, rows: Array | range, tolerance: float) -> bool:
+    """False if a sample shows that nearly all of its work would be done again."""
+    if not forward.is_probed or len(rows) < 16 * PROBE_POINTS:
+        return True
+    probe = points[np.asarray(rows[:: len(rows) // PROBE_POINTS])]
     with np.errstate(all="ignore"):
-        failed = _unsettled(*compiled.plain(probe), tolerance)
-    return compiled.extended if 4 * len(failed) > 3 * len(probe) else compiled.plain
+        return 4 * len(_unsettled(*forward(probe), tolerance)) <= 3 * len(probe)
 
 
-def _chunk_size(compiled: CompiledNet) -> int:
-    """As many points as keep the arrays between stages in cache."""
-    matrices = compiled.matrices
-    sides = [max(matrix.shape) for matrix in matrices if matrix.is_dense]
-    return max(256, CHUNK_FLOATS // max(4, matrices[0].shape[1], matrices[-1].shape[0], *sides))
-
-
-def _exactly(net: Net, point: Sequence[Fraction]) -> Array:
-    return rounded(net.exact_outputs(point))
+def _exactly(net: Net, points: Sequence[Sequence[Fraction]]) -> Array:
+    """The floats nearest to the outputs or, with roots, to numbers within UNIT / 4 * max(1, |output|) of them."""
+    bits = ROUNDED_BITS
+    while True:
+        centres, below, radii = net.run(Exact.of(points), bits)
+        if (
+            radii is None
+            or (radii * int(8 / UNIT) <= np.maximum(abs(centres), np.array(below, object))).all()
+        ):
+            return np.array([[nearest_float(top, below) for top in row] for row in centres.T.tolist()])
+        bits *= 2
 
 
 def _cores() -> int:

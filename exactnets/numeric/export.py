@@ -3,7 +3,6 @@
 import os
 import warnings
 from dataclasses import dataclass
-from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,39 +10,15 @@ import numpy as np
 
 from exactnets.nets.net import Net
 from exactnets.numeric.floats import Array
-from exactnets.numeric.matrix import Matrix
 from exactnets.numeric.tolerances import InaccurateExport, cures, float_type
 from exactnets.numeric.trial import Trial, try_export
 
-BYTES_PER_EXACT_UNIT = 400
+BYTES_PER_UNIT = 400
 ASSUMED_MEMORY = 2**34
 
 
 class RoundedWeights(UserWarning):
     """The exported weights are not the exact ones."""
-
-
-class FloatBumps:
-    """Bumps as an export computes them, with each centre the sum of a float and a small remainder."""
-
-    def __init__(self, centres: Array, remainders: Array, tau: Array, heights: Array) -> None:
-        from scipy.spatial import KDTree
-
-        self._centres, self._remainders = centres, np.broadcast_to(remainders, centres.shape)
-        self._tau, self._heights, self._tree = tau, heights, KDTree(centres)
-
-    def sums(self, X: Array) -> Array:
-        if not self._tau:
-            return np.full((len(X), self._heights.shape[1]), np.nan, X.dtype)
-        # A remainder is at most half the way to the next float, so beyond this reach a bump is 0 in floats too.
-        near = self._tree.query_ball_point(X, 4 * float(self._tau), p=np.inf)
-        sums = np.zeros((len(X), self._heights.shape[1]), X.dtype)
-        for row, bumps in enumerate(near):
-            if bumps:
-                offsets = X[row] - self._centres[bumps] - self._remainders[bumps]
-                excess = np.maximum(np.abs(offsets) - self._tau, 0).sum(axis=1)
-                sums[row] = np.maximum(1 - 2 * excess / self._tau, 0) @ self._heights[bumps]
-        return sums
 
 
 @dataclass(frozen=True)
@@ -74,65 +49,52 @@ def export(
     net: Net, *, dtype: Any = "float64", sparse: bool = False, on: Any = None, data: Any = None
 ) -> Export:
     """`to_numpy` without the warning, and with what its trial saw."""
-    from scipy.sparse import csr_array
-
     name = float_type(dtype)
-    _require_memory(net, name, sparse)
+    # A block that stands for many units is refused before they are written out.
+    expansion = BYTES_PER_UNIT * sum(block.n_units for block in net.blocks)
+    _require_memory(expansion, "an", "save it as .json, which keeps its blocks as they are")
+    exact = net.rounded().layers
+    if not sparse:
+        entries = sum(layer.weights.size for layer in exact)
+        _require_memory(expansion + np.dtype(name).itemsize * entries, "a dense", "use sparse=True")
     layers: list[tuple[Any, Array]] = []
-    tried, changed = [], False
-    for matrix in map(Matrix, net.layers):
+    tried, changed = [], not net.is_rational
+    for number, layer in enumerate(exact, 1):
+        matrix, offsets = arrays = layer.weights, layer.offsets
         with np.errstate(over="ignore"):
-            weights, bias = matrix.weights.astype(name), matrix.bias.astype(name)
-        if not (np.isfinite(weights).all() and np.isfinite(bias).all()):
-            raise InaccurateExport(
-                f"layer {len(layers) + 1} has a weight too large for {name}. {cures(name)}"
-            )
-        changed = changed or any(
-            exact.as_integer_ratio() != value.as_integer_ratio()
-            for exact, value in zip(
-                chain(matrix.exact_weights(), matrix.exact.bias),
-                weights.tolist() + bias.tolist(),
-                strict=True,
-            )
-        )
-        compressed = None
-        if sparse or 64 * len(weights) < matrix.shape[0] * matrix.shape[1]:
-            compressed = csr_array(
-                (weights, matrix.columns, np.r_[0, np.cumsum(matrix.counts)]), matrix.shape
-            )
-        layers.append((compressed if sparse else matrix.dense(weights), bias))
+            weights, bias = floats = [array.floats.astype(name) for array in arrays]
+        for array, values in zip(arrays, floats, strict=True):
+            if not np.isfinite(values).all():
+                raise InaccurateExport(f"layer {number} has a weight too large for {name}. {cures(name)}")
+            changed = changed or not array.is_floats or bool((values != array.values).any())
+        if sparse:
+            layers.append((matrix.compressed(weights).copy(), offsets.spread(bias)))
+            layers[-1][0].eliminate_zeros()
+        else:
+            layers.append((matrix.spread(weights), offsets.spread(bias)))
         # The zeros of a nearly empty dense matrix add no error, only time.
-        tried.append(layers[-1] if compressed is None else (compressed, bias))
+        is_empty = not sparse and 64 * matrix.n_nonzero < matrix.size
+        tried.append((matrix.compressed(weights), layers[-1][1]) if is_empty else layers[-1])
     return Export(
         layers, changed, try_export(net, lambda X: run_layers(tried, X), dtype=name, on=on, data=data)
     )
 
 
-def run_layers(layers: list[tuple[Any, Array]], X: Array, *, bumps: FloatBumps | None = None) -> Array:
+def run_layers(layers: list[tuple[Any, Array]], X: Array) -> Array:
     """The plain forward pass of exported layers, (n, d) -> (n, k)."""
     values = np.ascontiguousarray(X.T)
     for index, (weights, bias) in enumerate(layers):
         if index:
             np.maximum(values, 0, out=values)
-        if bumps and index == 2:
-            values = np.concatenate([values, bumps.sums(X).T])
         values = weights @ values
         values += bias[:, None]
     return values.T
 
 
-def _require_memory(net: Net, dtype: str, sparse: bool) -> None:
-    """Refuse from the sizes alone, before anything is expanded."""
-    sizes = [net.n_inputs, *net.widths, net.n_outputs]
-    expansion = BYTES_PER_EXACT_UNIT * sum(net.widths) if net.bumps else 0
-    needed = expansion + (0 if sparse else np.dtype(dtype).itemsize * sum(a * b for a, b in pairwise(sizes)))
-    available = _memory()
-    if needed > available:
-        cure = (
-            "use sparse=True" if expansion < available else "save it as .json, which keeps bumps as centres"
-        )
+def _require_memory(needed: int, kind: str, cure: str) -> None:
+    if needed > (available := _memory()):
         raise ValueError(
-            f"a {'sparse' if sparse else 'dense'} export of this net needs {needed / 1e9:,.1f} GB, "
+            f"{kind} export of this net needs {needed / 1e9:,.1f} GB, "
             f"but there are {available / 1e9:,.1f} GB of memory; {cure}"
         )
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exactnets.nets.arrays import ExactArray
+
 Array = NDArray[Any]
 
 UNIT = 2.0**-53
@@ -42,6 +44,16 @@ def remainders(values: Iterable[Fraction], floats: Array) -> Array:
         return 0.0 if b == d and a == c else (a * d - c * b) / (b * d)
 
     return np.fromiter(map(remainder, values, floats.tolist()), float)
+
+
+def low_parts(array: ExactArray) -> Array:
+    """The remainders of `array.floats`."""
+    if array.is_floats:
+        return np.zeros(len(array.values))
+    if array.values.dtype == object:
+        return remainders(array.values, array.floats)
+    _, first, where = np.unique(array.values, return_index=True, return_inverse=True)
+    return remainders(array.fractions[first], array.floats[first])[where]
 
 
 def split_table(rows: Iterable[Iterable[Fraction]], width: int) -> tuple[Array, Array]:

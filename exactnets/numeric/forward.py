@@ -1,39 +1,74 @@
-"""A net compiled for floats: a forward pass that also bounds its own rounding error at each point."""
+"""A net compiled for floats: forward passes that also bound their own rounding error at each point."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
+from typing import Protocol
 
 import numpy as np
 
 from exactnets.nets.net import Net
 from exactnets.numeric import kernels
 from exactnets.numeric.floats import SAFETY, UNIT, Array, magnitudes
-from exactnets.numeric.matrix import Matrix
+from exactnets.numeric.patterns import Patterned, Traced, is_affordable, waists
 from exactnets.numeric.sensitivity import sensitivities
-from exactnets.numeric.stages import PricedLayer, Stage, dense_stage, extended_dense_stage, sparse_stage
+from exactnets.numeric.stages import Stage, dense_stage, extended_dense_stage, opaque_stage, sparse_stage
+from exactnets.numeric.steps import Fused, last_reads, to_steps
+
+CHUNK_FLOATS = 2**16
+HOPELESS = 1e-4
+
+
+class Pass(Protocol):
+    chunk: int
+    """How many points it should be given at once."""
+    uses_blas: bool
+    is_probed: bool
+    """Whether to try it on a sample first, because the next pass costs only a few times as much."""
+
+    def __call__(self, points: Array) -> tuple[Array, Array]:
+        """The (n, k) outputs and a bound on each point's error, which is sound if below CEILING."""
 
 
 class CompiledNet:
     """What is computed once for each net."""
 
     def __init__(self, net: Net) -> None:
-        net = net.rounded(200)
-        distinct = {id(layer): layer for layer in net.layers}
-        matrices = {key: Matrix(layer) for key, layer in distinct.items()}
-        self.matrices = [matrices[id(layer)] for layer in net.layers]
-        self.lookup = None
-        self.uses_blas = any(matrix.is_dense for matrix in matrices.values())
+        self.n_inputs, self.steps = net.n_inputs, to_steps(net)
         with np.errstate(all="ignore"):
-            self.sensitivities, to_inputs = sensitivities(self.matrices)
-            self.to_sums = np.zeros(0)
-            # A Lipschitz constant of the outputs in each input.
-            self.slopes = to_inputs[0] + (self.lookup.slopes @ self.to_sums if self.lookup else 0.0)
-            self.plain = Forward(self, extended=False)
+            self.sensitivities = sensitivities(net.n_inputs, self.steps)
+        self.slopes = self.sensitivities[0].units
+        """A Lipschitz constant of the outputs in each input."""
+
+    def passes(self) -> Iterator[Pass]:
+        """The cheapest first, but those with no hope last. Each is built when it is first needed."""
+        if self.plain.has_hope:
+            yield self.plain
+        if self.traced:
+            yield self.traced
+        if self.extended.has_hope:
+            yield self.extended
+        yield from self.patterned
+        yield from (forward for forward in (self.plain, self.extended) if not forward.has_hope)
+
+    @cached_property
+    def plain(self) -> "Forward":
+        return Forward(self, extended=False)
 
     @cached_property
     def extended(self) -> "Forward":
-        with np.errstate(all="ignore"):
-            return Forward(self, extended=True)
+        return Forward(self, extended=True)
+
+    @cached_property
+    def traced(self) -> Traced | None:
+        narrow = [step for step in self.steps if isinstance(step, Fused) and not step.is_dense]
+        is_suited = len(narrow) == len(self.steps) and len(waists(narrow)) > 1
+        return Traced(self.n_inputs, narrow) if is_suited else None
+
+    @cached_property
+    def patterned(self) -> list[Patterned]:
+        choices = (True, False) if is_affordable(self.steps) else ()
+        return [Patterned(self.steps, together) for together in choices]
 
 
 def compile_net(net: Net) -> CompiledNet:
@@ -49,59 +84,61 @@ class Forward:
     """The forward pass in float64 or, if `extended`, in pairs of floats.
 
     A sum of n products, taken in any order from rounded weights, errs by at most (n + 3) UNIT times the
-    sum of their sizes. Times the sensitivities this is linear in the sizes of the layer's inputs, so the
-    whole bound costs one more multiplication for each unit.
+    sum of their sizes. Times the sensitivities this is linear in the sizes of the step's inputs, so the
+    whole bound costs one more multiplication for each unit: its size times its *charge*.
     """
 
+    @np.errstate(all="ignore")
     def __init__(self, net: CompiledNet, extended: bool) -> None:
-        self.extended, self.lookup, self.to_sums = extended, net.lookup, net.to_sums
-        self.constant, charges = 0.0, []
-        for matrix, sensitivity in zip(net.matrices, net.sensitivities, strict=True):
-            roundings = (2 * (matrix.counts + 4.0)) ** 2 if extended else matrix.counts + 3.0
-            unit = UNIT**2 if extended else UNIT
-            weights = roundings[matrix.rows] * magnitudes(matrix.weights)
-            charges.append(unit * sensitivity.of_columns(matrix, weights))
-            self.constant += unit * sensitivity.of_vector(roundings * magnitudes(matrix.bias))
-        charges.append(np.zeros(net.matrices[-1].shape[0]))
-        last = len(net.matrices) - 1
-        layers = [
-            PricedLayer(
-                matrix, sensitivity, 0.0 if index < last else -np.inf, charges[index + 1][: matrix.shape[0]]
-            )
-            for index, (matrix, sensitivity) in enumerate(zip(net.matrices, net.sensitivities, strict=True))
-        ]
-        cut = len(layers)
-        self.before_sums, self.after_sums = self._stages(layers[:cut]), self._stages(layers[cut:])
-        self.input_charges, self.sum_charges = charges[0], charges[cut][layers[cut - 1].matrix.shape[0] :]
+        self.extended, self.constant = extended, 0.0
+        charges = [np.zeros(len(sensitivity.units)) for sensitivity in net.sensitivities]
+        for step, sensitivity in zip(net.steps, net.sensitivities[1:], strict=True):
+            if isinstance(step, Fused):
+                roundings = (2 * (step.counts + 4.0)) ** 2 if extended else step.counts + 3.0
+                unit = UNIT**2 if extended else UNIT
+                columns = sensitivity.of_columns(step, roundings[step.rows] * magnitudes(step.weights))
+                for source, part in zip(step.sources, step.by_source(unit * columns), strict=True):
+                    charges[source] += part
+                self.constant += unit * sensitivity.of_vector(roundings * magnitudes(step.bias))
+        self.uses_blas = any(isinstance(step, Fused) and step.is_dense for step in net.steps)
+        self.input_charges, self.output = charges[0], len(net.steps)
+        # The bound if every unit had size 1.
+        self.has_hope = bool(self.constant + np.concatenate(charges).sum() < HOPELESS)
+        self.is_probed = self.has_hope and not extended
+        self.stages: list[tuple[Stage, list[int]]] = []
+        spent, sides = last_reads(net.steps), [4, net.n_inputs, net.steps[-1].size]
+        for is_sparse, group in groupby(enumerate(net.steps, 1), _is_sparse):
+            if is_sparse:
+                run = {value: step for value, step in group if isinstance(step, Fused)}
+                stage = sparse_stage(run, spent, charges, extended)
+                self.stages.append((stage, [source for value in run for source in spent[value - 1]]))
+                continue
+            for value, step in group:
+                if isinstance(step, Fused):
+                    build = extended_dense_stage if extended else dense_stage
+                    stage = build(value, step, net.sensitivities[value], charges[value])
+                else:
+                    stage = opaque_stage(value, step, net.sensitivities[value], charges[value], extended)
+                self.stages.append((stage, spent[value - 1]))
+                sides += [step.size, *(len(charges[source]) for source in step.sources)]
+        # As many points as keep the arrays between stages in cache.
+        self.chunk = max(256, CHUNK_FLOATS // max(sides))
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
-        """The (n, k) outputs and a bound on each point's error, which is sound if below CEILING."""
         bound = np.full(len(points), self.constant)
         kernels.charge(points, self.input_charges, bound)
-        values = self._widened(points)
-        for stage in self.before_sums:
-            values = stage(values, bound)
-        if self.lookup:
-            sums, errors = self.lookup.sums(points)
-            kernels.charge(errors, self.to_sums, bound)
-            kernels.charge(sums, self.sum_charges, bound)
-            values = np.concatenate([values, self._widened(sums)], axis=-1)
-        for stage in self.after_sums:
-            values = stage(values, bound)
+        values = {0: np.stack([points, np.zeros_like(points)]) if self.extended else points}
+        for stage, spent in self.stages:
+            stage(values, bound)
+            for value in spent:
+                values.pop(value, None)
+        outputs = values[self.output]
         if self.extended:
-            bound += np.abs(values[1]).max(axis=1)
-            values = values[0]
+            bound += np.abs(outputs[1]).max(axis=1)
+            outputs = outputs[0]
         bound *= SAFETY
-        return values, bound
+        return outputs, bound
 
-    def _widened(self, values: Array) -> Array:
-        return np.stack([values, np.zeros_like(values)]) if self.extended else values
 
-    def _stages(self, layers: list[PricedLayer]) -> list[Stage]:
-        stages: list[Stage] = []
-        for is_dense, run in groupby(layers, lambda layer: layer.matrix.is_dense):
-            if is_dense:
-                stages += map(extended_dense_stage if self.extended else dense_stage, run)
-            else:
-                stages.append(sparse_stage(list(run), self.extended))
-        return stages
+def _is_sparse(numbered: tuple[int, object]) -> bool:
+    return isinstance(numbered[1], Fused) and not numbered[1].is_dense

@@ -59,102 +59,96 @@ def activate(values: Array, bias: Array, floor: float, charges: Array, bound: Ar
             value = values[point, unit] + bias[unit]
             value = floor if value < floor else value
             values[point, unit] = value
-            total += charges[unit] * value
+            total += charges[unit] * abs(value)
         bound[point] += total
 
 
 @compiled("contract")
-def fused(run: Any, inputs: Array, outputs: Array, bound: Array) -> None:
-    """Sparse layers on blocks of points that stay in cache. Rows come padded to pairs of weights."""
-    block = run.block
-    source, target = np.zeros((run.width, block)), np.zeros((run.width, block))
-    errors = np.empty(block)
+def fused(run: Any, block: int, charges: Array, inputs: Array, outputs: Array, bound: Array) -> None:
+    """Sparse steps on blocks of points that stay in cache."""
+    slots, sums, errors = np.zeros((run.n_slots, block)), np.empty(block), np.empty(block)
     for first in range(0, len(inputs), block):
         count = min(block, len(inputs) - first)
         for unit in range(inputs.shape[1]):
             for p in range(count):
-                source[unit, p] = inputs[first + p, unit]
+                slots[unit, p] = inputs[first + p, unit]
         for p in range(count):
             errors[p] = 0.0
-        for layer in range(len(run.floors)):
-            floor = run.floors[layer]
-            for row in range(run.layer_starts[layer], run.layer_starts[layer + 1]):
-                unit = row - run.layer_starts[layer]
-                start, last = run.row_starts[row], run.row_starts[row + 1] - 2
-                bias, price = run.bias[row], run.charges[row]
-                for entry in range(start, last + 1, 2):
-                    i, j = run.columns[entry], run.columns[entry + 1]
-                    a, b = run.weights[entry], run.weights[entry + 1]
-                    # The branches stand outside the loops so that each loop is plain vector code.
-                    if entry == last and entry == start:
-                        for p in range(count):
-                            value = bias + a * source[i, p] + b * source[j, p]
-                            value = floor if value < floor else value
-                            target[unit, p] = value
-                            errors[p] += price * value
-                    elif entry == last:
-                        for p in range(count):
-                            value = target[unit, p] + a * source[i, p] + b * source[j, p]
-                            value = floor if value < floor else value
-                            target[unit, p] = value
-                            errors[p] += price * value
-                    elif entry == start:
-                        for p in range(count):
-                            target[unit, p] = bias + a * source[i, p] + b * source[j, p]
-                    else:
-                        for p in range(count):
-                            target[unit, p] = target[unit, p] + a * source[i, p] + b * source[j, p]
-            source, target = target, source
-        for unit in range(outputs.shape[1]):
+        for row in range(len(run.targets)):
+            start, last = run.row_starts[row], run.row_starts[row + 1] - 2
+            unit, bias, floor, price = run.targets[row], run.bias[row], run.floors[row], charges[row]
+            for entry in range(start, last + 1, 2):
+                i, j = run.columns[entry], run.columns[entry + 1]
+                a, b = run.weights[entry], run.weights[entry + 1]
+                # The branches stand outside the loops so that each loop is plain vector code.
+                if entry == last and entry == start:
+                    for p in range(count):
+                        value = bias + a * slots[i, p] + b * slots[j, p]
+                        slots[unit, p] = value = floor if value < floor else value
+                        errors[p] += price * abs(value)
+                elif entry == last:
+                    for p in range(count):
+                        value = sums[p] + a * slots[i, p] + b * slots[j, p]
+                        slots[unit, p] = value = floor if value < floor else value
+                        errors[p] += price * abs(value)
+                elif entry == start:
+                    for p in range(count):
+                        sums[p] = bias + a * slots[i, p] + b * slots[j, p]
+                else:
+                    for p in range(count):
+                        sums[p] = sums[p] + a * slots[i, p] + b * slots[j, p]
+        for unit, slot in enumerate(run.results):
             for p in range(count):
-                outputs[first + p, unit] = source[unit, p]
+                outputs[first + p, unit] = slots[slot, p]
         for p in range(count):
             bound[first + p] += errors[p]
 
 
 @compiled()
 def fused_pairs(
-    run: Any, low_weights: Array, low_bias: Array, inputs: Array, outputs: Array, bound: Array
+    run: Any,
+    block: int,
+    charges: Array,
+    low_weights: Array,
+    low_bias: Array,
+    inputs: Array,
+    outputs: Array,
+    bound: Array,
 ) -> None:
     """`fused` on unevaluated sums of two floats, by Ogita, Rump and Oishi's compensated dot product."""
-    block = run.block
-    source, target = np.zeros((2, run.width, block)), np.zeros((2, run.width, block))
-    high, low = np.empty(block), np.empty(block)
+    slots, high, low = np.zeros((2, run.n_slots, block)), np.empty(block), np.empty(block)
     for first in range(0, len(bound), block):
         count = min(block, len(bound) - first)
         for part in range(2):
             for unit in range(inputs.shape[2]):
                 for p in range(count):
-                    source[part, unit, p] = inputs[part, first + p, unit]
-        for layer in range(len(run.floors)):
-            floor = run.floors[layer]
-            for row in range(run.layer_starts[layer], run.layer_starts[layer + 1]):
+                    slots[part, unit, p] = inputs[part, first + p, unit]
+        for row in range(len(run.targets)):
+            for p in range(count):
+                high[p], low[p] = run.bias[row], low_bias[row]
+            for entry in range(run.row_starts[row], run.row_starts[row + 1]):
+                column, weight, rest = run.columns[entry], run.weights[entry], low_weights[entry]
                 for p in range(count):
-                    high[p], low[p] = run.bias[row], low_bias[row]
-                for entry in range(run.row_starts[row], run.row_starts[row + 1]):
-                    column, weight, rest = run.columns[entry], run.weights[entry], low_weights[entry]
-                    for p in range(count):
-                        value = source[0, column, p]
-                        product = weight * value
-                        high[p], lost = _two_sum(high[p], product)
-                        lost += _fma(weight, value, -product)
-                        low[p] += lost + (weight * source[1, column, p] + rest * value)
-                unit, price = row - run.layer_starts[layer], run.charges[row]
-                for p in range(count):
-                    value, lost = _two_sum(high[p], low[p])
-                    target[0, unit, p] = 0.0 if value < floor else value
-                    target[1, unit, p] = 0.0 if value < floor else lost
-                    bound[first + p] += price * target[0, unit, p]
-            source, target = target, source
+                    value = slots[0, column, p]
+                    product = weight * value
+                    high[p], lost = _two_sum(high[p], product)
+                    lost += _fma(weight, value, -product)
+                    low[p] += lost + (weight * slots[1, column, p] + rest * value)
+            unit, floor, price = run.targets[row], run.floors[row], charges[row]
+            for p in range(count):
+                value, lost = _two_sum(high[p], low[p])
+                slots[0, unit, p] = 0.0 if value < floor else value
+                slots[1, unit, p] = 0.0 if value < floor else lost
+                bound[first + p] += price * abs(slots[0, unit, p])
         for part in range(2):
-            for unit in range(outputs.shape[2]):
+            for unit, slot in enumerate(run.results):
                 for p in range(count):
-                    outputs[part, first + p, unit] = source[part, unit, p]
+                    outputs[part, first + p, unit] = slots[part, slot, p]
 
 
 @compiled()
-def split(pairs: Array, bits: int, heads: Array, tails: Array, steps: Array) -> None:
-    """Each row as heads + tails, where the heads are multiples of the row's step, at most 2^bits of it."""
+def split(pairs: Array, bits: int, heads: Array, tails: Array, quanta: Array) -> None:
+    """Each row as heads + tails, where the heads are multiples of the row's quantum, at most 2^bits of it."""
     width = pairs.shape[2]
     # Without the sign, floats order as their bit patterns do, and an integer maximum vectorises.
     patterns = pairs.view(np.int64)
@@ -162,8 +156,8 @@ def split(pairs: Array, bits: int, heads: Array, tails: Array, steps: Array) -> 
         largest = 0
         for unit in range(width):
             largest = max(largest, patterns[0, point, unit] & 0x7FFF_FFFF_FFFF_FFFF)
-        steps[point] = step = max(math.ldexp(1.0, (largest >> 52) - 1022 - bits), FLOOR)
-        shift = 1.5 * 2.0**52 * step
+        quanta[point] = quantum = max(math.ldexp(1.0, (largest >> 52) - 1022 - bits), FLOOR)
+        shift = 1.5 * 2.0**52 * quantum
         for unit in range(width):
             head = (pairs[0, point, unit] + shift) - shift
             heads[point, unit] = head

@@ -3,7 +3,7 @@
 import numpy as np
 
 from exactnets.nets.blocks import Bumps
-from exactnets.numeric.floats import FLOOR, UNIT, Array, magnitudes, nearest, rounded, split_table
+from exactnets.numeric.floats import FLOOR, UNIT, Array, low_parts, magnitudes, nearest
 from exactnets.numeric.kernels import compiled
 from exactnets.numeric.tree import Tree, build_tree, candidates
 
@@ -11,10 +11,12 @@ SMALLEST_TAU = 1e-290
 
 
 class BumpLookup:
+    stretch = np.inf
+
     def __init__(self, bumps: Bumps) -> None:
         # Two floats for each coordinate place a decimal centre well within even a tiny tau.
-        centres, low_centres = split_table(bumps.centres, bumps.n_inputs)
-        self.heights = rounded(height for row in bumps.heights for height in row).reshape(-1, bumps.n_sums)
+        centres, low_centres = map(bumps.centres.spread, (bumps.centres.floats, low_parts(bumps.centres)))
+        self.heights = bumps.heights.spread(bumps.heights.floats)
         tau = nearest(bumps.tau)
         self.tree = build_tree(centres, 1.5 * max(tau, SMALLEST_TAU))
         # Stored in the order they are read, so that dismissing a bump touches one cache line.
@@ -22,12 +24,13 @@ class BumpLookup:
         usable = SMALLEST_TAU < tau < 1 / SMALLEST_TAU and np.isfinite(self.centres).all()
         # NaN spreads to the bound of any point near a bump, which is then computed exactly.
         self.per_tau = 1 / tau if usable else np.nan
-        with np.errstate(all="ignore"):
-            # A Lipschitz constant of each sum in any one input.
-            self.slopes = 2 * self.per_tau * magnitudes(self.heights).sum(axis=0)
 
-    def sums(self, points: Array) -> tuple[Array, Array]:
-        """The (n, k) sums, and bounds on their errors."""
+    def pulled(self, weights: Array) -> list[Array]:
+        slopes = 2 * self.per_tau * magnitudes(self.heights).sum(axis=0)
+        return [np.full(self.centres.shape[1], slopes @ weights)]
+
+    def __call__(self, *values: Array) -> tuple[Array, Array]:
+        (points,) = values
         sums, errors = np.zeros((2, len(points), self.heights.shape[1]))
         _add_bumps(self.tree, self.centres, self.heights, self.per_tau, points, sums, errors)
         return sums, errors

@@ -1,31 +1,32 @@
-"""How far an error made in one layer can move the outputs of the exact net, at any input.
+"""How far an error made in one step can move the outputs of the exact net, at any input.
 
-Rounding is the exact net run with a small error added to each unit, so the outputs err by at most the
-sum of these errors, each times a Lipschitz constant of the layers that follow. Two such constants are
-kept, and the smaller is used: a product of spectral norms, which suits trained nets, and one for each
-unit, which suits constructions.
+Rounding is the exact net run with a small error added to each unit. Taking these errors away, the last first, shows
+that the outputs err by at most their sum, each times a Lipschitz constant of the steps that follow. Two such
+constants are kept, and the smaller is used: one from spectral norms, which suits trained nets, and one for each
+unit, which suits constructions. A value with several readers has the sum of what each gives it.
 
 Absolute weights alone would give the tooth 2 relu(t) - 4 relu(t - 1/2) the slope 6, and the identity
 relu(t) - relu(-t) the slope 2, compounding with depth. So units whose rows agree up to sign form a
 *channel*: they are functions of one number t, and the steepest slope of their sum is computed as such.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
+from exactnets.nets.arrays import ExactArray
 from exactnets.numeric.floats import FLOOR, UNIT, Array, magnitudes
-from exactnets.numeric.matrix import Matrix
+from exactnets.numeric.kernels import compiled
+from exactnets.numeric.steps import Fused, Step
 
 MAX_SPECTRAL_SIDE = 2048
 
 
 @dataclass(frozen=True)
 class Sensitivity:
-    """A change e in one layer's affine values moves each output by at most units . |e|, and norm ||e||_2."""
+    """A change e in one value moves each output by at most units . |e|, and norm ||e||_2."""
 
     units: Array
     norm: float
@@ -34,106 +35,126 @@ class Sensitivity:
         """The effect of errors of these sizes."""
         return max(FLOOR**2, float(np.fmin(self.units @ errors, self.norm * _length(errors))))
 
-    def of_columns(self, matrix: Matrix, errors: Array) -> Array:
+    def of_columns(self, step: Fused, errors: Array) -> Array:
         """The effect, for each input of size 1, of errors of these sizes in the weights."""
-        by_unit = matrix.column_sums(self.units[matrix.rows] * errors)
-        by_norm = self.norm * np.sqrt(matrix.column_sums(errors * errors))
+        by_unit = step.column_sums(self.units[step.rows] * errors)
+        by_norm = self.norm * np.sqrt(step.column_sums(errors * errors))
         return np.maximum(np.fmin(by_unit, by_norm), FLOOR**2)
 
 
 class Channels:
-    """The units of a layer, grouped by their rows up to sign. A channel is named by its first unit."""
+    """The units of a step, grouped by their rows up to sign. A channel is named by its first unit, its leader."""
 
-    def __init__(self, matrix: Matrix) -> None:
-        layer, start = matrix.exact, 0
-        self.leader = np.arange(layer.n_outputs)
-        self.falls: set[int] = set()
-        alike: dict[object, list[int]] = defaultdict(list)
-        for unit, (columns, weights) in enumerate(layer.rows):
-            floats = matrix.weights[start : start + len(columns)]
-            start += len(columns)
-            # Floats only propose a match, since they hash faster; the exact weights decide.
-            candidates = alike[columns, (-floats if weights and weights[0] < 0 else floats).tobytes()]
-            for other in candidates:
-                theirs = layer.rows[other][1]
-                same = weights == theirs
-                if same or all(a == -b for a, b in zip(weights, theirs, strict=True)):
-                    self.leader[unit] = other
-                    if not same:
-                        self.falls.add(unit)
-                    break
-            else:
-                candidates.append(unit)
-        self.sizes = np.bincount(self.leader, minlength=layer.n_outputs)
-        self.bias = layer.bias
+    def __init__(self, step: Fused) -> None:
+        labels, starts = (
+            step.listed([_labels(term) for term in step.terms]),
+            np.cumsum(step.counts) - step.counts,
+        )
+        signs = np.where(np.append(labels, 0)[starts] < 0, -1, 1)
+        rows = np.column_stack([step.columns, labels * signs[step.rows]])
+        leaders: dict[bytes, int] = {}
+        ends = enumerate(pairwise([*starts.tolist(), len(rows)]))
+        self.leader = np.array([leaders.setdefault(rows[a:b].tobytes(), unit) for unit, (a, b) in ends], int)
+        self.is_shared = np.bincount(self.leader)[self.leader] > 1
+        # A unit is relu(sign * t + bias): its slope far to the left, and the jump in that at its kink.
+        self.slopes = np.minimum(signs, 0) if step.floor == 0 else signs
+        self.jump = float(step.floor == 0)
+        self.kinks = -signs * step.block.bias.spread(_labels(step.block.bias))
 
-    def steepest(self, terms: Sequence[tuple[int, float]]) -> float:
-        """The Lipschitz constant in t of the sum of weight * unit, over units of one channel."""
-        jumps: dict[Fraction, float] = defaultdict(float)
-        slope = total = 0.0
-        for unit, weight in terms:
-            falls = unit in self.falls
-            jumps[self.bias[unit] if falls else -self.bias[unit]] += weight
-            slope -= weight if falls else 0.0
-            total += abs(weight)
+    def steepest(self, rows: Array, units: Array, weights: Array, effects: Array) -> Array:
+        """At each leader: the sum over rows of effect times the Lipschitz constant in t of that row's terms."""
+        order = np.lexsort((self.kinks[units], self.leader[units], rows))
+        rows, units, weights, totals = rows[order], units[order], weights[order], np.zeros(len(self.leader))
+        slopes, jumps = self.slopes[units] * weights, self.jump * weights
+        _add_steepest(rows, self.leader[units], self.kinks[units], slopes, jumps, effects, totals)
+        return totals
+
+
+@compiled()
+def _add_steepest(
+    rows: Array, leaders: Array, kinks: Array, slopes: Array, jumps: Array, effects: Array, totals: Array
+) -> None:
+    start = 0
+    while start < len(rows):
+        stop, slope, size = start, 0.0, 0.0
+        while stop < len(rows) and rows[stop] == rows[start] and leaders[stop] == leaders[start]:
+            slope += slopes[stop]
+            size += abs(slopes[stop]) + abs(jumps[stop])
+            stop += 1
         steepest = abs(slope)
-        for kink in sorted(jumps):
-            slope += jumps[kink]
-            steepest = max(steepest, abs(slope))
-        return steepest + 4 * len(terms) * UNIT * total + FLOOR
+        for term in range(start, stop):
+            slope += jumps[term]
+            if term + 1 == stop or kinks[term + 1] != kinks[term]:
+                steepest = max(steepest, abs(slope))
+        totals[leaders[start]] += effects[rows[start]] * (steepest + 4 * (stop - start) * UNIT * size + FLOOR)
+        start = stop
 
 
-def sensitivities(matrices: Sequence[Matrix]) -> tuple[list[Sensitivity], list[Array]]:
-    """For each layer, the sensitivity to its affine values and that to each of its inputs."""
-    grouped = {matrix: Channels(matrix) for matrix in dict.fromkeys(matrices)}
-    current = Sensitivity(np.ones(matrices[-1].shape[0]), 1.0)
-    # The effect of a shift in a channel's t, kept at its first unit; 0 at the other units.
-    shifts = (grouped[matrices[-1]].sizes > 0).astype(float)
-    to_values, to_inputs = [], []
-    for index in reversed(range(len(matrices))):
-        matrix = matrices[index]
-        sizes = magnitudes(matrix.weights)
-        by_channel = matrix.column_sums(shifts[matrix.rows] * sizes)
-        inputs = np.maximum(np.fmin(by_channel, current.of_columns(matrix, sizes)), FLOOR)
-        to_values.append(current)
-        to_inputs.append(inputs)
-        if index:
-            channels = grouped[matrices[index - 1]]
-            units = inputs[: len(channels.leader)]
-            norm = max(FLOOR, float(np.fmin(_length(units), _spectral_norm(matrix) * current.norm)))
-            shifts = _shifts_before(matrix, channels, shifts, units)
-            current = Sensitivity(units, norm)
-    return to_values[::-1], to_inputs[::-1]
+def sensitivities(n_inputs: int, steps: Sequence[Step]) -> list[Sensitivity]:
+    """One for each value."""
+    sizes = [n_inputs, *(step.size for step in steps)]
+    channels = {value: Channels(step) for value, step in enumerate(steps, 1) if isinstance(step, Fused)}
+    # `shifts` has the effect of a change in each channel's t, at its leader.
+    units, shifts, norms = list(map(np.zeros, sizes)), list(map(np.zeros, sizes)), [0.0] * len(sizes)
+    units[-1][:] = shifts[-1][:] = norms[-1] = 1.0
+    found = []
+    for value, step in reversed(list(enumerate(steps, 1))):
+        norm = max(FLOOR, float(np.fmin(norms[value], _length(units[value]))))
+        found.append(own := Sensitivity(np.maximum(units[value], FLOOR), norm))
+        if isinstance(step, Fused):
+            separately = np.bincount(channels[value].leader, own.units, step.size)
+            effects = np.fmin(np.where(channels[value].is_shared, shifts[value] + FLOOR, np.inf), separately)
+            weights = magnitudes(step.weights)
+            by_channel = step.column_sums(effects[step.rows] * weights)
+            pulled = step.by_source(np.fmin(by_channel, own.of_columns(step, weights)))
+        else:
+            pulled = step.map.pulled(own.units)
+        for index, source in enumerate(step.sources):
+            units[source] += pulled[index]
+            if source:
+                stretch = (
+                    _stretch(step.terms[index], step.is_dense)
+                    if isinstance(step, Fused)
+                    else step.map.stretch
+                )
+                norms[source] += stretch * norm
+            if source not in channels or not channels[source].is_shared.any():
+                continue
+            if isinstance(step, Fused):
+                (rows, columns), entries = step.terms[index].coordinates, step.terms[index].floats
+                read = effects[rows] != 0
+                shifts[source] += channels[source].steepest(rows[read], columns[read], entries[read], effects)
+            else:
+                shifts[source] += np.bincount(channels[source].leader, pulled[index], sizes[source])
+    return [Sensitivity(np.maximum(units[0], FLOOR), np.inf), *found[::-1]]
 
 
-def _shifts_before(matrix: Matrix, channels: Channels, shifts: Array, units: Array) -> Array:
-    separately = np.bincount(channels.leader, units, len(units))
-    shared = np.zeros(matrix.shape[1], bool)
-    shared[: len(units)] = channels.sizes[channels.leader] > 1
-    picked = shared[matrix.columns] & (shifts[matrix.rows] != 0)
-    rows, columns = matrix.rows[picked], matrix.columns[picked]
-    sums: dict[tuple[int, int], list[tuple[int, float]]] = defaultdict(list)
-    for row, leader, column, weight in zip(
-        *(part.tolist() for part in (rows, channels.leader[columns], columns, matrix.weights[picked])),
-        strict=True,
-    ):
-        sums[row, leader].append((column, weight))
-    together = np.where(channels.sizes > 1, FLOOR, separately)
-    for (row, leader), terms in sums.items():
-        together[leader] += shifts[row] * channels.steepest(terms)
-    return np.fmin(together, separately)
+def _labels(array: ExactArray) -> Array:
+    """Floats with the signs, the order and the ties of the exact values."""
+    if array.values.dtype != object:
+        return array.values.astype(float)
+    ranks = np.unique(abs(array.values), return_inverse=True)[1] + 1.0
+    return np.asarray(ranks * np.sign(array.values).astype(float))
 
 
 def _length(vector: Array) -> float:
     return float(np.sqrt(vector @ vector)) + FLOOR
 
 
-def _spectral_norm(matrix: Matrix) -> float:
-    if not matrix.is_dense or min(matrix.shape) > MAX_SPECTRAL_SIDE:
-        return np.inf
-    weights = matrix.dense(matrix.weights)
-    gram = weights @ weights.T if matrix.shape[0] < matrix.shape[1] else weights.T @ weights
+def _stretch(matrix: ExactArray, is_worth_solving: bool) -> float:
+    """At least the spectral norm."""
+    if not is_worth_solving or 16 * matrix.n_nonzero <= matrix.size or min(matrix.shape) > MAX_SPECTRAL_SIDE:
+        # Schur's bound, which is exact for a skip or a scale.
+        sizes = magnitudes(matrix.floats)
+        by_row, by_column = (np.bincount(axis, sizes).max(initial=0) for axis in matrix.coordinates)
+        return float(np.sqrt(by_row * by_column))
+    return spectral_norm(matrix.spread(matrix.floats))
+
+
+def spectral_norm(matrix: Array) -> float:
+    """An upper bound."""
+    gram = matrix @ matrix.T if matrix.shape[0] < matrix.shape[1] else matrix.T @ matrix
     if not np.isfinite(gram).all():
         return np.inf
-    # LAPACK is backward stable; the margin is far above its error and that of the rounded weights.
-    return float(np.sqrt(np.linalg.eigvalsh(gram)[-1] + FLOOR) * (1 + 1e-6))
+    # LAPACK is backward stable; the margin is far above its error and that of rounded entries.
+    return float(np.sqrt(np.linalg.eigvalsh(gram)[-1] + FLOOR**2) * (1 + 1e-6))

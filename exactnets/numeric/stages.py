@@ -1,125 +1,162 @@
-"""The steps of a forward pass: one dense layer through BLAS, or a run of sparse ones through one kernel.
+"""The stages of a forward pass: one dense step through BLAS, a run of sparse ones through one kernel, or any other.
 
-A stage maps (n, in) floats to (n, out) floats. Its extended twin maps pairs of floats, (2, n, in) to
-(2, n, out). Both add to each point's error bound what the next layer will lose on their outputs.
+A stage reads values and adds its own. A value is (n, size) floats or, in an extended pass, pairs of them,
+(2, n, size). A stage also adds to each point's error bound what later steps will lose on its outputs.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from exactnets.numeric import kernels
 from exactnets.numeric.floats import UNIT, Array, magnitudes
-from exactnets.numeric.matrix import Matrix
 from exactnets.numeric.sensitivity import Sensitivity
+from exactnets.numeric.steps import Fused, Opaque
 
-Stage = Callable[[Array, Array], Array]
+Values = dict[int, Array]
+Stage = Callable[[Values, Array], None]
 BLOCK_POINTS = 256
 BLOCK_FLOATS = 2**16
 
 
-@dataclass(frozen=True)
-class PricedLayer:
-    matrix: Matrix
-    sensitivity: Sensitivity
-    floor: float
-    """0 for a ReLU, -inf for none."""
-    charges: Array
-    """The output error that follows from each of this layer's activations, for each unit of its size."""
-
-
 class Run(NamedTuple):
-    """Consecutive layers as one compressed sparse matrix, in the form the kernels read."""
+    """Consecutive steps as rows that read and write numbered slots. Rows come padded to pairs of weights."""
 
-    layer_starts: Array
     row_starts: Array
     columns: Array
     weights: Array
     bias: Array
-    charges: Array
     floors: Array
-    width: int
-    block: int
+    targets: Array
+    n_slots: int
+    results: Array
+    """The slots that hold the outputs at the end. The inputs begin in the first slots."""
 
 
-def sparse_stage(layers: Sequence[PricedLayer], extended: bool) -> Stage:
-    matrices = [layer.matrix for layer in layers]
-    counts = np.concatenate([matrix.counts for matrix in matrices])
-    row_starts = np.cumsum(np.r_[0, np.maximum(2, counts + counts % 2)])
-    places = np.arange(counts.sum()) + np.repeat(row_starts[:-1] - (np.cumsum(counts) - counts), counts)
+class Layout:
+    """Steps, by the number of their value, as a run. A slot is used again once its value is spent."""
 
-    def padded(parts: list[Array]) -> Array:
-        entries = np.zeros(row_starts[-1], parts[0].dtype)
-        entries[places] = np.concatenate(parts)
+    def __init__(
+        self, steps: Mapping[int, Fused], spent: Sequence[Sequence[int]], sizes: Sequence[int]
+    ) -> None:
+        self.reads = sorted({source for step in steps.values() for source in step.sources} - steps.keys())
+        lefts = list(accumulate((sizes[source] for source in self.reads), initial=0))
+        slots = {source: list(range(*ends)) for source, ends in zip(self.reads, pairwise(lefts), strict=True)}
+        # Padding reads the slot after the inputs, which stays 0.
+        n_slots, free, columns, targets = lefts[-1] + 1, list[int](), [], []
+        for value, step in steps.items():
+            lacking = max(0, step.size - len(free))
+            free += range(n_slots, n_slots := n_slots + lacking)
+            slots[value], free[len(free) - step.size :] = free[len(free) - step.size :], []
+            columns.append(
+                np.array([slot for source in step.sources for slot in slots[source]], int)[step.columns]
+            )
+            targets += slots[value]
+            free += [slot for source in spent[value - 1] for slot in slots.pop(source)]
+        self.writes = [value for value in steps if value in slots]
+        counts = np.concatenate([step.counts for step in steps.values()])
+        starts = np.cumsum(np.r_[0, np.maximum(2, counts + counts % 2)])
+        self._places = np.arange(counts.sum()) + np.repeat(starts[:-1] - (np.cumsum(counts) - counts), counts)
+        self._length = starts[-1]
+        self.run = Run(
+            starts,
+            self.padded(columns, lefts[-1]).astype(np.uint32),
+            self.padded([step.weights for step in steps.values()]),
+            np.concatenate([step.bias for step in steps.values()]),
+            np.repeat([step.floor for step in steps.values()], [step.size for step in steps.values()]),
+            np.array(targets, np.uint32),
+            n_slots,
+            np.array([slot for value in self.writes for slot in slots[value]], np.uint32),
+        )
+
+    def padded(self, parts: Sequence[Array], filler: float = 0.0) -> Array:
+        entries = np.full(self._length, filler)
+        entries[self._places] = np.concatenate(parts)
         return entries
 
-    width = max(1, *(max(matrix.shape) for matrix in matrices))
-    run = Run(
-        np.cumsum([0, *(matrix.shape[0] for matrix in matrices)]),
-        row_starts,
-        padded([matrix.columns.astype(np.uint32) for matrix in matrices]),
-        padded([matrix.weights for matrix in matrices]),
-        np.concatenate([matrix.bias for matrix in matrices]),
-        np.concatenate([layer.charges for layer in layers]),
-        np.array([layer.floor for layer in layers]),
-        width,
-        min(BLOCK_POINTS, max(1, BLOCK_FLOATS // width // 32) * 32),
-    )
-    n_outputs = matrices[-1].shape[0]
+
+def sparse_stage(
+    steps: Mapping[int, Fused], spent: Sequence[Sequence[int]], charges: Sequence[Array], extended: bool
+) -> Stage:
+    layout = Layout(steps, spent, list(map(len, charges)))
+    run, prices = layout.run, np.concatenate([charges[value] for value in steps])
+    ends = list(pairwise(accumulate((steps[value].size for value in layout.writes), initial=0)))
+    block = min(BLOCK_POINTS, max(1, BLOCK_FLOATS // run.n_slots // 32) * 32)
     if extended:
-        low_weights = padded([matrix.low_weights for matrix in matrices])
-        low_bias = np.concatenate([matrix.low_bias for matrix in matrices])
+        weights, biases = zip(*(step.low_parts() for step in steps.values()), strict=True)
+        low_weights, low_bias = layout.padded(weights), np.concatenate(biases)
 
-    def apply(inputs: Array, bound: Array) -> Array:
-        outputs = np.empty((*inputs.shape[:-1], n_outputs))
-        sized = run if len(bound) >= run.block else run._replace(block=len(bound))
+    def apply(values: Values, bound: Array) -> None:
+        shape = (2, len(bound)) if extended else (len(bound),)
+        inputs = side_by_side(values, layout.reads) if layout.reads else np.empty((*shape, 0))
+        outputs, count = np.empty((*shape, len(run.results))), min(block, len(bound))
         if extended:
-            kernels.fused_pairs(sized, low_weights, low_bias, inputs, outputs, bound)
+            kernels.fused_pairs(run, count, prices, low_weights, low_bias, inputs, outputs, bound)
         else:
-            kernels.fused(sized, inputs, outputs, bound)
-        return outputs
+            kernels.fused(run, count, prices, inputs, outputs, bound)
+        for value, (left, right) in zip(layout.writes, ends, strict=True):
+            values[value] = np.ascontiguousarray(outputs[..., left:right])
 
     return apply
 
 
-def dense_stage(layer: PricedLayer) -> Stage:
-    transposed = layer.matrix.dense(layer.matrix.weights).T.copy()
+def dense_stage(value: int, step: Fused, _: Sensitivity, charges: Array) -> Stage:
+    transposed = step.dense(step.weights).T.copy()
 
-    def apply(inputs: Array, bound: Array) -> Array:
-        outputs: Array = inputs @ transposed
-        kernels.activate(outputs, layer.matrix.bias, layer.floor, layer.charges, bound)
-        return outputs
+    def apply(values: Values, bound: Array) -> None:
+        values[value] = side_by_side(values, step.sources) @ transposed
+        kernels.activate(values[value], step.bias, step.floor, charges, bound)
 
     return apply
 
 
-def extended_dense_stage(layer: PricedLayer) -> Stage:
+def extended_dense_stage(value: int, step: Fused, sensitivity: Sensitivity, charges: Array) -> Stage:
     """Ozaki's splitting: three BLAS products, of which the leading one is exact, gain about 20 bits."""
-    matrix = layer.matrix
-    n_outputs, n_inputs = matrix.shape
+    n_inputs, (low_weights, low_bias) = step.lefts[-1], step.low_parts()
     # A sum of n_inputs products of two such integers fits in 53 bits, in whatever order it is taken.
     bits = (53 - n_inputs.bit_length()) // 2
-    weights = np.stack([matrix.dense(matrix.weights), matrix.dense(matrix.low_weights)])
-    heads, tails, steps = np.empty(matrix.shape), np.empty(matrix.shape), np.empty(n_outputs)
-    kernels.split(weights, bits, heads, tails, steps)
-    # A tail is at most its step, and only the products with a tail are rounded.
+    weights = np.stack([step.dense(step.weights), step.dense(low_weights)])
+    (heads, tails), quanta = np.empty_like(weights), np.empty(step.size)
+    kernels.split(weights, bits, heads, tails, quanta)
+    # A tail is at most its quantum, and only the products with a tail are rounded.
     rounding = (n_inputs + 8) * UNIT
-    per_step = rounding * layer.sensitivity.of_vector(magnitudes(np.abs(heads).sum(axis=1)))
-    per_input = np.full(n_inputs, rounding * layer.sensitivity.of_vector(steps))
+    per_quantum = rounding * sensitivity.of_vector(magnitudes(np.abs(heads).sum(axis=1)))
+    per_input = np.full(n_inputs, rounding * sensitivity.of_vector(quanta))
     heads, tails = heads.T.copy(), tails.T.copy()
 
-    def apply(inputs: Array, bound: Array) -> Array:
-        leading, trailing = np.empty_like(inputs)
-        input_steps, outputs = np.empty(len(bound)), np.empty((2, len(bound), n_outputs))
-        kernels.split(inputs, bits, leading, trailing, input_steps)
+    def apply(values: Values, bound: Array) -> None:
+        inputs = side_by_side(values, step.sources)
+        (leading, trailing), input_quanta = np.empty_like(inputs), np.empty(len(bound))
+        values[value] = outputs = np.empty((2, len(bound), step.size))
+        kernels.split(inputs, bits, leading, trailing, input_quanta)
         np.matmul(leading, heads, out=outputs[0])
         np.matmul(trailing, heads, out=outputs[1])
-        kernels.activate_pairs(outputs, inputs[0] @ tails, matrix.bias, matrix.low_bias, layer.floor)
-        bound += per_step * input_steps
+        kernels.activate_pairs(outputs, inputs[0] @ tails, step.bias, low_bias, step.floor)
+        bound += per_quantum * input_quanta
         kernels.charge(inputs[0], per_input, bound)
-        kernels.charge(outputs[0], layer.charges, bound)
-        return outputs
+        kernels.charge(outputs[0], charges, bound)
 
     return apply
+
+
+def opaque_stage(value: int, step: Opaque, sensitivity: Sensitivity, charges: Array, extended: bool) -> Stage:
+    """The block sees only the first float of a pair, so the second counts as an error."""
+    slopes = step.map.pulled(sensitivity.units)
+
+    def apply(values: Values, bound: Array) -> None:
+        inputs = [values[source] for source in step.sources]
+        outputs, errors = step.map(*(pair[0] for pair in inputs) if extended else inputs)
+        kernels.charge(errors, sensitivity.units, bound)
+        kernels.charge(outputs, charges, bound)
+        values[value] = np.stack([outputs, np.zeros_like(outputs)]) if extended else outputs
+        for source, pair, slope in zip(step.sources, inputs, slopes, strict=True):
+            if extended and source:
+                kernels.charge(pair[1], slope, bound)
+
+    return apply
+
+
+def side_by_side(values: Values, sources: Sequence[int]) -> Array:
+    return values[sources[0]] if len(sources) == 1 else np.concatenate([values[s] for s in sources], axis=-1)

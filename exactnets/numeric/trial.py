@@ -10,7 +10,7 @@ from exactnets.nets.net import Net
 from exactnets.numeric.evaluation import evaluate
 from exactnets.numeric.floats import Array
 from exactnets.numeric.tolerances import TOLERANCES, InaccurateExport, cures, float_type
-from exactnets.numeric.trial_points import BATCH_FLOATS, trial_points
+from exactnets.numeric.trial_points import batch_size, trial_points
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _rows_and_labels(net: Net, data: Any) -> tuple[Array, Array]:
 
 
 def _in_batches(net: Net, run: Callable[[Array], Any], points: Array, dtype: str) -> Array:
-    size = max(16, BATCH_FLOATS // max(net.width, net.n_inputs))
+    size = batch_size(net)
     with np.errstate(all="ignore"):
         batches = np.split(points.astype(dtype), range(size, len(points), size))
         return np.concatenate([np.reshape(run(batch), (len(batch), -1)) for batch in batches])

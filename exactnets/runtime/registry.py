@@ -9,6 +9,7 @@ T = TypeVar("T")
 _HOMES = {
     "show": "core.encode",
     "evaluate": "numeric.evaluation",
+    "BumpLookup": "numeric.lookup",
     "evaluate_mp": "numeric.precision",
     "to_numpy": "numeric.export",
     "save": "formats.files",

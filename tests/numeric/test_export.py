@@ -3,6 +3,8 @@ import pytest
 
 import exactnets as en
 from exactnets import constructions as c
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Root
 from exactnets.numeric import export as exporting
 from exactnets.numeric.export import RoundedWeights, export, run_layers
 from exactnets.numeric.tolerances import InaccurateExport
@@ -35,6 +37,34 @@ def test_rounding_is_reported():
         en.Net.from_expr(abs(u) / 3, [u]).to_numpy()
     tenth = en.Net.from_layers([([[0.1]], [0])])
     assert [export(tenth, dtype=dtype).rounded for dtype in ("float64", "float32")] == [False, True]
+
+
+def test_a_root_is_rounded_and_reported():
+    net = en.Net(1, (Root(0, ExactArray([1], [2]), ExactArray([1], [1])),))
+    with pytest.warns(RoundedWeights):
+        ((W, b),) = net.to_numpy()
+    assert (W.tolist(), b.tolist()) == ([[2**0.5]], [1])
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_an_export_shares_no_memory_with_its_net(sparse):
+    net = en.Net.from_layers([([[0.1, 0.0], [0.3, 0.7]], [0.1, 0.2])])
+    ((W, b),) = net.to_numpy(sparse=sparse)
+    assert not sparse or W.nnz == 3
+    W *= 0
+    b *= 0
+    assert net.evaluate([[1, 0]]).tolist() == [[0.2, 0.5]]
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_centres_and_ramps_are_among_the_trial_points(compact):
+    X = np.array([[7.5, -3, 2], [0.25, 0.25, 9]])
+    net = c.spike_interpolant(X, [1, 1], tau=Q(1, 2**20), compact=compact)
+    for form in net, net.written_out:
+        points = trial_points(form)[1]
+        for centre in X:
+            levels = net.evaluate(points[abs(points - centre).max(axis=1) < 0.1])
+            assert (points == centre).all(axis=1).any() and ((levels > 0.2) & (levels < 0.8)).sum() > 10
 
 
 @pytest.mark.parametrize("start", [0, 50])
@@ -74,9 +104,12 @@ def test_nan_fails_the_trial():
 def test_what_cannot_fit_is_refused_before_it_is_built(monkeypatch):
     net = c.spike_interpolant(np.arange(4000).reshape(2000, 2), np.ones(2000))
     monkeypatch.setattr(exporting, "_memory", lambda: 10**7)
-    monkeypatch.delattr(en.Net, "expanded")
     with pytest.raises(ValueError, match="sparse=True"):
         net.to_numpy()
+    monkeypatch.setattr(exporting, "_memory", lambda: 10**6)
+    monkeypatch.delattr(en.Net, "written_out")
+    with pytest.raises(ValueError, match="save it as .json"):
+        en.Net(2, net.blocks).to_numpy(sparse=True)
 
 
 def test_bad_input_names_its_cause():

@@ -1,11 +1,11 @@
 """The kinds of block. Each is one file, which says all that the rest of the package needs to know of it."""
 
 from exactnets.nets.blocks.affine import Affine
-from exactnets.nets.blocks.block import Block, Exact
+from exactnets.nets.blocks.block import Block, Exact, FloatMap, Plateaus
 from exactnets.nets.blocks.bumps import Bumps
 from exactnets.nets.blocks.relu import Relu
 from exactnets.nets.blocks.root import Root
 
 KINDS: dict[str, type[Block]] = {kind.name: kind for kind in (Affine, Relu, Root, Bumps)}
 
-__all__ = ["KINDS", "Affine", "Block", "Bumps", "Exact", "Relu", "Root"]
+__all__ = ["KINDS", "Affine", "Block", "Bumps", "Exact", "FloatMap", "Plateaus", "Relu", "Root"]

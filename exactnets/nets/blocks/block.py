@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -42,6 +42,30 @@ class Exact(NamedTuple):
         return cls(numerators // factor, common // factor)
 
 
+class Plateaus(NamedTuple):
+    """Boxes of inputs with ramps around them, in floats. Each array has an entry for each side of each box."""
+
+    owners: Array
+    """The number of the box, in increasing order."""
+    axes: Array
+    centres: Array
+    halves: Array
+    ramps: Array
+
+
+class FloatMap(Protocol):
+    """A block in float64, with all that `evaluate` needs to bound the errors that it makes and passes on."""
+
+    stretch: float
+    """A Lipschitz constant in each source, from the 2-norm to the 2-norm; or infinity."""
+
+    def __call__(self, *values: Array) -> tuple[Array, Array]:
+        """From its sources, each (n, size): its outputs, and how far each is from the exact ones on these floats."""
+
+    def pulled(self, weights: Array) -> list[Array]:
+        """For each entry of each source, the most that a change of 1 there adds to weights . |change in output|."""
+
+
 class Block(ABC):
     """A function of earlier values of a net. Value 0 is the net's input, and value i + 1 the output of block i."""
 
@@ -62,6 +86,11 @@ class Block(ABC):
     @property
     def n_stored(self) -> int:
         """The number of non-zero numbers that it holds."""
+        return 0
+
+    @property
+    def n_units(self) -> int:
+        """The number of units that writing it out would add."""
         return 0
 
     @abstractmethod
@@ -86,6 +115,14 @@ class Block(ABC):
     def express(self, values: Sequence[Sequence[Expr]]) -> list[Expr]:
         """Its output as expressions. Only blocks that are written out are asked."""
         raise NotImplementedError
+
+    def in_floats(self) -> FloatMap:
+        """Affine and ReLU blocks are not asked, since `evaluate` fuses those; nor are blocks that round to them."""
+        raise NotImplementedError
+
+    def plateaus(self) -> list[Plateaus]:
+        """Its features that random inputs would miss, at which an export must be tried."""
+        return []
 
     def rounded(self, bits: int) -> Block:
         """The block with its irrational numbers rounded to this many bits."""

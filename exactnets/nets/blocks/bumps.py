@@ -13,8 +13,9 @@ import numpy as np
 from exactnets.checker import write_ratio
 from exactnets.nets.arrays import Array, ExactArray, nearest_float
 from exactnets.nets.blocks.affine import Affine
-from exactnets.nets.blocks.block import Block, Exact
+from exactnets.nets.blocks.block import Block, Exact, FloatMap, Plateaus
 from exactnets.nets.blocks.relu import Relu
+from exactnets.runtime.registry import provider
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ class Bumps(Block):
     @property
     def n_stored(self) -> int:
         return self.centres.n_nonzero + self.heights.n_nonzero
+
+    @property
+    def n_units(self) -> int:
+        return (2 if self.compact else 4) * self.centres.size + len(self.centres)
 
     def moved(self, place: Callable[[int], int]) -> Bumps:
         assert not place(0), "bumps read the net's input; write them out first"
@@ -98,6 +103,14 @@ class Bumps(Block):
         axis = int((sample[1:] != sample[:-1]).sum(0).argmax())
         order = np.argsort(centres[:, axis])
         return centres, axis, order, centres[order, axis]
+
+    def in_floats(self) -> FloatMap:
+        return provider("BumpLookup")(self)
+
+    def plateaus(self) -> list[Plateaus]:
+        owners, axes = np.divmod(np.arange(self.centres.size), self.centres.shape[1])
+        halves = np.full(len(axes), nearest_float(*self.tau.as_integer_ratio()))
+        return [Plateaus(owners, axes, self._index[0].ravel(), halves, halves / 2)]
 
     def written_out(self, first: int) -> Sequence[Block]:
         (count, inputs), tau, steep = self.centres.shape, self.tau, 2 / self.tau
