@@ -17,6 +17,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 import exactnets as en
 from exactnets import constructions as c
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Affine, Relu
 from exactnets.numeric.export import export, run_layers
 
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -116,27 +118,19 @@ def wine_rows():
     )
 
 
-def random_net(sizes):
+def random_net(sizes, gain=2):
     random = np.random.default_rng(0)
     return en.Net.from_layers(
-        (random.normal(0, (2 / a) ** 0.5, (b, a)), random.normal(0, 0.1, b)) for a, b in pairwise(sizes)
+        (random.normal(0, (gain / a) ** 0.5, (b, a)), random.normal(0, 0.1, b)) for a, b in pairwise(sizes)
     )
-
-
-def student_of(teacher, centres, labels):
-    """Eq. (27) with C* = 16 and a 5-step gate, for a teacher with two hidden layers."""
-    hidden, (total, covered) = en.variables("h", teacher.widths[1]), en.variables("total covered")
-    g = en.Net(teacher.layers[2:])(*hidden)
-    head = en.Net.from_expr(total + 16 * c.gate(g / 16, 1 - covered, 5), [*hidden, total, covered])
-    bumps = c.spike_interpolant(centres, np.column_stack([labels, np.ones(len(labels))])).bumps
-    return en.Net((*teacher.layers[:2], *head.layers), bumps)
 
 
 def trained_rows():
     random = np.random.default_rng(1)
     teacher = random_net([11, 64, 64, 1])
     centres = random.uniform(-1, 1, (4000, 11))
-    student = student_of(teacher, centres, random.normal(size=len(centres)))
+    labels = random.normal(size=len(centres))
+    student = c.product_student(teacher, centres, labels, tau=en.Q(1, 64), c_star=16, steps=5)
     X = centres[random.integers(len(centres), size=2**17)]
     ours, theirs = best_times(lambda: student.evaluate(X), lambda: teacher.evaluate(X))
     yield (
@@ -157,6 +151,72 @@ def trained_rows():
             "",
             None,
         )
+
+
+def product_net(n_factors):
+    xs = en.variables("x", n_factors)
+    return en.Net.from_expr(c.product(xs, en.Q(1, 1000)), xs)
+
+
+def chain_net(width, gain, depth):
+    return random_net([10, *[width] * depth, 1], gain)
+
+
+def residual_net(scale, n_blocks, width=16):
+    """Each block is x + scale * W2 relu(W1 x), with variances of 1 / width."""
+    random, blocks = np.random.default_rng(0), []
+
+    def weights(factor):
+        return ExactArray((width, width), random.normal(0, factor / width**0.5, (width, width)))
+
+    for x in range(0, 3 * n_blocks, 3):
+        inner, outer = (ExactArray([width], random.normal(0, 0.1, width)) for _ in range(2))
+        skip = x, ExactArray.identity(width)
+        blocks += [
+            Affine(((x, weights(1)),), inner),
+            Relu(x + 1),
+            Affine((skip, (x + 2, weights(scale))), outer),
+        ]
+    return en.Net(width, tuple(blocks))
+
+
+def depth_rows():
+    """A deep net may need a dearer pass than a shallow one, so the third size shows the growth within a pass."""
+    cases = [
+        ("Product, by factors", product_net, 1000, None),
+        ("Tame net of width 20, by depth", partial(chain_net, 20, 1), 1000, 30),
+        ("Tame net of width 128", partial(chain_net, 128, 1), 1000, None),
+        ("He-scaled net of width 20", partial(chain_net, 20, 2), 100, None),
+        ("He-scaled net of width 128", partial(chain_net, 128, 2), 4, None),
+        ("Residual net of width 16, branches scaled by 0.05", partial(residual_net, 0.05), 100, None),
+        ("Residual net of width 16, branches scaled by 0.3", partial(residual_net, 0.3), 100, None),
+    ]
+    for name, build, n_rows, most in cases:
+        nets = [build(size) for size in (10, 100, 300)]
+        inputs = [np.random.default_rng(0).random((n_rows, net.n_inputs)) for net in nets]
+        jobs = [partial(net.evaluate, X, threads=1) for net, X in zip(nets, inputs, strict=True)]
+        times = best_times(*jobs, rounds=3)
+        yield (
+            f"{name}: 10, 100, 300",
+            ", ".join(f"{1e6 * seconds / n_rows:,.1f}" for seconds in times) + f" us a row, of {n_rows:,}",
+            f"{times[1] / times[0]:,.0f}x, then {times[2] / times[1]:.1f}x the time",
+            f"at most {most}x" if most else "",
+            times[1] <= most * times[0] if most else None,
+        )
+
+
+def first_call_rows():
+    sizes, X = [784, 720, 600, 10], np.random.default_rng(0).random((100, 784))
+    random_net(sizes).evaluate(X)
+    net = random_net(sizes)
+    (first,), (later,) = (best_times(partial(net.evaluate, X), rounds=1) for _ in range(2))
+    yield (
+        "A million weights, 100 rows",
+        f"first call {1e3 * first:.0f} ms; next {1e3 * later:.0f} ms",
+        "",
+        "",
+        None,
+    )
 
 
 def python(code):
@@ -194,7 +254,7 @@ def import_rows():
 
 def main():
     print("| Case | Measured | Result | Target | Met |\n|---|---|---|---|---|")
-    for rows in gate_rows, wine_rows, trained_rows, memory_rows, import_rows:
+    for rows in gate_rows, wine_rows, trained_rows, depth_rows, first_call_rows, memory_rows, import_rows:
         for *cells, met in rows():
             print("|", " | ".join([*cells, "" if met is None else "yes" if met else "NO"]), "|", flush=True)
 

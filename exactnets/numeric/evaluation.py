@@ -109,7 +109,7 @@ def _is_worth_trying(forward: Pass, points: Array, rows: Array | range, toleranc
 
 
 def _exactly(net: Net, points: Sequence[Sequence[Fraction]]) -> Array:
-    """The floats nearest to the outputs or, with roots, to numbers within UNIT / 4 * max(1, |output|) of them."""
+    """The floats nearest to the outputs or, with roots, to numbers within UNIT / 8 * max(1, |output|) of them."""
     bits = ROUNDED_BITS
     while True:
         centres, below, radii = net.run(Exact.of(points), bits)

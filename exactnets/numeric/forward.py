@@ -17,6 +17,7 @@ from exactnets.numeric.steps import Fused, last_reads, to_steps
 
 CHUNK_FLOATS = 2**16
 HOPELESS = 1e-4
+WIDEST_TRACED = 2**12
 
 
 class Pass(Protocol):
@@ -61,7 +62,9 @@ class CompiledNet:
 
     @cached_property
     def traced(self) -> Traced | None:
-        narrow = [step for step in self.steps if isinstance(step, Fused) and not step.is_dense]
+        narrow = [
+            s for s in self.steps if isinstance(s, Fused) and not s.is_dense and s.size <= WIDEST_TRACED
+        ]
         is_suited = len(narrow) == len(self.steps) and len(waists(narrow)) > 1
         return Traced(self.n_inputs, narrow) if is_suited else None
 

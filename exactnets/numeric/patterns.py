@@ -41,7 +41,7 @@ class Traced:
         layout = Layout(dict(enumerate(steps, 1)), last_reads(steps), sizes)
         self._run, self._n_read = layout.run, n_inputs * len(layout.reads)
         self._renews = np.repeat([value in renewing for value in range(1, len(sizes))], sizes[1:])
-        self._rounding = UNIT * (max(step.counts.max() for step in steps) + 3.0)
+        self._rounding = UNIT * (max(step.counts.max(initial=0) for step in steps) + 3.0)
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
         outputs, bound = np.empty((len(points), len(self._run.results))), np.empty(len(points))
@@ -196,7 +196,7 @@ def is_affordable(steps: Sequence[Step]) -> bool:
 
 
 def _most(array: Array, n_groups: int) -> Array:
-    return np.asarray(array.reshape(len(array), n_groups, -1).max(axis=2))
+    return np.asarray(array.max(axis=1, keepdims=True) if n_groups == 1 else array)
 
 
 def _linear(
@@ -210,9 +210,12 @@ def _linear(
     totals: list[Array] = []
     for source, (weights, sizes) in zip(sources, matrices, strict=True):
         tangents, lengths, slack, largest = errors[source]
+        _, n_groups, n_terms = tangents.shape
         terms = [
             weights @ values[source],
-            (weights @ tangents.reshape(len(slack), -1)).reshape(len(weights), *tangents.shape[1:]),
+            (weights @ tangents.reshape(len(slack), n_groups * n_terms)).reshape(
+                len(weights), n_groups, n_terms
+            ),
             sizes @ (slack + rounding * (largest + lengths)),
         ]
         # An empty t stands for 0.

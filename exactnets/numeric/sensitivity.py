@@ -33,7 +33,7 @@ class Sensitivity:
 
     def of_vector(self, errors: Array) -> float:
         """The effect of errors of these sizes."""
-        return max(FLOOR**2, float(np.fmin(self.units @ errors, self.norm * _length(errors))))
+        return float(np.maximum(np.fmin(self.units @ errors, self.norm * _length(errors)), FLOOR**2))
 
     def of_columns(self, step: Fused, errors: Array) -> Array:
         """The effect, for each input of size 1, of errors of these sizes in the weights."""
@@ -99,7 +99,7 @@ def sensitivities(n_inputs: int, steps: Sequence[Step]) -> list[Sensitivity]:
     units[-1][:] = shifts[-1][:] = norms[-1] = 1.0
     found = []
     for value, step in reversed(list(enumerate(steps, 1))):
-        norm = max(FLOOR, float(np.fmin(norms[value], _length(units[value]))))
+        norm = float(np.maximum(np.fmin(norms[value], _length(units[value])), FLOOR))
         found.append(own := Sensitivity(np.maximum(units[value], FLOOR), norm))
         if isinstance(step, Fused):
             separately = np.bincount(channels[value].leader, own.units, step.size)

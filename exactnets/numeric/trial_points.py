@@ -70,7 +70,7 @@ def _hinges(step: Step) -> tuple[Array, Array]:
 def _written_bumps(steps: Sequence[Step], hinges: list[tuple[Array, Array]]) -> Iterator[Plateaus]:
     """Units that read only hinges, with two kinks or more on some axes, are taken for bumps between those kinks."""
     for step in steps:
-        if not (isinstance(step, Fused) and any(hinges[source][0].max() >= 0 for source in step.sources)):
+        if not (isinstance(step, Fused) and any((hinges[s][0] >= 0).any() for s in step.sources)):
             continue
         axes, kinks = (
             np.concatenate([hinges[s][part] for s in step.sources])[step.columns] for part in (0, 1)

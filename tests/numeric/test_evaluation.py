@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import exactnets as en
@@ -89,7 +89,7 @@ def wild_nets(draw):
     sizes, blocks = [draw(st.integers(1, 4))], []
     kinds = st.sampled_from(["affine", "affine", "layer", "layer", "layer", "relu", "root", "bumps"])
     for kind in draw(st.lists(kinds, min_size=1, max_size=9)):
-        last, size = len(blocks), int(random.choice([1, 1, 2, 3, 5, 18]))
+        last, size = len(blocks), int(random.choice([0, 1, 1, 1, 2, 2, 3, 3, 5, 18]))
         if kind in ("affine", "layer"):
             picks, signs = (
                 random.integers(random.choice([1, 2, 18]), size=size),
@@ -99,7 +99,8 @@ def wild_nets(draw):
                 random.random() < 0.05 :
             ]
             tables = [
-                numbers(picks.max() + 1, sizes[source])[picks] * signs.astype(object) for source in sources
+                numbers(picks.max(initial=0) + 1, sizes[source])[picks] * signs.astype(object)
+                for source in sources
             ]
             if len(tables) > 1 and random.random() < 0.5:
                 tables[0] = numbers(*tables[0].shape)
@@ -109,13 +110,16 @@ def wild_nets(draw):
             ]
             blocks += [Affine(tuple(terms), array(size)), *[Relu(last + 1)] * (kind == "layer")]
         elif kind == "bumps":
-            blocks.append(Bumps(array(3, sizes[0]), array(3, size), draw(st.sampled_from([Q(1, 3), Q(9)]))))
+            blocks.append(
+                Bumps(array(3, sizes[0]), array(3, size + 1), draw(st.sampled_from([Q(1, 3), Q(9)])))
+            )
         else:
             blocks.append(
                 Relu(last) if kind == "relu" else Root(last, array(sizes[last]), array(sizes[last]))
             )
         for block in blocks[last:]:
             sizes.append(block.size(sizes))
+    assume(sizes[-1])
     return en.Net(sizes[0], pruned(blocks, len(blocks)))
 
 
