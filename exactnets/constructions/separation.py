@@ -41,7 +41,8 @@ def closest_pair(X: Any) -> ClosestPair:
     if not 2 <= len(points) <= _MAX_POINTS:
         raise ValueError(f"a separation needs from 2 to {_MAX_POINTS:,} points, got {len(points):,}")
     # The denominator is left aside until the end.
-    table, axes = points.spread(points.values), points.axes
+    table = points.spread(points.values)
+    axes = [axis for axis in points.axes if len(axis.values) > 1] or points.axes
     order = np.argsort(axes[-1].ranks, kind="stable")
     best = min(_pair(table, *order[k : k + 2]) for k in range(0, len(points) - 1, len(points) // 32 + 1))
     while best.distance:

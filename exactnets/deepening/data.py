@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.constructions.samples import Samples, outputs_at
+from exactnets.constructions.samples import Samples
 from exactnets.core.numbers import datum
 from exactnets.formats.tables import Table
 from exactnets.formats.tables.columns import excerpt
-from exactnets.nets.arrays import Array, nearest_float
+from exactnets.nets.arrays import Array
 from exactnets.nets.net import Net
+from exactnets.numeric.plain_run import plain_run
 
 TASKS = ("classification", "regression")
-_ROWS_TRIED = 128
+_ROWS_TRIED = 256
 Classes = tuple[Any, Any]
 """The class of a negative output, and that of a positive one."""
 
@@ -101,12 +102,12 @@ def require_values(teacher: Net, samples: Samples) -> None:
     ((values, ranks),) = samples.labels.axes
     if len(values) != 2 or not samples.labels.is_floats or (values % 1).any() or values[0] < 0 < values[1]:
         return
-    (low, high), near, advantage, outputs = values, teacher.rounded(), 0.0, []
+    (low, high), run, advantage, outputs = values, plain_run(teacher, float), 0.0, []
     with np.errstate(all="ignore"):
         for label in (0, 1):
             rows = np.flatnonzero(ranks == label)
-            some = outputs_at(near, samples.points.take_rows(rows[:: len(rows) // _ROWS_TRIED + 1]))
-            outputs.append(g := np.array([nearest_float(*value.as_integer_ratio()) for value in some]))
+            some = samples.points.take_rows(rows[:: len(rows) // _ROWS_TRIED + 1])
+            outputs.append(g := run(some.spread(some.floats))[:, 0])
             as_value, as_logit = (g - low) / (high - low), (1 + np.tanh(g / 2)) / 2
             advantage += len(rows) * np.mean((as_value - label) ** 2 - (as_logit - label) ** 2)
         # The sigmoid also flatters a teacher that has nothing to do with the labels, so ask for signs of a logit.

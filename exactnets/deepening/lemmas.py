@@ -49,7 +49,7 @@ def teacher_bound(
         facts = refutation.facts
         if found := by_bounds(refutation.atoms, facts, lambda values: None, budget, None, patient=False):
             certificate = certify(theorem, [refutation], [listing(found, facts)], [], budget)
-            return Lemma(statement, certificate, frozenset([digest(theorem)]), {})
+            return Lemma(statement, certificate, frozenset(map(digest, certificate.data["theorems"])), {})
     return _proved(claim, on, budget).at({})
 
 

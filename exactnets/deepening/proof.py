@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from exactnets.checker.logic import Formula, Refutation
 from exactnets.core.encode import Encoder
 from exactnets.core.graph import Node
 from exactnets.nets.net import Net
@@ -10,7 +11,7 @@ from exactnets.prover.attempts import begin, certify
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.lemmas import Lemma, Preamble
 from exactnets.prover.splitting import by_splitting
-from exactnets.prover.steps import listing
+from exactnets.prover.steps import Proof, listing, node
 from exactnets.runtime.budget import Budget, Undecided
 
 
@@ -27,10 +28,30 @@ def prove_student(
     budget.activity = "matching the student's layers"
     preamble = Preamble(refutation, Encoder([teacher]), inputs)
     preamble.add_given(lemmas)
-    # The lemmas say all that is needed of the ReLUs.
-    sealed = range(len(refutation.atoms.kinds))
-    found = by_splitting(refutation.atoms, refutation.facts, sealed, lambda values: None, budget.tick)
-    if not found:
-        raise Undecided("the student's layers do not match their lemmas; please report this")
+    found = _refuted(refutation, budget)
     steps = preamble.steps + listing(found, refutation.facts)
     return certify(theorem, [refutation], [steps], lemmas, budget, encoder=preamble.encoder)
+
+
+def _refuted(refutation: Refutation, budget: Budget) -> Proof:
+    """Each way to leave the teacher's box clashes with a side of ours, so the search need see none of them."""
+    # The lemmas say all that is needed of the ReLUs.
+    sealed = range(len(refutation.atoms.kinds))
+
+    def search(facts: list[Formula]) -> Proof:
+        if found := by_splitting(refutation.atoms, facts, sealed, lambda values: None, budget.tick):
+            return found
+        raise Undecided("the student's layers do not match their lemmas; please report this")
+
+    bound = max(refutation.facts, key=lambda fact: len(fact.parts))
+    denied = {fact.negated().key(): fact for fact in refutation.facts if fact.is_sign}
+    cases = [(case, denied.get(case.key())) for case in bound.disjuncts()]
+    settled = {bound, *(side for _, side in cases)}
+    if bound.word != "or" or sum(side is None for _, side in cases) != 1:
+        return search(refutation.facts)
+    rest = [fact for fact in refutation.facts if fact not in settled]
+    branches = [
+        (case.conjuncts(), node(["clash", case, side]) if side else search([*rest, *case.conjuncts()]))
+        for case, side in cases
+    ]
+    return node(["cases", bound], branches)
