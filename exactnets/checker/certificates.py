@@ -13,6 +13,10 @@ from .logic import Branches, Context, Refutation
 FORMAT, VERSION = "exactnets certificate", 2
 
 
+def is_known(version: object) -> bool:
+    return type(version) is int and 1 <= version <= VERSION
+
+
 def _bounds(refutation: Refutation, *arguments: Any) -> Branches:
     if refutation.evaluator.context.reference:
         return bounds(refutation, *arguments)
@@ -48,9 +52,7 @@ def check(
     """
     with rejecting_malformed():
         require(certificate["format"] == FORMAT, "this is not a certificate")
-        require(
-            certificate["version"] in (1, VERSION), "the certificate's version is not known to this release"
-        )
+        require(is_known(certificate["version"]), "the certificate's version is not known to this release")
         require(certificate["theorems"], "the certificate holds no theorem")
         context = Context(tick, dict(certificate.get("arrays", {})), reference, executor)
         require_intact(context.arrays)

@@ -5,7 +5,7 @@ import os
 from itertools import accumulate, pairwise
 from typing import Any
 
-from .certificates import FORMAT, VERSION
+from .certificates import FORMAT, VERSION, is_known
 
 MAX_BYTES = 2**30
 _MARK = b"\n%arrays\n"
@@ -37,18 +37,21 @@ def read(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"{path} is truncated or is not a certificate ({error}); save it again") from None
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise ValueError(f"{path} is not a certificate; write one with result.certificate.save(path)")
-    if data.get("version") not in (1, VERSION):
+    if not is_known(data.get("version")):
         raise ValueError(
             f"{path} has format version {data.get('version')!r:.20}, not {VERSION}; upgrade exactnets"
         )
     try:
         lengths = _without_repeats([(name, length) for name, length in data.pop("arrays", [])])
-        ends = list(accumulate(lengths.values(), initial=0))
-        arrays = {name: bytes(binary[a:b]) for name, (a, b) in zip(lengths, pairwise(ends), strict=True)}
+        fits = all(type(n) is int and n >= 0 for n in lengths.values()) and sum(lengths.values()) == len(
+            binary
+        )
     except (ValueError, TypeError):
-        ends = []
-    if not ends or ends[-1] != len(binary):
+        fits = False
+    if not fits:
         raise ValueError(f"{path} is truncated, or its arrays were changed as if it were text; copy it again")
+    spans = pairwise(accumulate(lengths.values(), initial=0))
+    arrays = {name: bytes(binary[a:b]) for name, (a, b) in zip(lengths, spans, strict=True)}
     return data | ({"arrays": arrays} if arrays else {})
 
 

@@ -4,6 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 from . import interpolation, logic
+from .data import rejecting_malformed
 from .logic import Context, Evaluator, Run, write_out
 
 
@@ -18,6 +19,7 @@ def named_nets(statement: Any) -> dict[str, Any]:
     return logic.named_nets(statement)
 
 
+@rejecting_malformed()
 def is_same_net(first: Any, second: Any, context: Context) -> bool:
     """True only if two nets compute one function.
 
@@ -41,6 +43,7 @@ def name_of(statement: Any, net: Any, context: Context) -> str | None:
     return next((name for name, found in named if is_same_net(found, net, context)), None)
 
 
+@rejecting_malformed()
 def is_same_statement(first: Any, second: Any, context: Context) -> bool:
     """True only if they have the same variables, and their domains and claims have the same normal forms."""
     if first == second or any(map(interpolation.is_student, (first, second))):

@@ -1,14 +1,22 @@
 """Hand-made certificates, and the meaning of a statement worked out without the checker."""
 
-import json
+import csv
+import hashlib
 import operator
+import struct
 from fractions import Fraction
+from math import isqrt, prod
 from pathlib import Path
 
-from exactnets.checker.data import digest
+from exactnets.checker import digest, obligations, read
+from exactnets.checker.logic import Context
 from exactnets.prover.statement import Statement
 
-FIXTURE = Path(__file__).with_name("version1.cert")
+VECTORS, VERSION1 = Path(__file__).with_name("vectors"), Path(__file__).with_name("version1")
+INDEX = list(csv.DictReader((VECTORS / "index.csv").read_text().splitlines()))
+CODES = {"f2": "e", "f4": "f", "f8": "d", "u4": "I", "u8": "Q"}
+STORE = {}
+"""The content of every array that `binary` has made or `vector` has read."""
 RELATIONS = {"<=": operator.le, "<": operator.lt, "==": operator.eq}
 SIGNS = {">=": operator.ge, ">": operator.gt, "==": operator.eq, "!=": operator.ne}
 
@@ -17,39 +25,174 @@ def idle():
     pass
 
 
-def saved():
-    return json.loads(FIXTURE.read_text())
+def vector(name):
+    data = read(VECTORS / f"{name}.cert")
+    STORE.update(
+        {hashlib.sha256(content).hexdigest(): content for content in data.get("arrays", {}).values()}
+    )
+    return data
+
+
+def accepted_vectors():
+    names = [row["file"].removesuffix(".cert") for row in INDEX if row["verdict"] == "accepted"]
+    return {name: vector(name) for name in names}
 
 
 def state(claim, on=None):
     return Statement(claim, on).data
 
 
-def theorem(statement, *steps, lemmas=(), induction=None, definitions=()):
-    proof = {"lemmas": list(map(digest, lemmas)), "induction": induction, "definitions": list(definitions)}
-    return {"statement": statement, "proof": {**proof, "steps": list(steps)}}
+def theorem(statement, *steps, terms=(), lemmas=(), induction=None, definitions=(), whole=()):
+    """Every list of steps gets the same terms. They are numbered after the variables and the item."""
+    proof = {
+        "lemmas": list(map(digest, lemmas)),
+        "induction": induction,
+        "definitions": list(definitions),
+        "whole": list(map(digest, whole)),
+        "terms": [list(terms)] * (1 if induction is None else 2),
+        "steps": list(steps),
+    }
+    return {"statement": statement, "proof": proof}
 
 
 def certificate(*theorems):
-    return {"format": "exactnets certificate", "version": 1, "theorems": list(theorems)}
+    text = repr(theorems)
+    arrays = {name: content for name, content in STORE.items() if name in text}
+    return {"format": "exactnets certificate", "version": 2, "theorems": list(theorems), "arrays": arrays}
+
+
+def start(theorem, reference=True):
+    """The `Refutation` that the steps of an outright proof begin with."""
+    (refutation,) = obligations(theorem, [], Context(arrays=STORE, reference=reference))
+    return refutation
+
+
+def add(*facts):
+    return ["combine", [["1", [fact]] for fact in facts]]
+
+
+def cells(*facts, axes=(0,), trees=()):
+    return ["cells", list(facts), list(axes), list(trees)]
+
+
+def binary(kind, numbers):
+    content = struct.pack(f"<{len(numbers)}{CODES[kind]}", *numbers)
+    STORE[name := hashlib.sha256(content).hexdigest()] = content
+    return f"{kind}:{name}"
+
+
+def array(entries):
+    """From a list of numbers, or a list of such rows."""
+    if entries and isinstance(entries[0], list):
+        return array([entry for row in entries for entry in row]) | {"shape": [len(entries), len(entries[0])]}
+    return {"shape": [len(entries)], "values": list(map(str, entries))}
+
+
+def zeros(*shape):
+    return {"shape": list(shape), "values": [], "positions": []}
+
+
+def layer(bias, *terms):
+    return ["affine", [[source, array(weights)] for source, weights in terms], array(bias)]
+
+
+def net(inputs, *blocks):
+    return {"inputs": inputs, "blocks": list(blocks)}
+
+
+def at_most(definition, limit, box):
+    """The statement that a net's first output is at most the limit. Its facts: the box's ends, then output > limit."""
+    count, nodes = len(box), []
+    for axis, (low, high) in enumerate(box):
+        at = count + len(nodes)
+        nodes += [
+            ["sum", str(low), [], []],
+            ["<=", at, axis],
+            ["sum", str(high), [], []],
+            ["<=", axis, at + 2],
+        ]
+    at = count + len(nodes)
+    nodes += [["and", list(range(count + 1, at, 2))], ["call", 0, list(range(count))], ["output", at + 1, 0]]
+    nodes += [["sum", str(limit), [], []], ["<=", at + 2, at + 3]]
+    variables = [[f"x{axis}", "real"] for axis in range(count)]
+    return {"variables": variables, "definitions": [definition, graph(count, nodes, [at, at + 4])]}
+
+
+def by_bounds(definition, limit, box, tree=([None, 1, [], [0, [1]]],)):
+    """`at_most`, by a step `bounds` on the net as a whole."""
+    inputs, call = list(range(len(box))), len(box) + 1
+    step = ["bounds", list(range(2 * len(box) + 1)), [inputs, [call + 1]], list(tree)]
+    terms = [["call", 0, inputs], ["output", call, 0]]
+    return theorem(at_most(definition, limit, box), [step], terms=terms, whole=[definition])
 
 
 def graph(inputs, nodes, outputs):
     return {"inputs": inputs, "nodes": nodes, "outputs": outputs}
 
 
+def number(text):
+    return Fraction(*(int(part, 0) for part in text.split("/")))
+
+
 def affine(offset, weights, operands, values):
-    return Fraction(offset) + sum(Fraction(w) * values[i] for w, i in zip(weights, operands, strict=True))
+    return number(offset) + sum(number(w) * values[i] for w, i in zip(weights, operands, strict=True))
+
+
+def root(square):
+    """Exact if it is rational, and otherwise far nearer than any rule can tell."""
+    p, q = Fraction(square).as_integer_ratio()
+    return Fraction(isqrt(abs(p) * q << 4000), q << 2000) * (-1 if p < 0 else 1)
+
+
+def entries_of(data):
+    def listed(field):
+        if isinstance(field, list):
+            return field
+        kind, name = field.split(":")
+        return [value for (value,) in struct.iter_unpack(f"<{CODES[kind]}", STORE[name])]
+
+    entries = [Fraction(0)] * prod(data["shape"])
+    for position, value in zip(
+        listed(data.get("positions", list(range(len(entries))))), listed(data["values"]), strict=True
+    ):
+        entries[position] = Fraction(value) / int(data.get("denominator", 1))
+    return entries
+
+
+def rows_of(data):
+    entries, (height, width) = entries_of(data), data["shape"]
+    return [entries[row * width : (row + 1) * width] for row in range(height)]
+
+
+def values_of(definition, point):
+    """All the values of a net: its input, then each block's output."""
+    values = [list(point)]
+    for block in definition["blocks"]:
+        match block:
+            case ["affine", terms, bias]:
+                value = entries_of(bias)
+                for source, weights in terms:
+                    products = [sum(map(operator.mul, row, values[source])) for row in rows_of(weights)]
+                    value = list(map(operator.add, value, products))
+            case ["relu", source]:
+                value = [max(z, 0) for z in values[source]]
+            case ["root", source, squares, bias]:
+                entries = zip(entries_of(squares), values[source], entries_of(bias), strict=True)
+                value = [root(square) * z + b for square, z, b in entries]
+            case ["bumps", centres, heights, tau, _]:
+                value, tau = [0] * heights["shape"][1], Fraction(tau)
+                for centre, row in zip(rows_of(centres), rows_of(heights), strict=True):
+                    excess = sum(max(abs(x - c) - tau, 0) for x, c in zip(point, centre, strict=True))
+                    value = [v + h * max(1 - 2 * excess / tau, 0) for v, h in zip(value, row, strict=True)]
+        values.append(value)
+    return values
 
 
 def run(definitions, index, arguments):
     """The outputs of a definition at numbers, with tuples for sequences."""
     definition, values = definitions[index], list(arguments)
-    if "layers" in definition:
-        for position, layer in enumerate(definition["layers"]):
-            inputs = [max(value, 0) for value in values] if position else values
-            values = [affine(*row, inputs) for row in layer]
-        return values
+    if "blocks" in definition:
+        return values_of(definition, values)[-1]
     for node in definition["nodes"]:
         values.append(value_of(node, values, definitions))
     return [values[output] for output in definition["outputs"]]
@@ -68,6 +211,8 @@ def value_of(node, values, definitions):
             return values[a] * values[b]
         case ["reciprocal", a]:
             return 1 / Fraction(values[a]) if values[a] > 0 else 0
+        case ["root", square, a]:
+            return root(square) * values[a]
         case ["and", parts]:
             return all(at(parts))
         case ["or", parts]:

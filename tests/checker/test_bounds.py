@@ -4,19 +4,31 @@ import copy
 import random
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
-from exactnets.checker.bounds_float import FloatNet
-from exactnets.checker.layers import Layers
-from exactnets.checker.theorems import obligations
-from exactnets.checker.trees import Combination
 
 import exactnets as en
-from exactnets.checker import Rejected, bounds_exact, bounds_float, check, read
+from exactnets.checker import Rejected, check
+from exactnets.checker.bounds import INTERVALS, Combination, Layout, integers
+from exactnets.checker.doubles import FloatNet, fusing, tasks
+from exactnets.checker.writing import levels_by_depth, name_atoms
 
-from .kit import certificate, idle, state, theorem
+from .kit import (
+    array,
+    binary,
+    by_bounds,
+    cells,
+    certificate,
+    idle,
+    layer,
+    net,
+    start,
+    state,
+    theorem,
+    values_of,
+    zeros,
+)
 
 x, y = en.variables("x y")
 LINE, SQUARE = en.box({x: (-1, 1)}), en.box({x: (-1, 1), y: (-1, 1)})
@@ -24,14 +36,13 @@ LEAF = [None, 1, [], [0, [1]]]
 TINY = Fraction(1, 10**30)
 
 
-def by_tree(claim, on, tree, *after, facts=None):
+def by_tree(claim, on, tree, *after):
+    """A step on all the facts, with the ReLUs in levels by their depth."""
     statement = state(claim, on)
-    count = len(obligations(theorem(statement), [], True, idle)[0].facts)
-    return theorem(statement, [["bounds", facts or list(range(count)), tree], *after])
-
-
-def test_a_saved_tree_with_every_action_is_still_accepted(accept):
-    accept(*read(Path(__file__).with_name("version1_bounds.cert"))["theorems"])
+    begun = start(theorem(statement))
+    step = ["bounds", list(range(len(begun.facts))), levels_by_depth(begun.atoms, begun.facts), tree]
+    terms, steps = name_atoms([step, *after], begun.atoms, len(begun.inputs), statement["definitions"])
+    return theorem(statement, steps, terms=terms)
 
 
 def test_a_chord_bounds_a_relu(accept, reject):
@@ -95,20 +106,20 @@ def test_every_case_must_close(accept, reject):
 
 
 def test_stated_ends_narrow_the_box_only_as_far_as_every_case_allows(accept, reject):
-    cells, row = ["cells", [0, 1, 2], False, []], [0, [1]]
+    exact, row = cells(0, 1, 2), [0, [1]]
     narrowed = [[2, 1, [[0, 1, 0.99]], row], ["branch", 0, [[0, 1, 0.99]]], [None, 0, []]]
-    accept(by_tree(en.relu(x + 2) <= 3, LINE, narrowed, cells))
-    reject("does not follow", by_tree(en.relu(x + 2) <= en.Q(298, 100), LINE, narrowed, cells))
+    accept(by_tree(en.relu(x + 2) <= 3, LINE, narrowed, exact))
+    reject("does not follow", by_tree(en.relu(x + 2) <= en.Q(298, 100), LINE, narrowed, exact))
     both = [en.relu(x + 2) <= 3, en.relu(x + 2) >= 1]
-    reject("does not follow", by_tree(both, LINE, [["branch", 1, [[0, 1, 0.99]], row]], cells))
+    reject("does not follow", by_tree(both, LINE, [["branch", 1, [[0, 1, 0.99]], row]], exact))
 
 
 def test_a_handed_leaf_is_a_branch_with_the_facts_that_follow(accept, reject):
-    claim, cells = en.relu(x) <= 1, ["cells", [1, 2, 3], False, []]
-    accept(by_tree(claim, LINE, [[0, 1, []], LEAF, ["branch", 1, [[0, 1, 0]]]], cells))
+    claim, exact = en.relu(x) <= 1, cells(1, 2, 3)
+    accept(by_tree(claim, LINE, [[0, 1, []], LEAF, ["branch", 1, [[0, 1, 0]]]], exact))
     reject("leaves a branch open", by_tree(claim, LINE, [[0, 1, []], LEAF, ["branch", 1, [[0, 1, 0]]]]))
     for false in ([0, 1, 0.5], [0, -1, 0.5], [1, -1, 0]):
-        reject("does not follow", by_tree(claim, LINE, [[0, 1, []], LEAF, ["branch", 1, [false]]], cells))
+        reject("does not follow", by_tree(claim, LINE, [[0, 1, []], LEAF, ["branch", 1, [false]]], exact))
 
 
 @pytest.mark.parametrize(
@@ -120,6 +131,8 @@ def test_a_handed_leaf_is_a_branch_with_the_facts_that_follow(accept, reject):
         ([[-1, 1, []], LEAF, LEAF], "points at nothing"),
         ([[3, 1, []], LEAF, LEAF], "points at nothing"),
         ([[None, 0, [], [0, [1]]]], "root must"),
+        ([[None, 3, [], [0, [1]]]], "points at nothing"),
+        ([[None, True, [], [0, [1]]]], "points at nothing"),
         ([[None, 1, [], [0, [-1]]]], "negative multiplier"),
         ([[None, 1, [], [0, [1, 1]]]], "one multiplier"),
         ([[None, 1, [], [1, [1]]]], "points at nothing"),
@@ -149,7 +162,174 @@ def test_facts_that_the_rule_does_not_take(reject, claim, on, reason):
     reject(reason, by_tree(claim, on, [LEAF]))
 
 
-def random_layers(generator):
+@pytest.mark.parametrize(
+    ("levels", "reason"),
+    [
+        ([[0, 1], [3, 4]], None),
+        ([[1, 0], [4], [], [3]], None),
+        ([[0, 1], [3]], "does not come before"),
+        ([[0], [3, 4]], "does not come before"),
+        ([[0, 1], [3, 4, 5]], "does not come before"),
+        ([[0, 1], [5], [3, 4]], "does not come before"),
+        ([[0, 1], [3, 4], [3]], "twice"),
+        ([[0, 1, 0], [3, 4]], "twice"),
+        ([[0, 1, 3], [4]], "both ends"),
+        ([[0], [1], [3, 4]], "ReLUs, or one call"),
+        ([], "malformed"),
+    ],
+)
+def test_levels_are_the_proofs_but_must_follow_what_they_read(accept, reject, levels, reason):
+    def proof(limit):
+        terms = [["relu", 0], ["relu", 1], ["sum", "0", ["1", "-1"], [3, 4]], ["relu", 5]]
+        step = [
+            "bounds",
+            list(range(5)),
+            [[term + (term == 5) for term in level] for level in levels],
+            [LEAF],
+        ]
+        return theorem(state(en.relu(x) + en.relu(y) < limit, SQUARE), [step], terms=terms)
+
+    if reason:
+        reject(reason, proof(3))
+    else:
+        accept(proof(2 + en.Q(1, 10**9)))
+        reject("leave a case open", proof(2))
+
+
+def test_a_reciprocal_is_an_input_whatever_is_inside_it():
+    on = en.box({y: (-1, 1)}).where(1 / x >= 0, 1 / x <= 1)
+    begun = start(theorem(state(en.relu(1 / x - y) <= 3, on)))
+    inputs, _ = levels_by_depth(begun.atoms, [begun.facts[-1].parts[0]])
+    assert [begun.atoms.kinds[atom] for atom in inputs] == ["variable", "reciprocal"]
+
+
+ABS = net(1, layer([0], (0, [[-2]])), ["relu", 1], layer([0], (2, [[1]]), (0, [[1]])))
+
+
+def test_a_whole_net_with_a_skip(accept, reject):
+    accept(by_bounds(ABS, "1001/1000", [(-1, 1)]))
+    reject("leave a case open", by_bounds(ABS, 1 - TINY, [(-1, 1)]))
+    reject("inside of a net", by_bounds(ABS, 2, [(-1, 1)], [["branch", 1, [[1, 1, -5]]]]))
+    bumps = net(1, ["bumps", array([[0]]), array([[1]]), "1", True])
+    reject("written out", by_bounds(bumps, 2, [(-1, 1)]))
+
+
+def test_a_whole_net_on_other_arguments_than_the_inputs(accept, reject):
+    def proof(claim, argument):
+        statement = state(claim, SQUARE)
+        terms = [*argument, ["call", 0, [3, 4]], ["output", 5, 0]]
+        step = ["bounds", list(range(5)), [[0, 1], [6]], [LEAF]]
+        return theorem(statement, [step], terms=terms, whole=statement["definitions"][:1])
+
+    f = en.Net.from_layers([([[1, 0]], [0]), ([[1]], [0])])
+    moved = [["sum", "0", ["3"], [1]], ["sum", "0", ["1"], [0]]]
+    accept(proof(f(3 * y, x) - 3 * y <= en.Q(301, 100), moved))
+    reject("leave a case open", proof(f(3 * y, x) <= 2, moved))
+    swapped = [["sum", "0", ["1"], [1]], ["sum", "0", ["1"], [0]]]
+    reject("leave a case open", proof(f(y, x) - x <= en.Q(3, 2), swapped))
+
+
+def test_intervals_alone_do_not_substitute(accept, reject):
+    """|x| - 3/2 is negative on [-1, 1], which intervals cannot see."""
+    blocks = layer([0, 0], (0, [[1], [-1]])), ["relu", 1], layer(["-3/2"], (2, [[1, 1]])), ["relu", 3]
+
+    def proof(limit, tighten):
+        return by_bounds(net(1, *blocks), limit, [(-1, 1)], [[None, tighten, [], [0, [1]]]])
+
+    accept(proof("1/100", 1))
+    accept(proof("51/100", INTERVALS))
+    reject("leave a case open", proof("1/100", INTERVALS))
+
+
+@pytest.mark.parametrize(
+    ("blocks", "box", "value"),
+    [
+        (
+            [layer([0, 0], (0, [[1 + TINY], [1]])), layer([0], (1, [[10**20, -(10**20)]]))],
+            (1, 1),
+            TINY * 10**20,
+        ),
+        ([layer([1 + TINY]), layer([-(10**20)], (1, [[10**20]]))], (0, 0), TINY * 10**20),
+        ([layer([0], (0, [[1 + TINY]]), (0, [[-1]])), layer([0], (1, [[10**25]]))], (1, 1), TINY * 10**25),
+        (
+            [layer([0], (0, [[Fraction(1, 2**1100)]])), *(layer([0], (k, [[2**100]])) for k in range(1, 12))],
+            (1, 1),
+            1,
+        ),
+        (
+            [layer([0], (0, [[Fraction(1, 2**1080)]])), layer([0], (1, [[2**1020]]))],
+            (1, 1),
+            Fraction(1, 2**60),
+        ),
+        (
+            [
+                layer([0], (0, [[2**90]])),
+                ["root", 1, array([Fraction(2, 2**2200)]), array([0])],
+                layer([0], (2, [[2**1010]])),
+            ],
+            (1, 1),
+            1,
+        ),
+        ([layer([0, 0], (0, [[2**100], [2**100]])), layer([1], (1, [[2**1000, -(2**1000)]]))], (1, 1), 1),
+        ([["root", 0, array([1 + TINY]), array([-1])], layer([0], (1, [[10**25]]))], (1, 1), TINY * 10**24),
+    ],
+    ids=["cancelling", "bias", "terms", "underflow", "magnified", "tiny root", "overflow", "root"],
+)
+def test_fusing_blocks_loses_nothing_unseen(reject, blocks, box, value):
+    """Each net reaches the value, and would give at most 0 or NaN if its blocks were multiplied out in doubles."""
+    definition = net(1, *blocks)
+    assert values_of(definition, [box[0]])[-1][0] >= value
+    reject("leave a case open|too large", by_bounds(definition, Fraction(value) / 2, [box]))
+
+
+def test_levels_without_values(accept):
+    empty = [["affine", [], zeros(0)], ["relu", 1], ["affine", [[2, zeros(0, 0)]], zeros(0)], ["relu", 3]]
+    accept(by_bounds(net(0, *empty, ["affine", [[4, zeros(1, 0)]], zeros(1)]), 1, []))
+
+
+def random_array(generator, *shape):
+    """Text or binary, dense or sparse, from 1e-9 to 1e3 in size."""
+    scale, size = Fraction(10) ** generator.choice([0, 0, 0, 0, -9, 3]), int(np.prod(shape))
+    positions = sorted(generator.sample(range(size), generator.choice([size, size, size // 2])))
+    values = [Fraction(generator.randint(-9, 9), 7) * scale for _ in positions]
+    data = {"shape": list(shape), "values": list(map(str, values))}
+    if kind := generator.choice([None, "f2", "f4", "f8"]):
+        data |= {"values": binary(kind, list(map(float, values))), "denominator": generator.choice("137")}
+    if len(positions) < size:
+        data["positions"] = generator.choice([positions, binary("u4", positions), binary("u8", positions)])
+    return data
+
+
+def random_graph(generator):
+    """A net that stays whole, with skips, affine blocks in a row, roots, and ReLUs of ReLUs or of the input."""
+    sizes, blocks = [2], []
+    for kind in [*generator.choices(["affine", "affine", "relu", "relu", "root"], k=8), "relu", "affine"]:
+        source = generator.choice([len(blocks)] * 3 + [generator.randint(0, len(blocks))])
+        size = sizes[source] if kind != "affine" else generator.randint(1, 4) if len(blocks) < 9 else 1
+        if kind == "affine":
+            sources = [source, *generator.choices(range(len(sizes)), k=generator.randrange(3))]
+            terms = [[s, random_array(generator, size, sizes[s])] for s in sources]
+            blocks.append([kind, terms, random_array(generator, size)])
+        else:
+            blocks.append(
+                [kind, source, *(random_array(generator, size) for _ in range(2 * (kind == "root")))]
+            )
+        sizes.append(size)
+    corner = [Fraction(generator.randint(-9, 9), 3) for _ in range(2)]
+    width = generator.choice([0, Fraction(1, 10**12), 1, 3])
+    definition = net(2, *blocks)
+    begun = start(by_bounds(definition, 0, [(low, low + width) for low in corner]))
+
+    def exact_values(point):
+        values = values_of(definition, list(map(Fraction, point)))
+        return [*values[0], *(z for block in blocks if block[0] == "relu" for z in values[block[1]])], values[
+            -1
+        ]
+
+    return Layout(begun.atoms, begun.facts, [[0, 1], [begun.atom(4)]], idle), exact_values
+
+
+def random_expression(generator):
     """Skips, flips, weights that are not floats, and sizes from 1e-9 to 1e6."""
     values = [x, y]
     for _ in range(8):
@@ -160,36 +340,45 @@ def random_layers(generator):
     corner = [Fraction(generator.randint(-9, 9), 3) for _ in range(2)]
     width = generator.choice([0, Fraction(1, 10**12), 1, 3])
     on = en.box({v: (low, low + width) for v, low in zip((x, y), corner, strict=True)})
-    (refutation,) = obligations(theorem(state(claims[0] | claims[1], on)), [], True, idle)
-    return Layers(refutation.atoms, refutation.facts, idle)
+    begun = start(theorem(state(claims[0] | claims[1], on)))
+    layout = Layout(begun.atoms, begun.facts, levels_by_depth(begun.atoms, begun.facts), idle)
 
+    def exact_values(point):
+        known = dict(zip(layout.inputs, map(Fraction, point), strict=True))
 
-def exact_values(layers, point):
-    known = dict(zip(layers.levels[0], map(Fraction, point), strict=True))
+        def value(poly):
+            return sum(weight * (known[monomial[0]] if monomial else 1) for monomial, weight in poly.items())
 
-    def value(poly):
-        return sum(weight * (known[monomial[0]] if monomial else 1) for monomial, weight in poly.items())
+        for atom in (atom for level in layout.levels[1:] for atom in level):
+            known[atom] = max(value(begun.atoms.arguments[atom]), 0)
+        return list(map(value, layout.polys)), [value(fact.poly) for fact in begun.facts[-2:]]
 
-    for atom in (atom for level in layers.levels[1:] for atom in level):
-        known[atom] = max(value(layers.atoms.arguments[atom]), 0)
-    return list(map(value, layers.polys)), list(map(value, layers.rows))
+    return layout, exact_values
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_both_arithmetics_enclose_the_exact_values_and_agree(seed):
+@pytest.mark.parametrize("kind", ["expression", "graph", "sparse graph"])
+def test_both_arithmetics_enclose_the_exact_values_and_agree(kind, seed, monkeypatch):
+    if kind == "sparse graph":
+        monkeypatch.setattr(fusing, "_SPARSE_FROM", 0)
+        monkeypatch.setattr(fusing, "_SPARSE_SHARE", 0)
     generator = random.Random(seed)
-    layers = random_layers(generator)
-    net, size = FloatNet.of(layers), layers.starts[-1]
+    layers, exact_values = (random_expression if kind == "expression" else random_graph)(generator)
+    net, size, tighten = (
+        FloatNet(layers),
+        layers.starts[-1],
+        INTERVALS if seed % 4 == 3 and "graph" in kind else 1,
+    )
     regions = net.root(layers.low, layers.high)
     low, high = regions.low[0].tolist(), regions.high[0].tolist()
-    levels = net.relax(regions, np.array([True]), idle)
-    reference = bounds_exact._Net(layers, idle)
-    reference.tighten(low, high)
+    levels = net.relax(regions, np.array([tighten]), idle)
+    reference = integers._Net(layers)
+    reference.tighten(low, high, tighten == 1)
     slack = 1e4 * np.concatenate([level.slack[0] for level in levels[:-1]])
     assert (abs(regions.low[0] - low) <= slack).all() and (abs(regions.high[0] - high) <= slack).all()
 
-    relus = generator.sample(range(2, size), seed % 3)
-    weights = [generator.random() for _ in layers.rows]
+    relus = generator.sample(range(2, size), min(seed % 3, size - 2))
+    weights = [generator.random() for _ in range(net.rows)]
     chosen = Combination(0, weights, relus, [generator.uniform(-3, 3) for _ in relus])
     top, slopes = net.combine(levels, np.array([0]), *net.spread([chosen]))
     clipped = net.clip(regions, np.array([0]), np.array([0]), top, slopes)
@@ -199,7 +388,7 @@ def test_both_arithmetics_enclose_the_exact_values_and_agree(seed):
             generator.choice([a, b, min(generator.uniform(a, b), b)])
             for a, b in zip(layers.low, layers.high, strict=True)
         ]
-        values, rows = exact_values(layers, point)
+        values, rows = exact_values(point)
         for ends in ((low, high), (regions.low[0].tolist(), regions.high[0].tolist())):
             assert all(a <= value <= b for a, b, value in zip(*ends, values, strict=True))
         total = sum(Fraction(weight) * row for weight, row in zip(weights, rows, strict=True))
@@ -211,7 +400,7 @@ def test_both_arithmetics_enclose_the_exact_values_and_agree(seed):
 
 
 def test_an_executor_checks_every_subtree(monkeypatch):
-    monkeypatch.setattr(bounds_float, "_TASK_NODES", 3)
+    monkeypatch.setattr(tasks, "_TASK_NODES", 3)
     tree = [LEAF]
     for _ in range(4):
         tree = [[0, 1, []], *copy.deepcopy(tree), *copy.deepcopy(tree)]
@@ -226,7 +415,7 @@ def test_an_executor_checks_every_subtree(monkeypatch):
 
 @pytest.mark.parametrize(("work", "error"), [(idle, Rejected), (lambda: 1 / 0, ZeroDivisionError)])
 def test_a_task_that_fails_or_is_skipped_closes_nothing(monkeypatch, work, error):
-    monkeypatch.setattr(bounds_float, "_TASK_NODES", 1)
+    monkeypatch.setattr(tasks, "_TASK_NODES", 1)
     proof = certificate(by_tree(en.relu(x) <= 2, LINE, [[0, 1, []], LEAF, LEAF]))
     with ThreadPoolExecutor(1) as executor:
         submit = executor.submit

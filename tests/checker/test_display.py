@@ -1,16 +1,19 @@
 """What a reader is shown is what was proved."""
 
+import json
+import re
+
 import pytest
 
 import exactnets as en
-from exactnets.checker import describe, nets_in_claim
+from exactnets.checker import Rejected, describe, named_nets, statement_of
 from exactnets.reporting.scope import scope
 
-from .kit import graph, state, theorem
+from .kit import certificate, graph, state, theorem
 
 x, y = en.variables("x y")
 n, s, r = en.size("n"), en.sequence("s"), en.sequence("r")
-CLOSE = [["cells", [0], False, []]]
+CLOSE = [["cells", [0], [], []]]
 TRUTH = [["and", []], ["list", None, []]]
 
 
@@ -29,11 +32,46 @@ def test_names_cannot_pass_for_formulas():
     assert describe(statement).splitlines()[0] == 'for all real "x\\nclaim 0 < 1"'
 
 
+@pytest.mark.parametrize("name", ["$8", "$f0", "$a0", "$z", "true", "sqrt", "zeros", "then", "1", "х", '"x"'])
+def test_a_name_cannot_pass_for_one_of_the_printers(name):
+    statement = state(x <= x) | {"variables": [[name, "real"]]}
+    assert describe(statement).splitlines()[0] == f"for all real {json.dumps(name)}"
+
+
+def test_each_name_is_defined_once():
+    def square_of_ramps(t, *denominators):
+        ramps = sum(en.relu(t - en.Q(1, denominator)) for denominator in denominators)
+        return ramps * ramps
+
+    loops = [
+        en.recurrence(x, lambda t, k=k: square_of_ramps(t, k, 3000, 7000)).after(1) for k in (1000, 2000)
+    ]
+    names = re.findall(r"(\$[\w.]+) = ", describe(state(-square_of_ramps(x, 1001, 3001, 7001) <= sum(loops))))
+    assert len(names) == len(set(names)) >= 3
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"claim": "anything"}, "wrong fields"),
+        ({"variables": [{"x": 0, "real": 0}]}, "not a list"),
+        ({"variables": [["x", "real"], ["x", "real"]]}, "share a name"),
+        ({"definitions": []}, "a domain and a claim"),
+        ({"definitions": [{"inputs": 1, "blocks": []}]}, "a domain and a claim"),
+    ],
+)
+def test_a_statement_holds_nothing_that_is_not_shown(reject, change, reason):
+    changed = theorem(state(x <= x) | change, CLOSE)
+    reject(reason, changed)
+    with pytest.raises(Rejected, match=reason):
+        statement_of(certificate(changed))
+
+
 def test_the_meaning_of_a_quotient_is_spelled_out(accept):
     nodes = [["sum", "-1", [], []], ["reciprocal", 0], ["sum", "0", [], []], ["==", 1, 2], ["and", []]]
     statement = {"variables": [], "definitions": [graph(0, nodes, [4, 3])]}
     accept(theorem(statement, CLOSE))
-    assert describe(statement) == "claim (1/(-1)) == 0\nwhere (1/z) stands for 0 unless z > 0"
+    assert describe(statement) == "claim (1/(-1)) == 0\nwhere (1/$z) stands for 0 unless $z > 0"
 
 
 @pytest.mark.parametrize(
@@ -47,8 +85,11 @@ def test_the_meaning_of_a_quotient_is_spelled_out(accept):
         graph(1, [["relu", 1]], [1]),
         graph(1, [], [-1]),
         graph(10**12, [], [0]),
-        {"inputs": "1\nclaim anything", "layers": []},
-        {"inputs": 1, "layers": [7]},
+        {"inputs": "1\nclaim anything", "blocks": []},
+        {"inputs": 1, "blocks": [7]},
+        {"inputs": 1, "blocks": [["affine", [], {"shape": ["1\nclaim anything"], "values": []}]]},
+        graph(1, [["root", "2)\nclaim anything", 0]], [1]),
+        graph(1, [], [0]) | {"note": "anything"},
     ],
 )
 def test_definitions_that_never_run_cannot_write_on_the_page(accept, reject, unrun):
@@ -58,7 +99,7 @@ def test_definitions_that_never_run_cannot_write_on_the_page(accept, reject, unr
 
     over_nothing = [["every", 0, 1, []]]
     accept(with_first(graph(1, [["<", 0, 0]], [1]), over_nothing))
-    reject("understood|number|nothing|arguments|layer", with_first(unrun, over_nothing))
+    reject("understood|number|nothing|arguments|fields", with_first(unrun, over_nothing))
     reject("never uses", with_first(unrun, []))
 
 
@@ -70,7 +111,7 @@ def test_a_long_output_is_not_repeated():
 
 def test_a_net_in_the_domain_alone_is_not_what_the_claim_is_about():
     net = en.Net.from_layers([([[1]], [0]), ([[2]], [0])])
-    assert nets_in_claim(state(x <= x, en.box().where(net(x) <= 1))) == []
+    assert named_nets(state(x <= x, en.box().where(net(x) <= 1))) == {}
     assert scope([state(net(x) >= 0)]) == "listed nets only: inputs 1; depth 1"
 
 

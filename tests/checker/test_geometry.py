@@ -1,17 +1,16 @@
 """The geometric routines against brute force and z3."""
 
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, product
 from math import gcd, prod
 
 import z3
-from exactnets.checker.cones import Cone, dot
-from exactnets.checker.curves import as_matrix, is_void, stays_above
-from exactnets.checker.quadratics import image, low_point
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from exactnets.checker import sturm
+from exactnets.checker.cells import Cone, as_matrix, dot, is_void, low_point, stays_above, sturm
+from exactnets.checker.cells.curves import flattened
+from exactnets.checker.cells.quadratics import image
 
 from .kit import SIGNS, idle
 
@@ -173,6 +172,26 @@ def test_curves_on_a_cell(drawn, data):
     # On a segment or a half-line the answer is exact.
     if void or len(cone.rays) <= 2:
         assert void != satisfiable(*inside(drawn[1]), *(SIGNS[word](at(p, Y), 0) for word, p in curves))
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.tuples(st.tuples(*[small] * 4), st.sampled_from(["==", "==", ">=", ">"])), max_size=3),
+    st.data(),
+)
+def test_flattening_keeps_exactly_the_same_points(conditions, data):
+    def holds(cone, curves, point):
+        sides = [
+            (">" if cone.strict >> bit & 1 else ">=", dot(n, point)) for bit, n in enumerate(cone.normals)
+        ]
+        sides += [(word, sum(c * prod(point[i] for i in m) for m, c in p.items())) for word, p in curves]
+        return all(SIGNS[word](value, 0) for word, value in sides)
+
+    curves = data.draw(st.lists(st.tuples(words, polys(3, 3)), min_size=1, max_size=2))
+    if cone := cell(3, conditions):
+        flat = flattened(cone, curves, idle)
+        for point in product([1], *[range(-2, 3)] * 3):
+            assert holds(cone, curves, point) == bool(flat and holds(*flat, point))
 
 
 # Roots at both ends, at the first midpoint, at a third, at an irrational, and nowhere.

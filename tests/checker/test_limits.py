@@ -2,10 +2,12 @@
 
 import pytest
 
-from exactnets.checker import Rejected, formulas, polynomials, read, reading
-from exactnets.checker.data import read_ratio
+from exactnets.checker import Rejected, files, read, read_ratio
+from exactnets.checker.logic import formulas, polynomials
 
-from .kit import FIXTURE, graph, theorem
+from .kit import VECTORS, at_most, by_bounds, cells, graph, net, theorem, zeros
+
+VAST = 2**31 - 1
 
 
 def chain(first, step, repeats):
@@ -16,7 +18,7 @@ def chain(first, step, repeats):
     last = len(nodes)
     nodes += [["sum", "0", [], []], ["and", []], ["<", last, last + 1]]
     statement = {"variables": [["x", "real"]], "definitions": [graph(1, nodes, [last + 2, last + 3])]}
-    return theorem(statement, [["cells", [0], False, []]])
+    return theorem(statement, [cells(0)])
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,7 @@ def test_too_many_coordinates(reject):
     nodes = [["sum", "0", ["2"] * count, list(range(count))], ["and", []], ["<", count, 0]]
     variables = [[f"x{index}", "real"] for index in range(count)]
     statement = {"variables": variables, "definitions": [graph(count, nodes, [count + 1, count + 2])]}
-    reject("coordinates", theorem(statement, [["cells", [0], False, []]]))
+    reject("coordinates", theorem(statement, [cells(0, axes=range(count))]))
 
 
 def test_a_formula_is_refused_before_it_is_built(monkeypatch):
@@ -59,12 +61,45 @@ def test_a_formula_is_refused_before_it_is_built(monkeypatch):
 
 
 def test_a_file_is_measured_as_it_is_read(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_BYTES", 100)
+    monkeypatch.setattr(files, "MAX_BYTES", 100)
     with pytest.raises(ValueError, match="past the limit of 100 bytes"):
-        read(FIXTURE)
+        read(VECTORS / "square.cert")
 
 
 @pytest.mark.parametrize("text", ["1e999999999", "0.5", "1/0", "1/-2", "1/0x0", "+1", "01", "1\n", "١", 1])
 def test_numbers_are_ratios_of_integers(text):
     with pytest.raises(ValueError, match="not an exact number"):
         read_ratio(text)
+
+
+def test_a_long_polynomial_counts_each_time_that_a_formula_holds_it():
+    formula = formulas.Formula(">", {(atom,): 1 for atom in range(10_000)})
+    with pytest.raises(Rejected, match="a formula is past the limit"):
+        for word in ["and", "or"] * 6:
+            formula = formulas.join(word, [formula, formula])
+
+
+@pytest.mark.parametrize(("power", "coefficient"), [(999, 1), (0, 2**100_000)], ids=["degree", "bits"])
+def test_many_terms_may_not_all_be_long(power, coefficient):
+    poly = {(0,) * power + (atom,): coefficient for atom in range(2_000)}
+    with pytest.raises(Rejected, match="a product is past"):
+        polynomials.multiply(poly, poly)
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        [["affine", [], zeros(VAST)], ["relu", 1], ["affine", [[2, zeros(1, VAST)]], zeros(1)]],
+        [["affine", [[0, zeros(10**7, 1)]] * 100, zeros(10**7)], ["affine", [], zeros(1)]],
+        [["bumps", zeros(VAST, 1), zeros(VAST, 1), "1", True]],
+    ],
+    ids=["wide", "terms", "bumps"],
+)
+def test_vast_nets_of_zeros(reject, blocks):
+    vast = net(1, *blocks)
+    reject("past the limit", theorem(at_most(vast, 1, [(0, 1)]), [cells(0, 1, 2)]))
+    reject("past the limit", by_bounds(vast, 1, [(0, 1)]))
+
+
+def test_a_whole_net_with_vast_outputs(reject):
+    reject("outputs", by_bounds(net(1, ["affine", [], zeros(VAST)]), 1, [(0, 1)]))

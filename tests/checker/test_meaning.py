@@ -3,15 +3,12 @@
 from fractions import Fraction
 from math import prod
 
-from exactnets.checker.atoms import Atoms
-from exactnets.checker.cones import dot
-from exactnets.checker.terms import Evaluator, Run
-from exactnets.checker.theorems import arithmetic
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactnets as en
-from exactnets.checker.cells import Walk
+from exactnets.checker.cells import Walk, closes, dot
+from exactnets.checker.logic import Atoms, Context, Evaluator, Run
 from exactnets.core.encode import Encoder
 
 from .kit import SIGNS, idle, run, sample
@@ -94,9 +91,9 @@ def test_normal_forms_keep_their_values(reference, random):
         claim(random, leaves, 2, kinds[:-1])
     ]
     definitions, main = encode([x, y, s], [*outputs, en.every(s, lambda t: claim(random, [x, t], 0, kinds))])
-    atoms = Atoms(arithmetic(reference))
+    atoms = Context(reference=reference).atoms()
     a, b, *items = [atoms.new("variable") for _ in range(random.randint(2, 4))]
-    results = Evaluator(definitions, atoms, idle).call(main, [a, b, Run(None, tuple(items))])
+    results = Evaluator(definitions, atoms, Context()).call(main, [a, b, Run(None, tuple(items))])
     for _ in range(4):
         point = [sample(random, "real") for _ in range(2 + len(items))]
         values = atom_values(atoms, point)
@@ -117,7 +114,7 @@ def test_what_is_alike_on_an_unknown_sequence_is_equal_on_every_sequence(random)
     definitions, main = encode([x, s], outputs)
     atoms = Atoms(Fraction)
     inputs = [atoms.new("variable"), atoms.new("length") and Run(1)]
-    results = Evaluator(definitions, atoms, idle).call(main, inputs)
+    results = Evaluator(definitions, atoms, Context()).call(main, inputs)
     names = [frozenset(r.items()) if isinstance(r, dict) else r.key() for r in results]
     assert len(set(names)) < len(names)
     for _ in range(3):
@@ -132,9 +129,9 @@ def test_cells_hold_exactly_the_points_that_meet_the_facts(reference, random):
     definitions, main = encode(
         [x, y], [claim(random, [x, y], 1, kinds), expression(random, [x, y], 4, kinds)]
     )
-    atoms = Atoms(arithmetic(reference))
+    atoms = Context(reference=reference).atoms()
     inputs = [atoms.new("variable"), atoms.new("variable")]
-    fact, target = Evaluator(definitions, atoms, idle).call(main, inputs)
+    fact, target = Evaluator(definitions, atoms, Context()).call(main, inputs)
     walk = Walk(atoms, [fact], idle, targets=[target])
     cells, (slot,) = list(walk.cells()), walk.targets
     for _ in range(12):
@@ -152,7 +149,7 @@ def test_cells_hold_exactly_the_points_that_meet_the_facts(reference, random):
         holds, expected = run(definitions, main, point)
         assert bool(holding) == holds
         for cell in holding:
-            assert not walk.cover(cell, lambda *_: None)
+            assert not closes(cell.cone, cell.curves, idle)
             assert (
                 value(walk.circuit.poly(walk.value(cell, slot)), ray) == expected * walk.circuit.scales[slot]
             )

@@ -1,29 +1,31 @@
-"""The saved version-1 certificate: it stays valid, and no edit of it proves anything false."""
+"""No edit of a certificate proves anything false, or fails in another way than being rejected."""
 
 import json
 from random import Random
 
 import pytest
 
-from exactnets.checker import Rejected, check, describe, nets_in_claim, read
-from exactnets.checker.data import digest
+from exactnets.checker import Rejected, check, describe, digest, named_nets, obligations, read, statement_of
+from exactnets.checker.logic import Context
+from exactnets.checker.writing import upgraded_theorems
 
-from .kit import FIXTURE, certificate, counterexample, saved
+from .kit import VERSION1, accepted_vectors, certificate, counterexample, entries_of, rows_of, run
 
 RULES = ["cases", "sign", "square", "unfold", "clash", "combine", "use", "congruence", "cells"]
 NODES = ["sum", "relu", "times", "reciprocal", "<=", "<", "==", "and", "or", "not", "implies"]
 NODES += ["list", "length", "output", "call", "fold", "every"]
-THEOREMS = saved()["theorems"]
+SAVED = read(VERSION1 / "rules.cert")
+THEOREMS = upgraded_theorems(SAVED["theorems"], Context(), obligations)
 NAMES = list(map(digest, THEOREMS))
 
 
-def test_the_saved_certificate_is_accepted_and_uses_the_whole_format(reference):
-    assert check(read(FIXTURE), reference=reference) == THEOREMS[-1]["statement"]
-    assert {step[0] for t in THEOREMS for steps in t["proof"]["steps"] for step in steps} == set(RULES)
-    definitions = [definition for t in THEOREMS for definition in t["statement"]["definitions"]]
+def test_the_saved_certificate_uses_the_whole_of_its_format():
+    old = SAVED["theorems"]
+    assert {step[0] for t in old for steps in t["proof"]["steps"] for step in steps} == set(RULES)
+    definitions = [definition for t in old for definition in t["statement"]["definitions"]]
     assert {node[0] for definition in definitions for node in definition.get("nodes", [])} == set(NODES)
     assert any("layers" in definition for definition in definitions)
-    assert any(t["proof"]["induction"] is not None for t in THEOREMS)
+    assert any(t["proof"]["induction"] is not None for t in old)
 
 
 def places(data):
@@ -76,8 +78,38 @@ def test_no_accepted_mutant_is_false(reference):
             changed += 1
             assert counterexample(statement, random) is None, mutant
             assert "\nclaim " in f"\n{describe(statement)}"
-            assert all(net in statement["definitions"] for net in nets_in_claim(statement))
+            assert all(net in statement["definitions"] for net in named_nets(statement).values())
     assert changed >= 20
+
+
+def mutants(files, count, random, reference):
+    """The statements of those edited files that are accepted, where the edit changed the statement."""
+    for _ in range(count):
+        data = random.choice(files)
+        theorems = copy(data["theorems"])
+        for part in random.choice([["statement"], ["statement"], ["statement", "proof"], ["proof"]]):
+            mutate(theorems[-1][part], random)
+        try:
+            statement = check(data | {"theorems": theorems}, reference=reference)
+        except Rejected:
+            continue
+        assert "\nclaim " in f"\n{describe(statement)}"
+        if statement != statement_of(data):
+            yield statement
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_no_accepted_mutant_of_a_vector_or_a_saved_file_is_false(version, reference):
+    random = Random(int(reference))
+    files = list(accepted_vectors().values() if version == 2 else map(read, sorted(VERSION1.iterdir())))
+    accepted = list(mutants(files, 1000 * version, random, reference))
+    for statement in accepted:
+        if "student" in statement:
+            values = [run([statement["student"]], 0, row)[0] for row in rows_of(statement["rows"])]
+            assert values == entries_of(statement["labels"]), statement
+        else:
+            assert counterexample(statement, random, 20) is None, statement
+    assert len(accepted) >= 20
 
 
 def test_true_proofs_do_not_prove_false_statements(reference):

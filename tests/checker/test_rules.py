@@ -1,12 +1,13 @@
 """Each rule with a right step and with wrong ones. Facts start as the domain, then the negated claim."""
 
+from math import isqrt
+
 import pytest
 
 import exactnets as en
-from exactnets.checker import Rejected, check
-from exactnets.checker.data import digest
+from exactnets.checker import Rejected, check, digest
 
-from .kit import certificate, graph, state, theorem
+from .kit import add, cells, certificate, graph, layer, net, state, theorem
 
 x, y = en.variables("x y")
 n, s = en.size("n"), en.sequence("s")
@@ -16,14 +17,6 @@ UNIT = en.box({x: (0, 1)})
 
 def given(*conditions):
     return en.box().where(*conditions)
-
-
-def add(*facts):
-    return ["combine", [["1", [fact]] for fact in facts]]
-
-
-def cells(*facts, opaque=False, cuts=()):
-    return ["cells", list(facts), opaque, list(cuts)]
 
 
 def test_a_proof_closes_every_branch_and_then_stops(accept, reject):
@@ -76,25 +69,110 @@ def test_square(accept, reject):
 
 
 def test_unfold_a_relu(accept, reject):
-    """Atom 0 is x, and atom 1 is kept for an induction's item. An opaque walk knows only what is unfolded."""
-    steps = [["unfold", 2], cells(*range(5), opaque=True)]
-    accept(theorem(state(en.relu(x) <= 1, given(x <= 1)), steps))
-    reject(NOT_EMPTY, theorem(state(en.relu(x) < 1, given(x <= 1)), steps))
-    reject(NOT_EMPTY, theorem(state(en.relu(x) > 0, given(x <= 1)), steps))
-    reject("points at nothing", theorem(state(x <= 1), [["unfold", 2]]))
+    """Term 0 is x, and term 1 is kept for an induction's item. Of an axis, a walk knows only what is unfolded."""
+    steps, terms = [["unfold", 2], cells(*range(5), axes=[0, 2])], [["relu", 0]]
+    accept(theorem(state(en.relu(x) <= 1, given(x <= 1)), steps, terms=terms))
+    reject(NOT_EMPTY, theorem(state(en.relu(x) < 1, given(x <= 1)), steps, terms=terms))
+    reject(NOT_EMPTY, theorem(state(en.relu(x) > 0, given(x <= 1)), steps, terms=terms))
+    reject("points at nothing", theorem(state(en.relu(x) <= 1), [["unfold", 2]]))
+
+
+@pytest.mark.parametrize("factor", ["1", "-1", "2/3", "-5"])
+def test_the_terms_choose_which_multiple_is_the_atom(accept, reject, factor):
+    steps, terms = [["unfold", 3], cells(*range(5), axes=[0, 3])], [["sum", "0", [factor], [0]], ["relu", 2]]
+    accept(theorem(state(en.relu(x) <= 1, given(x <= 1)), steps, terms=terms))
+    reject(NOT_EMPTY, theorem(state(en.relu(x) < 1, given(x <= 1)), steps, terms=terms))
+
+
+@pytest.mark.parametrize(
+    ("terms", "reason"),
+    [
+        ([["sum", "0", ["2"], [0]]], "must be an atom"),
+        ([["sum", "0", [], []]], "must be an atom"),
+        ([["sum", "1", ["1"], [0]]], "must be an atom"),
+        ([["times", 0, 0]], "must be an atom"),
+        ([["relu", 0], ["sum", "0", ["-1"], [0]], ["relu", 3]], "must be an atom"),
+        ([["root", "-2", 0]], "must be an atom"),
+        ([["and", []]], "wrong type"),
+        ([["list", None, []]], "wrong type"),
+        ([["relu", 2]], "points at nothing"),
+        ([["call", 1, [0]]], "not understood"),
+    ],
+)
+def test_terms_that_are_no_atoms(reject, terms, reason):
+    for step in (["unfold", 1 + len(terms)], cells(0, axes=[0, 1 + len(terms)])):
+        reject(reason, theorem(state(x < x + 1), [step], terms=terms))
 
 
 def test_unfold_a_reciprocal(accept, reject):
-    steps = [["unfold", 2], cells(0, 1, 2)]
-    accept(theorem(state(1 / x > 0, given(x > 0)), steps))
-    reject(NOT_EMPTY, theorem(state(1 / x > 0, given(x >= 0)), steps))
-    reject(NOT_EMPTY, theorem(state(1 / x > 1, given(x > 0)), steps))
+    steps, terms = [["unfold", 2], cells(0, 1, 2, axes=[0, 2])], [["reciprocal", 0]]
+    accept(theorem(state(1 / x > 0, given(x > 0)), steps, terms=terms))
+    accept(theorem(state(1 / (3 * x) > 0, given(x > 0)), steps, terms=terms))
+    reject(NOT_EMPTY, theorem(state(1 / x > 0, given(x >= 0)), steps, terms=terms))
+    reject(NOT_EMPTY, theorem(state(1 / x > 1, given(x > 0)), steps, terms=terms))
+    reject("axis is missing", theorem(state(1 / -x > 0, given(x > 0)), steps, terms=terms))
 
 
 def test_unfold_a_length(accept, reject):
-    accept(theorem(state((n == 0) | (n >= 1)), [["unfold", 0], cells(0, 1, 2)]))
-    reject(NOT_EMPTY, theorem(state(n >= 1), [["unfold", 0], cells(0, 1)]))
-    reject(NOT_EMPTY, theorem(state((n == 0) | (n > 1)), [["unfold", 0], cells(0, 1, 2)]))
+    def proof(claim, *facts):
+        return theorem(state(claim), [["unfold", 2], cells(*facts, axes=[2])], terms=[["length", 0]])
+
+    accept(proof((n == 0) | (n >= 1), 0, 1, 2))
+    reject(NOT_EMPTY, proof(n >= 1, 0, 1))
+    reject(NOT_EMPTY, proof((n == 0) | (n > 1), 0, 1, 2))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("at", [3, -3])
+def test_unfold_a_root(accept, reject, sign, at):
+    def proof(relation):
+        nodes = [["sum", str(at), [], []], ["==", 0, 1], ["root", str(2 * sign), 0], *relation]
+        statement = {"variables": [["x", "real"]], "definitions": [graph(1, nodes, [2, 5])]}
+        return theorem(statement, [["unfold", 2], cells(0, 1, 2, axes=[0, 2])], terms=[["root", "2", 0]])
+
+    low, high = sorted(sign * at * en.Q(isqrt(2 << 200) + k, 1 << 100) for k in (0, 1))
+    accept(proof([["sum", str(low), [], []], ["<", 4, 3]]))
+    accept(proof([["sum", str(high), [], []], ["<", 3, 4]]))
+    reject(NOT_EMPTY, proof([["sum", str(high), [], []], ["<=", 4, 3]]))
+    reject(NOT_EMPTY, proof([["sum", str(low), [], []], ["<=", 3, 4]]))
+
+
+def test_roots_that_differ_get_different_atoms(accept, reject):
+    def equal(*nodes):
+        main = graph(1, [["and", []], ["sum", "0", ["-3"], [0]], *nodes, ["==", 3, 5]], [1, 6])
+        steps = [["cases", 0], add(1), add(1)]
+        return theorem({"variables": [["x", "real"]], "definitions": [main]}, steps)
+
+    accept(equal(["root", "2", 2], ["root", "-2", 0], ["sum", "0", ["3"], [4]]))
+    accept(equal(["root", "4/9", 2], ["root", "-4", 0], ["sum", "0", ["1"], [4]]))
+    reject(OPEN, equal(["root", "2", 2], ["root", "2", 0], ["sum", "0", ["3"], [4]]))
+    reject(OPEN, equal(["root", "2", 0], ["root", "3", 0], ["sum", "0", ["1"], [4]]))
+    reject(OPEN, equal(["root", "2", 0], ["relu", 0], ["sum", "0", ["1"], [4]]))
+
+
+def test_a_comparison_names_the_atom_of_an_every(accept, reject):
+    positive, terms = en.every(s, lambda t: t > 0), [["every", 0, 0, []]]
+    steps = [cells(0, 1, axes=[2])]
+    accept(theorem(state(positive, given(positive)), steps, terms=terms))
+    reject(NOT_EMPTY, theorem(state(~positive, given(positive)), steps, terms=terms))
+
+
+def test_outputs_of_whole_nets_are_equal_only_for_one_net_place_and_argument(accept, reject):
+    nets = [net(1, layer([0, 0], (0, [[1], [k]]))) for k in (2, 3)]
+
+    def equal(function, argument, position, whole=nets):
+        nodes = [["and", []], ["call", 1, [0]], ["call", 0, [0]], ["output", 4, 1], ["sum", "0", ["1"], [0]]]
+        nodes += [["call", function, [argument]], ["output", 7, position], ["==", 5, 8]]
+        statement = {
+            "variables": [["x", "real"], ["y", "real"]],
+            "definitions": [*nets, graph(2, nodes, [2, 9])],
+        }
+        return theorem(statement, [["cases", 0], add(1), add(1)], whole=whole)
+
+    accept(equal(0, 6, 1))
+    for whole in (nets, nets[:1], []):
+        for other in ((1, 0, 1), (0, 1, 1), (0, 0, 0)):
+            reject(OPEN, equal(*other, whole))
 
 
 def test_clash(accept, reject):
@@ -151,8 +229,10 @@ def test_lemmas_are_cited_by_digest_and_come_first(reject, reference):
 def test_congruence(accept, reject):
     def proof(statement, last):
         function, left, right = graph(4, [["relu", 3]], [4]), graph(3, [], [0]), graph(3, [], [1])
-        steps = [["congruence", 1, 2, 3], cells(*range(last + 1), opaque=True)]
-        return theorem(statement, steps, definitions=[function, left, right])
+        steps = [["congruence", 1, 2, 3], cells(*range(last + 1), axes=[0, 1, 3, 4])]
+        return theorem(
+            statement, steps, terms=[["relu", 0], ["relu", 1]], definitions=[function, left, right]
+        )
 
     accept(proof(state(en.relu(x) == en.relu(y), given(x == y)), 2))
     reject(NOT_EMPTY, proof(state(en.relu(x) == en.relu(y), given(x == y)), 1))
@@ -165,34 +245,65 @@ def test_cells(accept, reject):
     accept(theorem(state(x - x * x <= en.Q(1, 4), UNIT), [cells(0, 1, 2)]))
     reject(NOT_EMPTY, theorem(state(x - x * x < en.Q(1, 4), UNIT), [cells(0, 1, 2)]))
     reject(NOT_EMPTY, theorem(state(x - x * x <= en.Q(1, 4) - tiny, UNIT), [cells(0, 1, 2)]))
-    accept(theorem(state(en.relu(x) <= 1, UNIT), [cells(0, 1, 2)]))
-    reject(NOT_EMPTY, theorem(state(en.relu(x) <= 1, UNIT), [cells(0, 1, 2, opaque=True)]))
+    ramp = state(en.relu(x) <= 1, UNIT)
+    accept(theorem(ramp, [cells(0, 1, 2)]))
+    accept(theorem(ramp, [cells(0, 1, 2, axes=[1, 0])]))
+    reject(NOT_EMPTY, theorem(ramp, [cells(0, 1, 2, axes=[0, 2])], terms=[["relu", 0]]))
     reject(NOT_EMPTY, theorem(state(x <= 1, UNIT), [cells()]))
+    for axes in ([], [1], [0, 0]):
+        reject("missing or repeated", theorem(ramp, [cells(0, 1, 2, axes=axes)]))
 
 
 def test_cuts_keep_both_halves(accept, reject):
+    def proof(claim, *trees):
+        return theorem(state(claim, square), [cells(*range(5), axes=[0, 1], trees=trees)])
+
     square = en.box({x: (-1, 1), y: (-1, 1)})
-    cuts = [["0", "1", "0"], ["0", "0", "1"], ["0", "0", "1"]]
-    true = state(x**4 + y**4 >= 0, square)
-    accept(theorem(true, [cells(*range(5), cuts=cuts)]))
-    reject(NOT_EMPTY, theorem(true, [cells(*range(5), cuts=cuts[:2])]))
-    reject(NOT_EMPTY, theorem(state(x**4 + y**4 > 0, square), [cells(*range(5), cuts=cuts)]))
-    for plane in (["0", "1", "0"], ["0", "-1", "0"], ["0", "0", "0"], ["-1", "0", "0"], ["1"]):
-        reject(NOT_EMPTY, theorem(state(x**3 + 0 * y >= 0, square), [cells(*range(5), cuts=[plane] * 3)]))
+    half = [["0", "0", "1"], None, None]
+    cuts = [["0", "1", "0"], *half, *half]
+    accept(proof(x**4 + y**4 >= 0, cuts))
+    accept(proof(x**4 + y**4 >= 0, half, [], cuts[:5]))
+    reject(NOT_EMPTY, proof(x**4 + y**4 >= 0, cuts[:4]))
+    reject(NOT_EMPTY, proof(x**4 + y**4 >= 0, [cuts[0], None, *half], [cuts[0], *half, None]))
+    reject(NOT_EMPTY, proof(x**4 + y**4 > 0, cuts))
+    for plane in (["0", "1", "0"], ["0", "-1", "0"], ["0", "0", "0"], ["-1", "0", "0"]):
+        reject(NOT_EMPTY, proof(x**3 + 0 * y >= 0, [plane] * 3))
+    for plane in (["1"], [], ["0", "1/2", "0"], ["0", "1", "0", "0"]):
+        reject("a cut is", proof(x**3 + 0 * y >= 0, [plane]))
+
+
+def test_a_tree_that_closes_one_cell_does_not_close_another(accept, reject):
+    def proof(claim, *trees):
+        return theorem(
+            state(claim, en.box({x: (-2, 2), y: (0, 1)})), [cells(*range(5), axes=[0, 1], trees=trees)]
+        )
+
+    left, right, well = [["1", "1", "0"]], [["-1", "1", "0"]], (abs(x) - 1) ** 4 + y**3
+    accept(proof(well >= 0, left, right))
+    accept(proof(well >= 0, right, left))
+    reject(NOT_EMPTY, proof(well >= 0, left))
+    reject(NOT_EMPTY, proof(well >= 0, right, right))
+    reject(NOT_EMPTY, proof(well >= en.relu(x) / 1000, left, right))
 
 
 def test_induction(accept, reject):
-    def by_induction(claim, *steps, on=0):
-        return theorem(state(claim), *(steps or ([cells(0)], [cells(0, 1)])), induction=on)
+    def by_induction(claim, *steps, on=0, first="1"):
+        terms = [["sum", first, [], []], ["fold", 0, 0, [2], []], ["output", 3, 0]]
+        steps = steps or ([cells(0, axes=[])], [cells(0, 1, axes=[1, 4])])
+        return theorem(state(claim), *steps, terms=terms, induction=on)
 
     doubled, total = en.power(2, n), en.recurrence(0, lambda total, item: total + item).over(s)
+    step = [cells(0, 1, axes=[])]
     accept(by_induction(doubled >= 1))
     reject(NOT_EMPTY, by_induction(doubled >= 2))  # Only the base fails.
     reject(NOT_EMPTY, by_induction(doubled <= 1))  # Only the step fails.
-    reject(NOT_EMPTY, by_induction(total >= 0))  # The item is any number.
-    reject("malformed", by_induction(doubled <= 1, [cells(0)]))
-    reject("points at nothing", by_induction(doubled >= 2, [cells(0, 1)], [cells(0, 1)]))
+    reject(NOT_EMPTY, by_induction(total >= 0, first="0"))  # The item is any number.
+    reject("malformed", by_induction(doubled <= 1, [cells(0, axes=[])]))
+    reject("points at nothing", by_induction(doubled >= 2, step, step))
     reject("needs a size", by_induction(x >= 0))
+    one_table = by_induction(doubled <= 1, [cells(0, axes=[])])
+    del one_table["proof"]["terms"][1]
+    reject("malformed", one_table)
 
 
 def test_folds_and_conditions_that_differ_get_different_atoms(accept, reject):
@@ -203,7 +314,7 @@ def test_folds_and_conditions_that_differ_get_different_atoms(accept, reject):
         return fold(1, lambda a, t: fold(1, lambda b, u: inner(a, t, b, u)))
 
     plain = fold(1, lambda a, t: a + t)
-    accept(theorem(state(plain == fold(1, lambda a, t: t + a)), [cells(0)]))
+    accept(theorem(state(plain == fold(1, lambda a, t: t + a)), [cells(0, axes=[])]))
     for left, right in [
         (plain, fold(2, lambda a, t: a + t)),
         (plain, fold(1, lambda a, t: a - t)),
@@ -212,7 +323,7 @@ def test_folds_and_conditions_that_differ_get_different_atoms(accept, reject):
         (nested(lambda a, t, b, u: a + u), nested(lambda a, t, b, u: b + u)),
         (nested(lambda a, t, b, u: b + t), nested(lambda a, t, b, u: b + u)),
     ]:
-        reject(NOT_EMPTY, theorem(state(left == right), [cells(0)]))
+        reject("axis is missing", theorem(state(left == right), [cells(0, axes=[])]))
 
     def pairs(condition):
         return en.every(s, lambda t: en.every(s, lambda u: condition(t, u)))

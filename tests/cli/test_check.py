@@ -13,7 +13,7 @@ from exactnets.cli.main import main
 (x,) = en.variables("x")
 NET = en.Net.from_layers([([[1], [-1]], [0, 0]), ([[1, 1]], [0])])
 NUDGED = en.Net.from_layers([([[1], [-1]], [0, 0]), ([[1, 1 + en.Q(1, 10**30)]], [0])])
-SAVED = Path(__file__).parents[1] / "checker" / "version1.cert"
+SAVED = Path(__file__).parents[1] / "checker" / "version1" / "rules.cert"
 
 
 @pytest.fixture(autouse=True)
@@ -119,13 +119,17 @@ def test_line_ends_and_a_byte_order_mark_do_not_matter():
 @pytest.mark.skipif(sys.platform != "linux", reason="measures memory as Linux does")
 @pytest.mark.parametrize(("option", "cure"), [("--timeout=0.3", "--timeout"), ("--memory=0.03", "--memory")])
 def test_limits_hold_within_a_single_step(option, cure):
-    # Negating this claim copies a polynomial of 1,000 terms a million times, all in one node.
-    nodes = [["sum", "0", ["2"] * 1000, list(range(1000))], ["<", 0, 1000], ["and", [1001] * 1000]]
-    nodes += [["and", [1002] * 1000], ["and", []]]
+    # This square takes four million products, all in one node.
+    nodes = [
+        ["sum", "0", ["2"] * 2000, list(range(2000))],
+        ["times", 2000, 2000],
+        ["<", 0, 2001],
+        ["and", []],
+    ]
     data = json.loads(Path("true.cert").read_text())
     data["theorems"][-1]["statement"] = {
-        "variables": [[f"x{index}", "real"] for index in range(1000)],
-        "definitions": [{"inputs": 1000, "nodes": nodes, "outputs": [1004, 1003]}],
+        "variables": [[f"x{index}", "real"] for index in range(2000)],
+        "definitions": [{"inputs": 2000, "nodes": nodes, "outputs": [2003, 2002]}],
     }
     Path("vast.cert").write_text(json.dumps(data))
     script = """

@@ -75,7 +75,8 @@ class Layout:
             own = [poly for fact in part.conjuncts() for poly in _sides(fact)]
             self.cases.append([*common, *range(len(rows), len(rows) + len(own))])
             rows += own
-            require(len(self.cases) * len(rows) <= MAX_ENTRIES // 4, "bounds is given too many cases")
+            size = len(self.cases) * max(4 * len(rows), len(self.inputs) // 2)
+            require(size <= MAX_ENTRIES, "bounds is given too many cases")
         return rows, ends
 
     def _box(self, ends: list[Poly]) -> tuple[list[float], list[float]]:
@@ -124,6 +125,7 @@ class Layout:
         """Add the blocks of a net that stayed whole."""
         net = origin.net
         assert net is not None
+        net.require_small()
         is_on_inputs = origin.operands == self.polys[: len(self.inputs)]
         values = [0 if is_on_inputs else self._affine(origin.operands)]
         for block, size in zip(net.blocks, net.sizes[1:], strict=True):

@@ -5,7 +5,7 @@ value is a polynomial in the coordinates alone, times the slot's fixed positive 
 `monomials`. It starts with the terms that hold no ReLU, and receives the others as they become known.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import lcm
 from typing import Any
 
@@ -16,9 +16,11 @@ Value = list[int]
 
 
 class Circuit:
-    def __init__(self, atoms: Atoms, polys: Sequence[Poly], axes: Sequence[int] | None) -> None:
+    def __init__(
+        self, atoms: Atoms, polys: Sequence[Poly], axes: Sequence[int] | None, tick: Callable[[], None]
+    ) -> None:
         """`axes` are the coordinates, and a ReLU among them is left unopened. By default they are all other atoms."""
-        listed = set(axes or ())
+        listed, self._tick = set(axes or ()), tick
         relus: dict[int, int] = {}  # ReLU -> the first of `polys` that needs it.
         free: set[int] = set()
         for position, root in enumerate(polys):
@@ -66,6 +68,7 @@ class Circuit:
         return [poly.get(monomial, 0) for monomial in self.monomials[:length]]
 
     def _add(self, start: Poly, scale: int, sources: Iterable[tuple[int, int | None]]) -> int:
+        self._tick()
         slot, count = len(self.start), 0
         for source, weight in sources:
             self.readers[source].append((slot, weight))

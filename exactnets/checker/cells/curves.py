@@ -7,7 +7,7 @@ from math import comb
 
 from ..logic import Poly, combine, degree, multiply, negative
 from . import sturm
-from .cones import Cone, Vector
+from .cones import Cone, Vector, blend
 from .quadratics import Matrix, low_point
 
 Curve = tuple[str, Poly]
@@ -34,6 +34,33 @@ def closes(
         elif not (part.is_empty() or (curves and is_void(part, curves, tick))):
             return False
     return True
+
+
+def flattened(
+    cell: Cone, curves: Sequence[Curve], tick: Callable[[], None]
+) -> tuple[Cone, list[Curve]] | None:
+    """The same points, by curves of the least degree that the cell's equations allow. None if there are none.
+
+    Where a ReLU's argument is 0 on a whole cell, the order of the walk decides which polynomial stands for it.
+    """
+    planes = [
+        normal for bit, normal in enumerate(cell.normals) if all(mask >> bit & 1 for mask in cell.tight)
+    ]
+    reduced, monomials = list(curves), [(), *((axis,) for axis in range(1, len(cell.normals[0])))]
+    while planes:
+        plane = planes.pop()
+        if axis := max((index for index, entry in enumerate(plane) if entry), default=0):
+            # On the plane these are the coordinates times scale > 0, so each polynomial keeps its sign.
+            scale, plane = abs(plane[axis]), plane if plane[axis] > 0 else [-entry for entry in plane]
+            scaled: list[Poly] = [{monomial: scale} for monomial in monomials]
+            scaled[axis] = {monomials[index]: -plane[index] for index in range(axis) if plane[index]}
+            reduced = [(word, compose(poly, scaled, tick)) for word, poly in reduced]
+            planes = [blend(scale, other, -other[axis], plane) for other in planes]
+    for index, (word, poly) in enumerate(reduced):
+        if degree(poly) <= 1:
+            part = cell.where([poly.get(monomial, 0) for monomial in monomials], word, tick)
+            return part and flattened(part, reduced[:index] + reduced[index + 1 :], tick)
+    return cell, reduced
 
 
 def across_lines(cone: Cone) -> Vector:

@@ -5,8 +5,8 @@ from typing import Any
 
 from ..data import pick, read_ratio, require
 from ..logic import Branches, Refutation
-from .cones import Vector
-from .curves import closes
+from .cones import Cone, Vector
+from .curves import Curve, closes, flattened
 from .walk import Walk
 
 
@@ -16,12 +16,19 @@ def cells(refutation: Refutation, facts: list[int], axes: list[int], trees: list
     walk = Walk(refutation.atoms, listed, refutation.tick, [refutation.atom(term) for term in axes])
     cuts = [[None if cut is None else _normal(cut, len(axes)) for cut in tree] for tree in trees]
     turn = 0
+
+    def is_closed(cone: Cone, curves: Sequence[Curve]) -> bool:
+        nonlocal turn
+        if closes(cone, curves, walk.tick):
+            return True
+        # The tree after the last one used is tried first. Any order gives the same verdict.
+        order = ((turn + step) % len(cuts) for step in range(len(cuts)))
+        turn = 1 + next((k for k in order if closes(cone, curves, walk.tick, cuts[k])), -1)
+        return turn > 0
+
     for cell in walk.cells():
-        if not closes(cell.cone, cell.curves, walk.tick):
-            # The tree after the last one used is tried first. Any order gives the same verdict.
-            order = ((turn + step) % len(cuts) for step in range(len(cuts)))
-            turn = 1 + next((k for k in order if closes(cell.cone, cell.curves, walk.tick, cuts[k])), -1)
-            require(turn, "a cell is not shown to be empty")
+        if not is_closed(cell.cone, cell.curves) and (flat := flattened(cell.cone, cell.curves, walk.tick)):
+            require(flat[1] != list(cell.curves) and is_closed(*flat), "a cell is not shown to be empty")
     return []
 
 

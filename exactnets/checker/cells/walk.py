@@ -44,7 +44,7 @@ class Walk:
         """`targets` are further polynomials to work out on each cell."""
         signs = {fact: fact.signs() for fact in facts}
         listed = [sign for group in signs.values() for sign in group]
-        self.circuit = Circuit(atoms, [*(sign.poly for sign in listed), *targets], axes)
+        self.circuit = Circuit(atoms, [*(sign.poly for sign in listed), *targets], axes, tick)
         self.targets = self.circuit.outputs[len(listed) :]
         self._slot = dict(zip(listed, self.circuit.outputs, strict=False))
         self._needs = {fact: [self._slot[sign] for sign in group] for fact, group in signs.items()}

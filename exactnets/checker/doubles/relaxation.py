@@ -122,7 +122,7 @@ class FloatNet:
     ) -> None:
         chord, (blocks, bias) = _chord(low, high), self.maps[k]
         owners, relus = np.nonzero((chord > UNSTABLE) & (chord < 1 - UNSTABLE) & tighten[:, None])
-        step = max(64, _ROW_ENTRIES // max(b - a for a, b in pairwise(self.starts)))
+        step = max(64, _ROW_ENTRIES // max(1, *(b - a for a, b in pairwise(self.starts))))
         for first in range(0, len(owners), step):
             tick()
             at = owner, relu = owners[first : first + step], relus[first : first + step]

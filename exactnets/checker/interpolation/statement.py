@@ -65,7 +65,7 @@ def describe(statement: Any) -> str:
         lines[-1] += f", within the wide box, on which |teacher| <= {number('c_star')}"
         lines.append(f"where the wide box is {box('box')}")
     if statement["method"] == "slab":
-        lines.append(f"where u = ({', '.join(statement['direction'])})")
+        lines.append(f"where u = ({', '.join(map(write_ratio, exact(statement['direction'])))})")
     lines.append(f"where the domain is {box('domain')}")
     lines.append(f"where the rows and labels have SHA-256 {digest([statement['rows'], statement['labels']])}")
     lines += [f"where the {role} has SHA-256 {digest(statement[role])}" for role in ("teacher", "student")]

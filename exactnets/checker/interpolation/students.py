@@ -17,7 +17,19 @@ from operator import mul
 from typing import Any
 
 from ..data import require
-from ..logic import Context, Evaluator, Formula, Poly, Refutation, combine, join, subtract, write_out
+from ..logic import (
+    MAX_BITS,
+    Context,
+    Evaluator,
+    Formula,
+    Poly,
+    Refutation,
+    combine,
+    is_short,
+    join,
+    subtract,
+    write_out,
+)
 from ..tensors import Affine, Array, Bumps, Net, Relu
 from .spacing import are_apart
 from .statement import exact, require_shape
@@ -48,9 +60,12 @@ def share(method: str, tau: Fraction, domain: Box, p: int, direction: Sequence[F
 
 def power_sum(sizes: Sequence[Fraction], p: int) -> Fraction:
     """At least the sum of size^p. Each is rounded up a little, so that their denominators do not multiply."""
-    largest = max(sizes)
-    step = Fraction(2) ** (largest.numerator.bit_length() - largest.denominator.bit_length() - 64)
+    step = _step(max(sizes))
     return sum((-(-size // step)) ** p for size in sizes) * step**p
+
+
+def _step(largest: Fraction) -> Fraction:
+    return Fraction(2) ** (largest.numerator.bit_length() - largest.denominator.bit_length() - 64)
 
 
 def obligation(theorem: Any, lemmas: list[Any], context: Context) -> Refutation:
@@ -63,6 +78,7 @@ def obligation(theorem: Any, lemmas: list[Any], context: Context) -> Refutation:
         prod(statement["rows"]["shape"]) <= MAX_ENTRIES,
         f"the rows are past the limit of {MAX_ENTRIES:,} entries",
     )
+    require(len(statement["domain"]) == dimension, "a box is empty or of the wrong size")
     inputs = [atoms.new("variable") for _ in range(dimension + 2)]
     evaluator = Evaluator([statement["teacher"], *proof["definitions"]], atoms, context, proof["whole"])
     (terms,) = proof["terms"]
@@ -83,7 +99,8 @@ def _values(net: Net, rows: list[list[Any]], denominator: int, tick: Callable[[]
             continue
         require(isinstance(block, Affine), "this method needs a teacher of affine and ReLU blocks alone")
         assert isinstance(block, Affine)
-        units = [[(bias, [1] * len(rows))] for bias in block.bias.entries(Fraction)]
+        ones = [1] * len(rows)
+        units = [[(bias, ones)] for bias in block.bias.entries(Fraction)]
         for source, weights in block.terms:
             columns, below = values[source]
             for unit, row in zip(units, weights.rows(lambda p, q: Fraction(p, q * below)), strict=True):  # noqa: B023
@@ -114,11 +131,13 @@ class _Student:
             self.tau > 0 and distortion > 0 and bound >= 0,
             "tau, the distortion or the bound has the wrong sign",
         )
-        self.labels = Array(statement["labels"], evaluator.context.arrays, 1).entries(Fraction)
         # A row is its entries over `self.below`. They stay floats where they were, which compare exactly.
         table = Array(statement["rows"], evaluator.context.arrays, 2)
+        positions, values = table.numerators()
+        require(table.shape[0] <= len(values) + 1, "two rows are equal")
+        self.labels = Array(statement["labels"], evaluator.context.arrays, 1).entries(Fraction)
         entries: list[Any] = [0] * prod(table.shape)
-        for position, value in zip(*table.numerators(), strict=True):
+        for position, value in zip(positions, values, strict=True):
             entries[position] = value
         self.rows = [entries[first : first + dimension] for first in range(0, len(entries), dimension)]
         self.below = table.denominator
@@ -126,6 +145,8 @@ class _Student:
         (self.g,) = evaluator.call(0, self.x)
         self.direction = exact(statement["direction"]) if method == "slab" else []
         self.claim, sizes = getattr(self, f"_{method}")()
+        is_moderate = all(is_short(value, p) for value in (distortion, bound, _step(max(sizes))))
+        require(is_moderate, f"a p-th power is past the limit of {MAX_BITS:,} bits")
         error = power_sum(sizes, p) * share(method, self.tau, self.domain, p, self.direction)
         require(error * distortion**p <= bound**p, "the bound does not follow")
 
@@ -152,6 +173,7 @@ class _Student:
         return self._student({value: [self.total, self.cover][: bumps.heights.shape[1]]})
 
     def _residuals(self) -> list[Fraction]:
+        self.teacher.require_small()
         values = _values(self.teacher, self.rows, self.below, self.tick)
         return [label - value for label, value in zip(self.labels, values, strict=True)]
 

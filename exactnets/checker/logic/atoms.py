@@ -17,7 +17,7 @@ ROOT_BITS = 128
 
 
 class Origin(NamedTuple):
-    """A call or a fold that stays whole: `definitions[function]` on these operands gives the atoms `outputs`."""
+    """A call, fold or `every` that stays whole: `definitions[function]` on these operands gives the atoms `outputs`."""
 
     definitions: list[Any]
     function: int

@@ -20,8 +20,8 @@ class Formula:
 
     def __init__(self, word: str, poly: Poly, parts: tuple[Formula, ...] = ()) -> None:
         self.word, self.poly, self.parts = word, poly, parts
-        self.size: int = 1 + sum(part.size for part in parts)
-        require(self.size <= MAX_SIZE, f"a formula is past the limit of {MAX_SIZE:,} parts")
+        self.size: int = 1 + len(poly) + sum(part.size for part in parts)
+        require(self.size <= MAX_SIZE, f"a formula is past the limit of {MAX_SIZE:,} parts and terms")
 
     @property
     def is_sign(self) -> bool:

@@ -2,12 +2,9 @@
 
 from collections.abc import Callable, Mapping
 
-from ..data import require
 from ..tensors import Affine, Bumps, Net, Relu, Root
 from .atoms import Atoms
 from .polynomials import Poly, combine
-
-MAX_UNITS = 20_000_000
 
 
 def write_out(
@@ -18,7 +15,7 @@ def write_out(
     given: Mapping[int, list[Poly]] | None = None,
 ) -> list[Poly]:
     """The outputs. The values in `given` are taken as they are."""
-    require(sum(net.sizes) <= MAX_UNITS, f"a net to write out is past the limit of {MAX_UNITS:,} values")
+    net.require_small()
     values, number = [inputs], atoms.number
     for block in net.blocks:
         tick()

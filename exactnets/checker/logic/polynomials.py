@@ -14,6 +14,11 @@ Poly = dict[Monomial, Any]
 MAX_DEGREE = 2_000
 MAX_PRODUCT_TERMS = 4_000_000
 MAX_BITS = 4_000_000
+MAX_PRODUCT_WORDS = 200_000_000
+_TOO_LARGE = (
+    f"a product is past the limits of {MAX_PRODUCT_TERMS:,} terms, degree {MAX_DEGREE:,}, "
+    f"{MAX_BITS:,} bits for a number or {MAX_PRODUCT_WORDS:,} words in all"
+)
 
 
 def combine(terms: Iterable[tuple[Any, Poly]]) -> Poly:
@@ -42,11 +47,14 @@ def subtract(left: Poly, right: Poly) -> Poly:
 
 def multiply(left: Poly, right: Poly) -> Poly:
     # Repeated squaring would otherwise exhaust memory within a few dozen nodes.
+    terms, order = len(left) * len(right), degree(left) + degree(right)
+    longest = max(map(bits, (*left.values(), *right.values())), default=0)
     require(
-        len(left) * len(right) <= MAX_PRODUCT_TERMS
-        and degree(left) + degree(right) <= MAX_DEGREE
-        and all(map(is_short, (*left.values(), *right.values()))),
-        f"a product is past the limits of {MAX_PRODUCT_TERMS:,} terms, degree {MAX_DEGREE:,} or {MAX_BITS:,} bits",
+        terms <= MAX_PRODUCT_TERMS
+        and order <= MAX_DEGREE
+        and longest <= MAX_BITS
+        and terms * (order + longest // 32) <= MAX_PRODUCT_WORDS,
+        _TOO_LARGE,
     )
     return combine(
         (weight, {tuple(sorted(first + second)): coefficient for second, coefficient in right.items()})
@@ -54,8 +62,12 @@ def multiply(left: Poly, right: Poly) -> Poly:
     )
 
 
-def is_short(value: Any) -> bool:
-    return bool(value.numerator.bit_length() + value.denominator.bit_length() <= MAX_BITS)
+def bits(value: Any) -> int:
+    return int(value.numerator.bit_length() + value.denominator.bit_length())
+
+
+def is_short(value: Any, power: int = 1) -> bool:
+    return bits(value) * power <= MAX_BITS
 
 
 def degree(poly: Poly) -> int:

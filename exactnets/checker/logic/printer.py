@@ -8,6 +8,7 @@ from ..data import read_ratio
 from ..tensors import Bumps, Net, Relu, Root
 
 _RESERVED = {"relu", "sqrt", "length", "fold", "every", "and", "or", "not", "implies", "true", "false"}
+_RESERVED |= {"zeros", "then", "over", "from", "further", "arguments", "claim", "with", "where"}
 _INLINE_LENGTH = 160
 # How tightly text binds: a connective, a comparison, a sum, a product, an atom.
 LOGIC, COMPARISON, SUM, PRODUCT, ATOM = range(5)
@@ -32,7 +33,7 @@ def describe(statement: Any) -> str:
     lines += [] if domain == "true" else [f"with {domain}"]
     graphs = [definition for definition in statement["definitions"] if "blocks" not in definition]
     if any(node[0] == "reciprocal" for graph in graphs for node in graph["nodes"]):
-        glossary.append("(1/z) stands for 0 unless z > 0")
+        glossary.append("(1/$z) stands for 0 unless $z > 0")
     return "\n".join([*lines, f"claim {claim}", *(f"where {line}" for line in glossary)])
 
 

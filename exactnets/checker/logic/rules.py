@@ -56,7 +56,9 @@ class Refutation:
         require(not open_branches, "the proof leaves a branch open")
 
     def term(self, index: int) -> Poly:
-        return expect(pick(self.terms, index), dict)
+        """A comparison stands for its polynomial, which is how a step speaks of the atom of an `every`."""
+        value = pick(self.terms, index)
+        return value.poly if isinstance(value, Formula) and value.is_sign else expect(value, dict)
 
     def atom(self, index: int) -> int:
         """A term that is an atom: not a sum, and no multiple of an earlier term."""

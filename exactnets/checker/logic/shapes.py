@@ -24,7 +24,14 @@ _FIELDS = {
 
 
 def require_shape(statement: Any) -> None:
+    """A field that goes unchecked could be taken for proved, so there may be none."""
+    require(statement.keys() == {"variables", "definitions"}, "a statement has the wrong fields")
     variables, definitions = statement["variables"], statement["definitions"]
+    # A digest does not cover the order of an object's keys, so no object may stand for a list.
+    require(all(isinstance(v, list) for v in (variables, *variables)), "a variable is not a list")
+    require(
+        definitions and len(definitions[-1].get("outputs", [])) == 2, "a statement is a domain and a claim"
+    )
     for name, sort in variables:
         require(isinstance(name, str) and len(name) <= MAX_NAME_LENGTH, "a name is not short text")
         require(sort in SORTS, f"there is no sort {sort!r:.40}")
@@ -36,9 +43,9 @@ def require_shape(statement: Any) -> None:
         require(owner in arities, "the statement holds a definition that it never uses")
         require(type(inputs) is int and arities[owner] == {inputs}, "a definition gets the wrong arguments")
         if "blocks" in definition:
-            require(owner < len(definitions) - 1, "a statement is a formula, not a net")
             Net(definition, {})
             continue
+        require(definition.keys() == {"inputs", "nodes", "outputs"}, "a graph has the wrong fields")
         for count, node in enumerate(definition["nodes"], inputs):
             kind, *fields = node
             require(

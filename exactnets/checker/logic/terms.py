@@ -176,9 +176,9 @@ class Evaluator:
         if run.unknown is not None:
             # The atom is 1 if the condition holds for all the unknown items, and 0 if not.
             function = holds(self._placeholders(1, depth)[0], depth + 1)
-            parts.append(
-                Formula(">", self.atoms.named(("every", run.unknown, depth, function.key()), "every")[0])
-            )
+            name = "every", run.unknown, depth, function.key()
+            origin = Origin(self.definitions, condition, [run.unknown, captured])
+            parts.append(Formula(">", self.atoms.named(name, "every", 1, origin)[0]))
         return join("and", parts + [holds(item, depth) for item in run.items])
 
     def _placeholders(self, count: int, depth: int) -> list[Poly]:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from ..data import Rejected, digest, pick, read_ratio, require
 from .arrays import Array
 
+MAX_ROWS = 20_000_000
+
 
 class Affine(NamedTuple):
     """The bias, plus W times the value for each (source, W)."""
@@ -90,6 +92,14 @@ class Net:
                 )
                 return block, block.heights.shape[1]
         raise Rejected(f"the block {data!r:.60} is not understood")
+
+    def require_small(self) -> None:
+        """A few bytes can declare a vast array of zeros. Ask this before spending anything on each row."""
+        rows = self.sizes[0]
+        for block, size in zip(self.blocks, self.sizes[1:], strict=True):
+            rows += size * (max(1, len(block.terms)) if isinstance(block, Affine) else 1)
+            rows += block.centres.shape[0] if isinstance(block, Bumps) else 0
+        require(rows <= MAX_ROWS, f"a net to open is past the limit of {MAX_ROWS:,} rows")
 
     @property
     def depth(self) -> int:

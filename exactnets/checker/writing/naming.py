@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import reduce
+from itertools import chain
 from typing import Any
 
 from ..bounds import is_end
@@ -38,12 +39,16 @@ def levels_by_depth(atoms: Atoms, facts: Sequence[Formula]) -> list[list[int]]:
         for sign in fact.signs()
         if fact.word == "or" or not is_end(atoms, sign.poly)
     ]
+
+    def inside(atom: int) -> Sequence[Poly]:
+        return inner_polys(atoms, atom) if atoms.kinds[atom] in ("relu", "call") else ()
+
     depths: dict[int, int] = {}
     groups: dict[tuple[int, int], list[int]] = {(0, 0): []}
-    for atom in sorted(reach(atoms, rows)):  # An argument holds earlier atoms only.
+    for atom in sorted(_closure(rows, inside)):  # An argument holds earlier atoms only.
         if atom not in depths:
             is_call, is_input = atoms.kinds[atom] == "call", atoms.kinds[atom] not in ("relu", "call")
-            read = [depths[a] for poly in inner_polys(atoms, atom) for monomial in poly for a in monomial]
+            read = [depths[a] for poly in inside(atom) for monomial in poly for a in monomial]
             depth = 0 if is_input else 1 + max(read, default=0)
             depths |= dict.fromkeys(atoms.origins[atom].outputs if is_call else [atom], depth)
             groups.setdefault((depth, is_call * (atom + 1)), []).append(atom)
@@ -94,13 +99,10 @@ class _Table:
         self._written: dict[str, int] = {}
 
     def needs(self, atom: int) -> Sequence[Poly]:
-        if self.atoms.kinds[atom] != "fold":
+        if self.atoms.kinds[atom] not in ("fold", "every"):
             return inner_polys(self.atoms, atom)
-        _, state, captured = self.atoms.origins[atom].operands
-        return [
-            *state,
-            *(poly for value in captured for poly in (value.items if isinstance(value, Run) else [value])),
-        ]
+        values = chain.from_iterable(self.atoms.origins[atom].operands[1:])
+        return [poly for value in values for poly in (value.items if isinstance(value, Run) else [value])]
 
     def add(self, atom: int) -> None:
         kind, argument = self.atoms.kinds[atom], self.atoms.arguments[atom]
@@ -118,7 +120,7 @@ class _Table:
             else:
                 fields = [operands[0], *(list(map(self._value, values)) for values in operands[1:])]
             whole = self._node([kind, self._function(definitions, function), *fields])
-            term = self._node(["output", whole, atom - outputs.start])
+            term = whole if kind == "every" else self._node(["output", whole, atom - outputs.start])
         self.terms[atom] = term
 
     def _node(self, node: list[Any]) -> int:

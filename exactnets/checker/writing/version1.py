@@ -22,8 +22,8 @@ def upgraded_net(net: Any, bumps: list[Any] | None = None) -> dict[str, Any]:
     blocks: list[Any] = []
     width = net["inputs"]
     require(not bumps or len(net["layers"]) > _BUMP_DEPTH, "a net with bumps has two hidden layers")
+    require(all(isinstance(part, list) for part in (net["layers"], *net["layers"])), "a layer is not a list")
     for depth, layer in enumerate(net["layers"]):
-        require(isinstance(layer, list), "a layer is not a list")
         blocks += [["relu", len(blocks)]] if depth else []
         sources = [(len(blocks), range(width))]
         if bumps and depth == _BUMP_DEPTH:
