@@ -23,8 +23,10 @@ _HOMES = {
     "nets.net": "Net",
     "core.numbers": "Q",
     "numeric.precision": "evaluate_mp",
-    "core.recurrence": "every power recurrence some",
-    "core.sequences": "sequence size",
+    "core.named": "function",
+    "core.quantifiers": "every for_all some",
+    "core.recurrence": "power product_of recurrence total tree",
+    "core.sequences": "any_function floor integer sequence size upto",
     "core.smooth": "atan cos exp log pi real_power sin sqrt tanh",
     "bridges.sympy_terms": "from_sympy",
     "display.plots": "plot plot_error plot_regions",
@@ -82,13 +84,22 @@ if TYPE_CHECKING:
     from exactnets.core.functions import maximum as maximum
     from exactnets.core.functions import minimum as minimum
     from exactnets.core.functions import relu as relu
+    from exactnets.core.named import function as function
     from exactnets.core.numbers import Q as Q
-    from exactnets.core.recurrence import every as every
+    from exactnets.core.quantifiers import every as every
+    from exactnets.core.quantifiers import for_all as for_all
+    from exactnets.core.quantifiers import some as some
     from exactnets.core.recurrence import power as power
+    from exactnets.core.recurrence import product_of as product_of
     from exactnets.core.recurrence import recurrence as recurrence
-    from exactnets.core.recurrence import some as some
+    from exactnets.core.recurrence import total as total
+    from exactnets.core.recurrence import tree as tree
+    from exactnets.core.sequences import any_function as any_function
+    from exactnets.core.sequences import floor as floor
+    from exactnets.core.sequences import integer as integer
     from exactnets.core.sequences import sequence as sequence
     from exactnets.core.sequences import size as size
+    from exactnets.core.sequences import upto as upto
     from exactnets.core.smooth import atan as atan
     from exactnets.core.smooth import cos as cos
     from exactnets.core.smooth import exp as exp

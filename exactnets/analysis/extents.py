@@ -7,7 +7,7 @@ from typing import Any
 from exactnets.analysis.problem import Problem
 from exactnets.core.algebraic import Algebraic
 from exactnets.core.claims import Claim
-from exactnets.prover.attempts import decide
+from exactnets.prover.deciding import decide
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
 from exactnets.prover.prove import result_for
 from exactnets.prover.result import Result

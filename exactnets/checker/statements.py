@@ -5,7 +5,7 @@ from typing import Any
 
 from . import interpolation, logic
 from .data import rejecting_malformed
-from .logic import Context, Evaluator, Run, write_out
+from .logic import Context, Evaluator, write_out
 
 
 def describe(statement: Any) -> str:
@@ -59,11 +59,7 @@ def is_same_statement(first: Any, second: Any, context: Context) -> bool:
     ]
     whole = [context.net(definition).digest for definition in [*nets, *renamed] if "blocks" in definition]
     atoms = context.atoms()
-    inputs = [atoms.new("variable") for _ in first["variables"]]
-    values = [
-        x if sort == "real" else Run(atom)
-        for atom, (x, (_, sort)) in enumerate(zip(inputs, first["variables"], strict=True))
-    ]
+    values = [Evaluator([], atoms, context).variable(sort) for _, sort in first["variables"]]
     meanings = [
         Evaluator(side, atoms, context, whole).call(len(side) - 1, values)
         for side in (first["definitions"], renamed)

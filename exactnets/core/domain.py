@@ -12,6 +12,7 @@ from exactnets.core import graph
 from exactnets.core.claims import Claim, all_of, as_claim
 from exactnets.core.expr import Expr, Variable, variable
 from exactnets.core.numbers import datum, rational
+from exactnets.core.sequences import Integer, Length
 from exactnets.runtime.registry import provider
 
 Interval = tuple[Fraction | None, Fraction | None]
@@ -84,19 +85,20 @@ def box(intervals: Mapping[Variable, tuple[Any, Any]] | None = None) -> Domain:
     conditions = []
     is_box = True
     for name, interval in (intervals or {}).items():
-        if not isinstance(name, Variable):
+        if not isinstance(name, Variable | Integer | Length):
             raise TypeError(
                 f"the keys of a box are variables, got {name!r:.60}; use .where() for other conditions"
             )
         if not _is_list(interval) or len(interval) != 2 or any(map(_is_list, interval)):
-            raise TypeError(f"the interval of {name.name} must be a pair (low, high), got {interval!r:.60}")
+            raise TypeError(f"the interval of {name!r} must be a pair (low, high), got {interval!r:.60}")
         is_data = hasattr(interval, "dtype")
         low, high = (_end(end, sign * math.inf, is_data) for sign, end in zip((-1, 1), interval, strict=True))
         if isinstance(low, Fraction) and isinstance(high, Fraction) and low > high:
-            raise EmptyDomain(
-                f"the domain is empty: {name.name} runs from {low} down to {high}; swap the ends"
-            )
+            raise EmptyDomain(f"the domain is empty: {name!r} runs from {low} down to {high}; swap the ends")
         conditions += ([] if low is None else [name >= low]) + ([] if high is None else [name <= high])
+        if not isinstance(name, Variable):
+            is_box = False
+            continue
         bounds[name] = (None if isinstance(low, Expr) else low, None if isinstance(high, Expr) else high)
         is_box = is_box and not isinstance(low, Expr) and not isinstance(high, Expr)
     return Domain(all_of(conditions), bounds, is_box)

@@ -11,12 +11,21 @@ from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.expr import ONE, ZERO, Call, Constant, Output, Product, Reciprocal, Relu, Sum
 from exactnets.core.graph import Node
-from exactnets.core.recurrence import Every, Fold, Function
-from exactnets.core.sequences import Items, Length
+from exactnets.core.quantifiers import Every, ForAll
+from exactnets.core.recurrence import Fold, Tree
+from exactnets.core.sequences import At, Floor, Integer, Items, Length, Range
 from exactnets.core.smooth import Smooth
+from exactnets.core.tracing import Function
 
 _SHOWN = 2_000
-_PLAIN: dict[type, str] = {Relu: "relu", Product: "times", Reciprocal: "reciprocal", Length: "length"}
+_PLAIN: dict[type, str] = {
+    Relu: "relu",
+    Product: "times",
+    Reciprocal: "reciprocal",
+    Length: "length",
+    Floor: "floor",
+}
+_OVER_RUNS: dict[type, str] = {Every: "every", Tree: "tree", Range: "range"}
 
 
 def encode_rows(rows: Iterable[Iterable[Fraction]]) -> list[list[str]]:
@@ -26,17 +35,15 @@ def encode_rows(rows: Iterable[Iterable[Fraction]]) -> list[list[str]]:
 class Encoder:
     """A growing list of definitions, in which equal ones are shared."""
 
-    def __init__(self, first: Iterable[Any] = ()) -> None:
-        """`first` are nets or functions to define at once."""
+    def __init__(self, *, with_names: bool = True) -> None:
+        self.with_names = with_names
         self.definitions: list[Any] = []
         self.arrays: dict[str, bytes] = {}
         """The binary arrays of the nets among them."""
         self._by_digest: dict[str, int] = {}
         self._by_identity: dict[int, tuple[int, object]] = {}
-        for function in first:
-            self._function(function)
 
-    def define(self, inputs: Sequence[Node], outputs: Sequence[Node]) -> int:
+    def define(self, inputs: Sequence[Node], outputs: Sequence[Node], **names: Any) -> int:
         """Add the function from these symbols to these nodes, and return its number."""
         order = graph.walk(outputs)
         uses = Counter([*outputs, *(child for node in order for child in node.children)])
@@ -52,13 +59,15 @@ class Encoder:
         nodes: list[Any] = []
         written: dict[str, int] = {}
         for node in order:
-            if node not in index and node not in merged:
+            if isinstance(node, Integer) and node.children[0] in index:
+                index[node] = index[node.children[0]]
+            elif node not in index and node not in merged:
                 data = self._node(node, index, merged)
                 index[node] = written.setdefault(repr(data), len(inputs) + len(nodes))
                 if index[node] == len(inputs) + len(nodes):
                     nodes.append(data)
         return self._add(
-            {"inputs": len(inputs), "nodes": nodes, "outputs": [index[node] for node in outputs]}
+            {"inputs": len(inputs), "nodes": nodes, "outputs": [index[node] for node in outputs]} | names
         )
 
     def _add(self, definition: Any) -> int:
@@ -70,7 +79,12 @@ class Encoder:
     def _function(self, function: Any) -> int:
         if id(function) not in self._by_identity:
             if isinstance(function, Function):
-                position = self.define(function.inputs, function.results)
+                names = {"name": function.name, "parameters": list(function.parameters)}
+                position = self.define(
+                    function.inputs,
+                    function.results,
+                    **{k: v for k, v in names.items() if v and self.with_names},
+                )
             else:
                 definition, arrays = function.encoded
                 position = self._add(definition)
@@ -94,15 +108,19 @@ class Encoder:
             case Output():
                 return ["output", operands[0], node.index]
             case Fold():
-                end = 1 + len(node.step.results)
-                return ["fold", self._function(node.step), operands[0], operands[1:end], operands[end:]]
+                end = 1 + len(node.function.results)
+                return ["fold", self._function(node.function), operands[0], operands[1:end], operands[end:]]
             case Call():
                 return ["call", self._function(node.callee), operands]
             case Smooth():
                 # For display alone: the checker knows no such node.
                 return [node.name if node.exponent is None else f"pow[{node.exponent}]", *operands]
-            case Every():
-                return ["every", self._function(node.condition), operands[0], operands[1:]]
+            case Every() | Tree() | Range():
+                return [_OVER_RUNS[type(node)], self._function(node.function), operands[0], operands[1:]]
+            case ForAll():
+                return ["forall", self._function(node.function), operands]
+            case At():
+                return ["at", operands[0], operands[1:]]
         if type(node) not in _PLAIN:
             raise ValueError("an argument of a recurrence's step was kept and used outside that step")
         return [_PLAIN[type(node)], *operands]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from fractions import Fraction
@@ -71,7 +72,15 @@ class Expr(Node):
     def __rtruediv__(self, other: Value) -> Expr:
         return as_expr(other) / self
 
-    def __pow__(self, exponent: int) -> Expr:
+    def __rpow__(self, base: Value) -> Expr:
+        # Before Python 3.13, a Fraction rounds itself to a float before it asks its exponent.
+        if (caller := sys._getframe(1)).f_code is Fraction.__pow__.__code__:
+            base = caller.f_locals["a"]
+        return as_expr(provider("power")(base, self))
+
+    def __pow__(self, exponent: Value) -> Expr:
+        if isinstance(exponent, Expr):
+            return as_expr(provider("power")(self, exponent))
         count = whole(exponent, "an exponent")
         if count > MAX_POWER:
             raise ValueError(f"the exponent {count:,} is past the limit of {MAX_POWER:,}")
@@ -171,6 +180,9 @@ class Constant(Expr):
     def compute(self, values: Sequence[Any]) -> Fraction:
         return self.value
 
+    def __index__(self) -> int:
+        return whole(self.value, "an index", least=None)
+
 
 class Sum(Expr):
     """offset + the sum of weights[i] * children[i]. Sums are not merged, so they keep the shape as written."""
@@ -255,6 +267,10 @@ class Call(Node):
     def callee(self) -> Any:
         """What is applied. Its `encoded` is what a certificate holds of it."""
         raise NotImplementedError
+
+    def gives_whole(self, natural: bool) -> bool:
+        """Whether its outputs are seen to be whole numbers, and if `natural` not negative."""
+        return False
 
     def body(self) -> Sequence[Expr]:
         """The outputs, written out as ordinary expressions."""

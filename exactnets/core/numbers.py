@@ -91,11 +91,11 @@ def matrix(values: Any, name: str) -> tuple[tuple[Fraction, ...], ...]:
     return rows
 
 
-def whole(value: Any, name: str, least: int = 0) -> int:
+def whole(value: Any, name: str, least: int | None = 0) -> int:
     """A count given by a user."""
     if isinstance(value, bool) or not isinstance(value, numbers.Rational) or value.denominator != 1:
         raise TypeError(f"{name} must be a whole number, got {value!r:.60}")
-    if int(value.numerator) < least:
+    if least is not None and int(value.numerator) < least:
         raise ValueError(f"{name} must be at least {least}, got {value}")
     return int(value.numerator)
 

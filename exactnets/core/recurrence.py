@@ -1,130 +1,113 @@
-"""Recurrences, which unroll to any length and are the subject of an induction."""
+"""Recurrences, sums, products, powers and trees. They unroll to any length, and are the subject of an induction."""
 
 from __future__ import annotations
 
-import itertools
+import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from fractions import Fraction
 from typing import Any
 
-from exactnets.core import graph
-from exactnets.core.claims import Claim, any_of, as_claim, parts
+from exactnets.core.claims import Claim, all_of
 from exactnets.core.expr import (
+    ONE,
+    ZERO,
     Call,
     Constant,
     Expr,
-    Output,
-    Reciprocal,
+    Sum,
     Value,
-    Variable,
     as_expr,
     keeping,
     output,
+    rectify,
 )
 from exactnets.core.graph import Node
-from exactnets.core.sequences import Items, Unknown, as_items, as_steps, split, unknown_size
-
-_binders = itertools.count(1)
-
-
-@dataclass(frozen=True, eq=False)
-class Function:
-    """A closed graph: its results depend on its inputs alone."""
-
-    inputs: tuple[Any, ...]
-    results: tuple[Any, ...]
-
-    @cached_property
-    def _order(self) -> list[Node]:
-        return graph.walk(self.results)
-
-    def apply(self, arguments: Sequence[Node]) -> list[Any]:
-        return graph.substitute(self.results, dict(zip(self.inputs, arguments, strict=True)))
-
-    def compute(self, values: Sequence[Any]) -> list[Any]:
-        return graph.run(self._order, self.results, dict(zip(self.inputs, values, strict=True)))
+from exactnets.core.quantifiers import every, items_of, listed_numbers
+from exactnets.core.sequences import (
+    Items,
+    NegativeCount,
+    as_count,
+    as_items,
+    as_steps,
+    is_whole,
+    split,
+    unknown_size,
+    upto,
+)
+from exactnets.core.tracing import Applying, Function, reals, trace
 
 
-def trace(body: Callable[..., Sequence[Node]], arity: int) -> tuple[Function, list[Node]]:
-    """Run `body` once on placeholders. What it takes from outside is returned, and becomes further inputs."""
-    binder = next(_binders)
-    placeholders = [Variable(f"argument{index + 1}") for index in range(arity)]
-    for placeholder in placeholders:
-        placeholder.binder = binder
-    results = body(*placeholders)
-
-    def is_inside(node: Node) -> bool:
-        return node.binder >= binder or isinstance(node, Claim | Items)
-
-    nodes = graph.walk(results, lambda node: node.children if is_inside(node) else ())
-    if any(isinstance(node, Reciprocal) and is_inside(node) for node in nodes):
-        raise ValueError("a step cannot divide by its own state or item; divide outside the recurrence")
-    captured = [node for node in nodes if not is_inside(node) and not isinstance(node, Constant)]
-    stand_ins = {
-        node: Unknown(node.name, node.sort) if isinstance(node, Unknown) else Variable(f"outer{index + 1}")
-        for index, node in enumerate(captured)
-    }
-    return Function(
-        (*placeholders, *stand_ins.values()), tuple(graph.substitute(results, stand_ins))
-    ), captured
-
-
-class Fold(Call):
+class Fold(Call, Applying):
     """The state after a run of items. The children are the run, the start, and what the step captured."""
 
-    __slots__ = ("step",)
+    __slots__ = ("function",)
 
     def __init__(self, step: Function, *children: Node) -> None:
         super().__init__(*children)
-        self.step = step
-        self.is_partial |= any(result.is_partial for result in step.results)
+        self.function = step
+        self.is_partial |= step.is_partial
 
-    def _split(self, values: Sequence[Any]) -> tuple[Any, Sequence[Any], Sequence[Any]]:
-        states = len(self.step.results)
+    def parts(self, values: Sequence[Any]) -> tuple[Any, Sequence[Any], Sequence[Any]]:
+        """The run, the start and the captured, from the children or their values."""
+        states = len(self.function.results)
         return values[0], values[1 : 1 + states], values[1 + states :]
 
+    @property
+    def state(self) -> list[Expr]:
+        return [output(self, index) for index in range(len(self.function.results))]
+
     def rebuild(self, children: Sequence[Any]) -> Fold:
-        return Fold(self.step, *children)
+        return Fold(self.function, *children)
 
     def compute(self, values: Sequence[Any]) -> Sequence[Any]:
-        items, state, captured = self._split(values)
+        items, state, captured = self.parts(values)
         for item in items:
-            state = self.step.compute([*state, item, *captured])
+            state = self.function.compute([*state, item, *captured])
         return state
 
     def expand(self) -> Sequence[Expr]:
-        run, state, captured = self._split(self.children)
+        run, state, captured = self.parts(self.children)
         prefix, items = split(run)
         if prefix is not None:
             if not items:
                 raise unknown_size(prefix)
-            before = Fold(self.step, prefix, *self.children[1:])
-            state = [Output(before, index) for index in range(len(state))]
-        # A later step may drop a logarithm or a root that an earlier one took.
+            state = Fold(self.function, prefix, *self.children[1:]).state
+        # A later step may drop a logarithm, a root or a quotient that an earlier one took.
         taken: list[Expr] = []
         for item in items:
-            state = self.step.apply([*state, item, *captured])
-            taken += [new for new, result in zip(state, self.step.results, strict=True) if result.is_partial]
+            state = self.function.apply([*state, item, *captured])
+            taken += [
+                new for new, result in zip(state, self.function.results, strict=True) if result.is_partial
+            ]
         return [keeping(value, taken) for value in state]
 
+    def conditions(self) -> list[Claim]:
+        if not self.function.is_partial:
+            return []
+        run, start, captured = self.parts(self.children)
+        prefix, items = split(run)
 
-class Every(Claim):
-    """A condition holds for each item. The children are the run and what the condition captured."""
+        def before(run: Node, item: Node) -> Claim:
+            arguments = [*Fold(self.function, run, *start, *captured).state, item, *captured]
+            return all_of(self.function.conditions_at(arguments))
 
-    __slots__ = ("condition",)
+        earlier = (
+            [] if prefix is None else [every(upto(prefix.length), lambda j: before(prefix[:j], prefix[j]))]
+        )
+        return [*earlier, *(before(Items(prefix, items[:k]), item) for k, item in enumerate(items))]
 
-    def __init__(self, condition: Function, *children: Node) -> None:
-        super().__init__(*children)
-        self.condition = condition
-
-    def rebuild(self, children: Sequence[Any]) -> Claim:
-        prefix, items = split(children[0])
-        earlier = [] if prefix is None else [Every(self.condition, prefix, *children[1:])]
-        return as_claim([*earlier, *(self.condition.apply([item, *children[1:]])[0] for item in items)])
-
-    def compute(self, values: Sequence[Any]) -> bool:
-        return all(self.condition.compute([item, *values[1:]])[0] for item in values[0])
+    def gives_whole(self, natural: bool) -> bool:
+        (_, start, captured), inputs = self.parts(self.children), self.function.inputs
+        outer = [
+            x
+            for x, value in zip(inputs[len(start) + 1 :], captured, strict=True)
+            if is_whole(value, natural=natural)
+        ]
+        assumed = [*inputs[: len(start)], *outer]
+        return all(
+            is_whole(value, natural=natural, assumed=assumed) for value in (*start, *self.function.results)
+        )
 
 
 class Recurrence:
@@ -138,22 +121,24 @@ class Recurrence:
         self._step = step
 
     def after(self, steps: Value) -> Any:
-        """The state after a number of steps, which may be an `en.size`. The step is `step(*state)`."""
-        return self._fold(as_steps(steps), lambda *arguments: self._step(*arguments[:-1]))
+        """The state after a number of steps, such as 3, n or n + m for sizes. The step is `step(*state)`."""
+        return self._fold(as_steps(steps), reals(1)[0], lambda item: ())
 
     def over(self, items: Any) -> Any:
-        """The state after a list of items, which may be an `en.sequence`. The step is `step(*state, item)`."""
-        return self._fold(as_items(items), self._step)
+        """The state after a list or a sequence of items. The step is `step(*state, item)`."""
+        run, placeholder, read = items_of(items)
+        return self._fold(run, placeholder, lambda item: (read(item),))
 
-    def _fold(self, run: Node, step: Callable[..., Any]) -> Any:
-        function, captured = trace(lambda *arguments: self._state(step(*arguments)), len(self._start) + 1)
+    def _fold(self, run: Node, item: Any, given: Callable[[Any], tuple[Any, ...]]) -> Any:
+        def step(*arguments: Any) -> list[Expr]:
+            return self._state(self._step(*arguments[:-1], *given(arguments[-1])))
+
+        function, captured = trace(step, [*reals(len(self._start)), item], self._step)
         if len(function.results) != len(self._start):
             raise ValueError(
                 f"the step returns {len(function.results)} values, but the start has {len(self._start)}"
             )
-        fold = Fold(function, run, *self._start, *captured)
-        state = [output(fold, index) for index in range(len(self._start))]
-        values = tuple(value.value if isinstance(value, Constant) else value for value in state)
+        values = tuple(map(plain, Fold(function, run, *self._start, *captured).state))
         return values[0] if self._single else values
 
     @staticmethod
@@ -161,10 +146,15 @@ class Recurrence:
         return [as_expr(value) for value in (values if isinstance(values, tuple | list) else [values])]
 
 
+def plain(value: Any) -> Any:
+    """A constant as a number."""
+    return value.value if isinstance(value, Constant) else value
+
+
 def recurrence(start: Any, step: Callable[..., Any]) -> Recurrence:
     """A state (one value or a tuple) and the function that takes it one step further.
 
-    The step is called once, on symbols, so it cannot count its calls: keep a counter in the state.
+    The step is called once, on symbols. To count the steps, run it over `en.upto(n)`.
 
     >>> recurrence((0, 1), lambda a, b: (b, a + b)).after(10)[0]
     Fraction(55, 1)
@@ -174,21 +164,124 @@ def recurrence(start: Any, step: Callable[..., Any]) -> Recurrence:
     return Recurrence(start, step)
 
 
+def total(items: Any, term: Callable[[Any], Any] = lambda item: item) -> Any:
+    """The sum of term(item) over a list, a sequence or `en.upto(n)`.
+
+    >>> total(upto(4), lambda j: 2**-j)
+    Fraction(15, 8)
+    """
+    items, numbers = listed_numbers(items)
+    return (
+        sum(map(term, items), ZERO) if numbers else _folded(items, ZERO, lambda so_far, t: so_far + t, term)
+    )
+
+
+def product_of(items: Any, factor: Callable[[Any], Any] = lambda item: item) -> Any:
+    """The product of factor(item) over a list, a sequence or `en.upto(n)`."""
+    items, numbers = listed_numbers(items)
+    return (
+        math.prod(map(factor, items), start=ONE)
+        if numbers
+        else _folded(items, ONE, lambda so_far, t: so_far * t, factor)
+    )
+
+
+def _folded(items: Any, start: Fraction, join: Callable[[Any, Any], Any], term: Callable[[Any], Any]) -> Any:
+    run, item, read = items_of(items)
+    function, captured = trace(
+        lambda so_far, item: [as_expr(join(so_far, term(read(item))))], [*reals(1), item], term
+    )
+    function = Function(function.inputs, function.results, "", ("", *function.parameters[:1]))
+    return plain(output(Fold(function, run, as_expr(start), *captured), 0))
+
+
 def power(base: Value, exponent: Value) -> Any:
-    """base ** exponent, for an exponent that may be an `en.size`."""
-    return recurrence(1, lambda value: value * base).after(exponent)
+    """base ** exponent, for an exponent that is a whole number and may hold sizes, such as -2 * m - 2."""
+    value, count = as_expr(base), as_count(exponent, "an exponent")
+    offset, terms = _terms(count)
+    if not isinstance(value, Constant) or not value.value or not terms:
+        is_falling = offset <= 0 and all(w < 0 and is_whole(t, natural=True) for t, w in terms.items())
+        factor, steps = (1 / value, -count) if is_falling and (offset or terms) else (value, count)
+        return recurrence(1, lambda power: power * factor).after(_tidy(*_terms(steps)))
+    # Each size gets a base of its own, so that 2 ** (-2 * m - 2) and (1/4) ** m / 4 are one expression.
+    result: Any = value.value**offset
+    for term, weight in terms.items():
+        parts = (
+            [(term, weight)]
+            if is_whole(term, natural=True)
+            else [(rectify(term), weight), (rectify(-term), -weight)]
+        )
+        for steps, times in parts:
+            result = result * _scaled(value.value**times, steps)
+    return result
 
 
-def every(items: Any, condition: Callable[[Any], Any]) -> Claim:
-    """The claim that `condition(item)` holds for each item of a list or an `en.sequence`."""
-    function, captured = trace(lambda item: [as_claim(condition(item))], 1)
-    if not parts(function.results[0]):
-        return as_claim([])
-    return Every(function).rebuild([as_items(items), *captured])
+def _scaled(factor: Fraction, steps: Expr) -> Any:
+    return recurrence(1, lambda power: power * factor).after(steps)
 
 
-def some(items: Any, condition: Callable[[Any], Any]) -> Claim:
-    """The claim that `condition(item)` holds for at least one item."""
-    prefix, listed = split(as_items(items))
-    earlier = [] if prefix is None else [~every(prefix, lambda item: ~as_claim(condition(item)))]
-    return any_of([*earlier, *map(condition, listed)])
+def _terms(count: Expr) -> tuple[int, dict[Expr, int]]:
+    offset, terms, pending = 0, defaultdict[Expr, int](int), [(count, 1)]
+    while pending:
+        node, weight = pending.pop()
+        if isinstance(node, Sum):
+            pending += [
+                (as_expr(child), weight * int(w))
+                for child, w in zip(node.children, node.weights, strict=True)
+            ][::-1]
+        if isinstance(node, Sum | Constant):
+            offset += weight * int(node.offset if isinstance(node, Sum) else node.value)
+        else:
+            terms[node] += weight
+    return offset, {term: weight for term, weight in terms.items() if weight}
+
+
+def _tidy(offset: int, terms: dict[Expr, int]) -> Any:
+    return sum((weight * term for term, weight in terms.items()), 0) + offset
+
+
+class Tree(Expr, Applying):
+    """A balanced tree of pairs. The children are the run and what the function captured."""
+
+    __slots__ = ("function",)
+
+    def __init__(self, pair: Function, *children: Node) -> None:
+        super().__init__(*children)
+        self.function, self.is_partial = pair, True
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        prefix, items = split(children[0])
+        if prefix is not None:
+            return Tree(self.function, *children)
+        return as_expr(_halved(lambda a, b: self.function.apply([a, b, *children[1:]])[0], items))
+
+    def compute(self, values: Sequence[Any]) -> Any:
+        return _halved(lambda a, b: self.function.compute([a, b, *values[1:]])[0], list(values[0]))
+
+    def conditions(self) -> list[Claim]:
+        if self.function.is_partial:
+            raise ValueError("the pairs of a tree over a sequence cannot divide by their arguments")
+        return [as_items(self.children[0]).length >= 1]
+
+    def inlined(self) -> tuple[Node, ...]:
+        raise unknown_size(self.children[0])
+
+
+def tree(pair: Callable[[Any, Any], Any], items: Any) -> Any:
+    """The items joined by pair(a, b) in ceil(log2 n) rounds: the first n // 2 by a tree, the others too, then those two.
+
+    >>> tree(lambda a, b: a - b, [8, 4, 2, 1])
+    Fraction(3, 1)
+    """
+    run = as_items(items)
+    if split(run)[0] is None:
+        return _halved(pair, list(map(plain, split(run)[1])))
+    function, captured = trace(lambda a, b: [as_expr(pair(a, b))], reals(2), pair)
+    return Tree(function, run, *captured)
+
+
+def _halved(pair: Callable[[Any, Any], Any], items: Sequence[Any]) -> Any:
+    if not items:
+        raise NegativeCount("a tree needs at least one item")
+    half = len(items) // 2
+    return pair(_halved(pair, items[:half]), _halved(pair, items[half:])) if half else items[0]

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NoReturn
 
-from exactnets.core import graph
 from exactnets.core.expr import Constant, Expr, Value, as_expr
 from exactnets.core.graph import Node
 from exactnets.core.numbers import Rational, rational
+from exactnets.core.tracing import walk_deep
 
 NAMES = ("sin", "cos", "exp", "log", "tanh", "atan", "pow")
 
@@ -39,9 +39,7 @@ def needs_positive(name: str, exponent: Fraction | None) -> bool:
 
 def is_smooth(roots: Iterable[Node]) -> bool:
     """Whether a smooth function occurs, also in the step of a recurrence."""
-    nodes = graph.walk(roots)
-    inner = [getattr(node, "step", None) or getattr(node, "condition", None) for node in nodes]
-    return any(isinstance(node, Smooth) for node in nodes) or any(is_smooth(f.results) for f in inner if f)
+    return any(isinstance(node, Smooth) for node in walk_deep(list(roots)))
 
 
 def sin(z: Value) -> Expr:

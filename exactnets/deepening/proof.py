@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from exactnets.checker.logic import Formula, Refutation
-from exactnets.core.encode import Encoder
 from exactnets.core.graph import Node
 from exactnets.nets.net import Net
 from exactnets.prover.attempts import begin, certify
@@ -26,11 +25,11 @@ def prove_student(
     """`inputs` stand for x and the two sums of bumps. The lemmas come with their instances."""
     theorem, (refutation,) = begin(statement, arrays, lemmas, None, [teacher], budget)
     budget.activity = "matching the student's layers"
-    preamble = Preamble(refutation, Encoder([teacher]), inputs)
+    preamble = Preamble(refutation, inputs)
     preamble.add_given(lemmas)
     found = _refuted(refutation, budget)
-    steps = preamble.steps + listing(found, refutation.facts)
-    return certify(theorem, [refutation], [steps], lemmas, budget, encoder=preamble.encoder)
+    steps = listing(preamble.justify(found), preamble.given)
+    return certify(theorem, [refutation], [steps], lemmas, budget)
 
 
 def _refuted(refutation: Refutation, budget: Budget) -> Proof:

@@ -12,7 +12,8 @@ from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.expr import ONE, ZERO, Constant, Output, Product, Reciprocal, Relu, Sum
 from exactnets.core.graph import Node, Symbol
-from exactnets.core.recurrence import Every, Fold
+from exactnets.core.quantifiers import Every
+from exactnets.core.recurrence import Fold
 from exactnets.core.sequences import Items, Length
 from exactnets.core.smooth import Smooth
 from exactnets.nets.net import NetCall
@@ -107,13 +108,13 @@ class Reader:
                 return self._fold(node, parts)
             case Output():
                 call: Any = node.call
-                n_outputs = call.net.n_outputs if isinstance(call, NetCall) else len(call.step.results)
+                n_outputs = call.net.n_outputs if isinstance(call, NetCall) else len(call.function.results)
                 return parts[0] if n_outputs == 1 else self._make("output", node.index, *parts)
             case Every():
                 outer = frozenset().union(*(part.bound for part in parts))
                 item = next(t for i in count() if (t := self._make("argument", ("t", i))) not in outer)
-                inputs = dict(zip(node.condition.inputs, [item, *parts[1:]], strict=True))
-                return self._make("every", None, item, parts[0], *self.read(node.condition.results, inputs))
+                inputs = dict(zip(node.function.inputs, [item, *parts[1:]], strict=True))
+                return self._make("every", None, item, parts[0], *self.read(node.function.results, inputs))
         return self._make(_PLAIN[type(node)], None, *parts)
 
     def _sum(self, root: Sum, terms: Mapping[Node, Term], merged: set[Any]) -> Term:
@@ -151,15 +152,15 @@ class Reader:
 
     def _fold(self, fold: Fold, parts: list[Term]) -> Term:
         """The parts of a fold are its step, its run, its start and what the step captured."""
-        n_states = len(fold.step.results)
+        n_states = len(fold.function.results)
         states = [self._make("argument", ("s", i + (n_states > 1))) for i in range(n_states)]
         captured = [
             self._make("argument", ("n" if symbol.sort == "size" else "p", index))
-            for index, symbol in enumerate(fold.step.inputs[n_states + 1 :], 1)
+            for index, symbol in enumerate(fold.function.inputs[n_states + 1 :], 1)
         ]
         item = self._make("argument", ("t", 0))
-        inputs = dict(zip(fold.step.inputs, [*states, item, *captured], strict=True))
-        results = self.read(fold.step.results, inputs)
+        inputs = dict(zip(fold.function.inputs, [*states, item, *captured], strict=True))
+        results = self.read(fold.function.results, inputs)
         reads_item = any(item in result.bound for result in results)
         run = parts[0] if reads_item else self._length(parts[0])
         if n_states == 1 and parts[1].kind == "number" and parts[1].data == 1:

@@ -13,9 +13,11 @@ from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison, Connective, as_goal
 from exactnets.core.expr import Constant, Output, Product, Reciprocal, Relu, Sum
 from exactnets.core.graph import Node
-from exactnets.core.recurrence import Every, Fold, Function
+from exactnets.core.quantifiers import Every
+from exactnets.core.recurrence import Fold
 from exactnets.core.sequences import Items, Length, Unknown
 from exactnets.core.smooth import Smooth
+from exactnets.core.tracing import Function
 from exactnets.prover.result import Result
 from exactnets.prover.statement import Statement
 
@@ -116,7 +118,7 @@ class _Script:
             case Output():
                 return operands[0]
             case Fold() | Every():
-                function = node.step if isinstance(node, Fold) else node.condition
+                function = node.function
                 words = [word for term in operands for word in ([term] if isinstance(term, str) else term)]
                 call = [self._define(function, node), *filter(None, words)]
                 return call if isinstance(node, Fold) else _apply(call[0], call[1:])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from exactnets import checker
@@ -19,6 +19,8 @@ class Certificate:
     """A statement and its proof, as plain data. Its `str` is the statement."""
 
     data: Any
+    cited: tuple[Any, ...] = field(default=(), compare=False)
+    """The lemmas that its last proof uses, if it has just been found."""
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Certificate:

@@ -5,9 +5,10 @@ from typing import Any
 from exactnets.core import graph
 from exactnets.core.claims import Claim, Connective, all_of, any_of
 from exactnets.core.domain import EmptyDomain
-from exactnets.core.expr import NonPositiveDivisor, Reciprocal, as_expr
+from exactnets.core.expr import NonPositiveDivisor
 from exactnets.core.graph import Node
-from exactnets.prover.attempts import decide
+from exactnets.core.tracing import conditions
+from exactnets.prover.deciding import decide
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
 from exactnets.prover.statement import Point, Statement, show_point
 from exactnets.runtime.budget import Budget
@@ -34,21 +35,18 @@ def _within(task: str, failure: GaveUp) -> GaveUp:
 def _show_divisors_positive(condition: Claim, budget: Budget) -> GaveUp | None:
     """A condition that divides must not drop points silently, so the others must keep its divisors positive."""
     nodes = graph.walk([condition])
-    divisors = [as_expr(node.children[0]) > 0 for node in nodes if isinstance(node, Reciprocal)]
+    divisors = conditions([condition])
     if not divisors:
         return None
     # For each claim: one that it implies and one that implies it, neither of which divides.
-    divides: set[Node] = set()
     bounds: dict[Node, tuple[Any, Any]] = {}
     for node in nodes:
-        if isinstance(node, Reciprocal) or divides.intersection(node.children):
-            divides.add(node)
         if isinstance(node, Connective):
             pairs = [bounds[child] for child in node.children]
             pairs[:1] = [pair[::-1] if node.word in ("not", "implies") else pair for pair in pairs[:1]]
             bounds[node] = node.rebuild([p[0] for p in pairs]), node.rebuild([p[1] for p in pairs])
         elif isinstance(node, Claim):
-            bounds[node] = (all_of([]), any_of([])) if node in divides else (node, node)
+            bounds[node] = (all_of([]), any_of([])) if node.is_partial else (node, node)
     outcome = decide(Statement(divisors, bounds[condition][0]), [], budget)
     if isinstance(outcome, Counterexample):
         raise NonPositiveDivisor(

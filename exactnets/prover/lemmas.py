@@ -1,136 +1,266 @@
-"""Bringing lemmas into a proof: their instances, and "equal arguments give equal values"."""
+"""Bringing lemmas into a proof: their instances, those of hypotheses, and "equal arguments give equal values"."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations, islice
 from typing import Any
 
-from exactnets.checker import digest
-from exactnets.checker.logic import RULES, Refutation
+from exactnets.checker import Rejected, digest
+from exactnets.checker.logic import RULES, Formula, Refutation, Run, combine, is_constant, subtract
 from exactnets.checker.writing import reach
 from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.encode import Encoder
-from exactnets.core.expr import Expr, Output, Variable
 from exactnets.core.graph import Node
-from exactnets.core.recurrence import Fold
-from exactnets.core.sequences import Unknown, split
+from exactnets.prover import quantifiers
 from exactnets.prover.algebra import atoms_of, polys_of
+from exactnets.prover.applications import Pattern, Watched, counted, identity
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.layer_matching import instances_in_layers
 from exactnets.prover.matching import Binding, Matcher, exposed, subterms
 from exactnets.prover.statement import Statement
+from exactnets.prover.steps import Proof, then
 
 MAX_CONGRUENCES = 10
 MAX_WRAPPERS = 4
+_ROUNDS, _MOST_INSTANCES = 3, 256
 
 
 @dataclass(frozen=True, eq=False)
 class Lemma:
-    """A proved statement, with the values of its symbols if the user chose them."""
+    """A proved statement, with the values of its symbols if those were chosen."""
 
     statement: Statement
     certificate: Certificate
     checked: frozenset[str]
     """The digests of the theorems that the checker accepted on the way to it."""
     binding: Binding | None = None
+    is_found: bool = False
+    """Whether the prover stated it. Such a lemma is tried only where all its terms are at hand."""
+    triggers: Sequence[Node] = ()
+    """Those terms, if they are not all of its own."""
+    goes_first: bool = False
+    """Whether it brings new terms, and so is tried only once, before the others."""
+    _patterns: list[Pattern] = field(default_factory=list)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.certificate.data["theorems"][-1])
+
+    @classmethod
+    def found(cls, statement: Statement, certificate: Certificate, **options: Any) -> Lemma:
+        checked = frozenset(map(digest, certificate.data["theorems"]))
+        return cls(statement, certificate, checked, is_found=True, **options)
 
 
 class Preamble:
-    """The first steps of a proof, applied at once so that the search numbers atoms as the checker will."""
+    """The first steps of a proof. They add facts, and `justify` keeps those that the rest of the proof needs."""
 
-    def __init__(self, refutation: Refutation, encoder: Encoder, inputs: Sequence[Node]) -> None:
-        self.refutation, self.encoder, self.inputs = refutation, encoder, inputs
-        self.steps: list[Any] = []
+    def __init__(self, refutation: Refutation, inputs: Sequence[Node]) -> None:
+        assert isinstance(refutation.atoms, Watched)
+        self.refutation, self.atoms, self.inputs, self.tick = (
+            refutation,
+            refutation.atoms,
+            inputs,
+            refutation.tick,
+        )
+        self.given = list(refutation.facts)
+        self.steps: list[tuple[list[Any], Sequence[Formula]]] = []
         self.sealed: set[int] = set()
         """The ReLUs inside instances of lemmas, which are first left unopened."""
+        self._taken: set[Hashable] = set()
+        self._instances: dict[int, list[list[Any]]] = {}
+        self._sealing: set[int] = set()
+        # Here a term is a value or an atom's number. `name_atoms` makes the table of terms later.
+        self._rules = _Unnamed(refutation)
+
+    @property
+    def learnt(self) -> list[Formula]:
+        return [fact for _, facts in self.steps for fact in facts]
+
+    def justify(self, proof: Proof) -> Proof:
+        for step, facts in reversed(self.steps):
+            proof = then(step, facts, proof)
+        return proof
 
     def add(self, lemmas: Sequence[Lemma], statement: Statement, goals: list[Node]) -> None:
         """`goals` are the claims in play, in terms of the inputs."""
-        given = [(index, lemma.binding or {}) for index, lemma in enumerate(lemmas)]
-        instances = self._complete(lemmas, given)
-        automatic = [index for index, lemma in enumerate(lemmas) if lemma.binding is None]
-        matcher = Matcher(subterms(goals) if automatic or statement.unknowns else [], self.refutation.tick)
-        for index in automatic:
-            lemma = lemmas[index].statement
-            others = [graph.substitute([lemmas[i].statement.claim], b)[0] for i, b in instances if i != index]
-            found = matcher.bindings(lemma) or instances_in_layers(lemma, statement, matcher.tick)
-            found += Matcher(subterms(others), matcher.tick).bindings(lemma) if len(others) < 8 else []
-            instances += self._complete(lemmas, [(index, binding) for binding in found])
-
-        used: dict[tuple[int, int], Binding] = {}
-        for index, binding in instances:
-            terms = self._define(list(binding.values()))
-            if (index, terms) not in used:
-                used[index, terms] = binding
-                self._use(index, terms)
-        for index, lemma_ in enumerate(lemmas):
-            bindings = [binding for (number, _), binding in used.items() if number == index]
-            for left, right in islice(combinations(bindings, 2), MAX_CONGRUENCES):
-                self._congruence(_subjects(lemma_.statement), left, right)
-        stated = [graph.substitute([lemmas[index].statement.claim], b)[0] for (index, _), b in used.items()]
-        nodes = [*matcher.targets, *(subterms(stated) if statement.unknowns else [])]
-        open_ended = [
-            node for node in nodes if isinstance(node, Fold) and isinstance(node.children[0], Unknown)
+        self.add_given(lemmas)
+        if statement.has_loops:
+            self._add_definitions(of_loops=True)
+        for index, lemma in enumerate(lemmas):
+            if lemma.goes_first:
+                self._add_matches(index, lemma)
+        if self.refutation.induction:
+            self._add_hypotheses(statement)
+        automatic = [
+            (index, lemma)
+            for index, lemma in enumerate(lemmas)
+            if lemma.binding is None and not lemma.goes_first
         ]
-        # A fold that was written twice counts once.
-        folds = list({self._identity(fold): fold for fold in open_ended}.values())
-        for a, b in islice(
-            (pair for pair in combinations(folds, 2) if matcher.alike(*pair)), MAX_CONGRUENCES
-        ):
-            holes = [Variable("hole") if isinstance(child, Expr) else child for child in a.children]
-            template = Fold(a.step, *holes)
-            sides = (dict(zip(holes, fold.children, strict=True)) for fold in (a, b))
-            self._congruence([Output(template, index) for index in range(len(a.step.results))], *sides)
+        for index, lemma in automatic:
+            if not self._add_matches(index, lemma) and not lemma.is_found:
+                self._add_as_written(index, lemma.statement, statement, goals)
+        # One lemma's instance may hold terms that another is about.
+        for index, lemma in automatic if len(lemmas) > 1 else ():
+            self._add_matches(index, lemma)
+        for index in self._sealing:
+            for left, right in islice(combinations(self._instances[index], 2), MAX_CONGRUENCES):
+                self._congruence(lemmas[index].statement, left, right)
+        if statement.has_loops or any(lemma.statement.has_loops for lemma in lemmas):
+            for _ in range(_ROUNDS):
+                self._add_definitions(of_loops=False)
+                self._apply_all(quantifiers.instances(self.atoms, self.refutation.facts))
+            self._apply_all(quantifiers.equalities(self.atoms, self.refutation.facts))
 
     def add_given(self, lemmas: Sequence[Lemma]) -> None:
-        """Just the instances that the lemmas name."""
-        for index, binding in self._complete(
-            lemmas, [(i, lemma.binding or {}) for i, lemma in enumerate(lemmas)]
-        ):
-            self._use(index, self._define(list(binding.values())))
-
-    def _complete(
-        self, lemmas: Sequence[Lemma], partial: list[tuple[int, Binding]]
-    ) -> list[tuple[int, Binding]]:
-        """A symbol without a value stands for itself. Instances that need a symbol the goal lacks are dropped."""
-        known, instances = set(self.inputs), []
-        for index, binding in partial:
-            full = {symbol: binding.get(symbol, symbol) for symbol in lemmas[index].statement.symbols}
-            missing = [symbol.name for symbol in graph.symbols(full.values()) if symbol not in known]
-            if not missing:
-                instances.append((index, full))
-            elif lemmas[index].binding is not None:
+        """The instances that were chosen. A symbol without a value stands for itself, in any lemma of the user's."""
+        known = set(self.inputs)
+        for index, lemma in enumerate(lemmas):
+            terms = [(lemma.binding or {}).get(symbol, symbol) for symbol in lemma.statement.symbols]
+            missing = [symbol.name for symbol in graph.symbols(terms) if symbol not in known]
+            if missing and lemma.binding is not None:
                 raise ValueError(
                     f"a lemma's instance holds {missing[0]}, which the claim does not; give it a value"
                 )
-        return instances
+            if not missing and (lemma.binding is not None or not lemma.is_found):
+                self._use(index, self._values(terms))
 
-    def _identity(self, node: Node) -> str:
+    def _values(self, terms: Sequence[Node]) -> list[Any]:
         encoder = Encoder()
-        encoder.define(self.inputs, [node])
-        return digest(encoder.definitions)
+        index = encoder.define(self.inputs, terms)
+        return self._evaluator(encoder).call(index, self.refutation.inputs)
 
-    def _define(self, terms: Sequence[Node], more: Sequence[Node] = ()) -> int:
-        index = self.encoder.define([*self.inputs, *more], terms)
+    def _evaluator(self, encoder: Encoder) -> Any:
         evaluator = self.refutation.evaluator
-        evaluator.definitions = self.encoder.definitions
-        evaluator.context.arrays = {**evaluator.context.arrays, **self.encoder.arrays}
-        return index
+        evaluator.context.arrays = {**evaluator.context.arrays, **encoder.arrays}
+        return evaluator.context.evaluator(encoder.definitions, self.atoms, evaluator.whole)
 
-    def _apply(self, step: list[Any]) -> list[Any]:
-        (facts,) = RULES[step[0]](self.refutation, *step[1:])
-        self.refutation.assume(facts)
-        self.steps.append(step)
-        return facts
+    def _add_matches(self, index: int, lemma: Lemma) -> bool:
+        statement = lemma.statement
+        if not lemma._patterns:
+            encoder = Encoder()
+            encoder.define(statement.symbols, lemma.triggers or [statement.domain.condition, statement.claim])
+            data = statement.data | {"definitions": encoder.definitions}
+            lemma._patterns.append(Pattern(data, encoder.arrays, self.tick))
+        matches = lemma._patterns[0].matches(self.atoms, in_full=lemma.is_found)
+        complete = [values for known in matches for values in self._completed(statement, known)]
+        for values in complete:
+            self._use(index, values)
+        return bool(complete)
 
-    def _use(self, index: int, terms: int) -> None:
-        atoms = self.refutation.atoms
-        polys = polys_of(self._apply(["use", index, terms]))
-        values = self.refutation.evaluator.call(terms, self.refutation.inputs)
+    def _add_as_written(self, index: int, lemma: Statement, goal: Statement, goals: list[Node]) -> None:
+        """For a lemma that applies no function, or whose functions the goal has written out."""
+        for binding in Matcher(subterms(goals), self.tick).bindings(lemma) or instances_in_layers(
+            lemma, goal, self.tick
+        ):
+            terms = [binding.get(symbol, symbol) for symbol in lemma.symbols]
+            if set(graph.symbols(terms)) <= set(self.inputs):
+                with suppress(Rejected):
+                    self._use(index, self._values(terms))
+
+    def _add_hypotheses(self, statement: Statement) -> None:
+        assert self.refutation.induction is not None
+        subject, own = self.refutation.induction[1], self.refutation.inputs[:-1]
+        for known in Pattern(statement.data, statement.arrays, self.tick).matches(self.atoms):
+            for values in self._completed(statement, known):
+                excess = subtract(values[subject].count, own[subject].count)
+                is_new = any(
+                    a != b and (isinstance(a, dict) or identity([a]) != identity([b]))
+                    for a, b in zip(values, own, strict=True)
+                )
+                if is_new and not (is_constant(excess) and excess.get((), 0) > 0):
+                    self._apply(["hypothesis", tuple(values)], identity(values))
+
+    def _completed(self, lemma: Statement, known: dict[int, Any]) -> list[list[Any]]:
+        """Values for all its symbols. One that matching left open stands for itself, or solves an equation of the domain."""
+        own = dict(zip(self.inputs, self.refutation.inputs, strict=True))
+        values = []
+        for position, symbol in enumerate(lemma.symbols):
+            value = known.get(position)
+            if isinstance(value, dict) and not self._suits(symbol, value):
+                return []
+            same = own.get(symbol)
+            is_same = isinstance(same, Run) and isinstance(value, dict) and same.count == value
+            values.append(same if value is None or is_same else self._as_sort(symbol, value))
+        unmatched = [position for position in range(len(values)) if position not in known]
+        solved = (
+            [self._solved(lemma, values, position) for position in unmatched] if len(unmatched) == 1 else []
+        )
+        return [
+            listed for listed in (values, *solved) if listed and all(value is not None for value in listed)
+        ]
+
+    def _suits(self, symbol: Any, value: Any) -> bool:
+        if symbol.sort in ("real", "integer"):
+            return symbol.sort == "real" or self.atoms.is_integer(value)
+        # A count such as n - 1 would leave the lemma's last step unmatched.
+        is_lowered = value.get((), 0) < 0 and self.atoms.is_natural({m: c for m, c in value.items() if m})
+        return bool(symbol.sort == "size" and self.atoms.is_integer(value) and not is_lowered)
+
+    def _as_sort(self, symbol: Any, value: Any) -> Any:
+        if isinstance(value, Run) or symbol.sort == "real":
+            return value
+        return (
+            self.atoms.floor(value) if symbol.sort == "integer" else counted(value, self.refutation.evaluator)
+        )
+
+    def _solved(self, lemma: Statement, values: list[Any], position: int) -> list[Any] | None:
+        symbol, encoder = lemma.symbols[position], Encoder()
+        equations = [
+            c
+            for c in lemma.conditions
+            if getattr(c, "relation", "") == "==" and symbol in set(graph.symbols([c]))
+        ]
+        if not equations or symbol.sort not in ("real", "integer", "size"):
+            return None
+        index, evaluator = encoder.define(lemma.symbols, equations[:1]), self._evaluator(encoder)
+
+        def at(value: Any) -> list[Any]:
+            return [*values[:position], self._as_sort(symbol, value), *values[position + 1 :]]
+
+        low, high = (evaluator.call(index, at(value))[0].poly for value in ({}, self.atoms.one))
+        slope = subtract(high, low)
+        return at(combine([(-1 / slope[()], low)])) if slope and is_constant(slope) else None
+
+    def _add_definitions(self, *, of_loops: bool) -> None:
+        first = len(self.atoms.kinds)
+        self._apply_all(quantifiers.expansions(self.atoms, self.refutation.facts, of_loops=of_loops))
+        self.refutation.evaluator.note_expanded(first)  # type: ignore[attr-defined]
+
+    def _apply_all(self, steps: Iterable[list[Any]]) -> None:
+        for step in list(steps):
+            self._apply(step, (step[1], identity(step[2])) if step[0] == "instance" else tuple(step[1:]))
+
+    def _apply(self, step: list[Any], name: Hashable) -> Sequence[Formula]:
+        if (step[0], name) in self._taken:
+            return ()
+        self.tick()
+        self._taken.add((step[0], name))
+        ((formula,),) = RULES[step[0]](self._rules, *step[1:])
+        return self._assume(step, formula)
+
+    def _assume(self, step: list[Any], formula: Formula) -> Sequence[Formula]:
+        self.refutation.assume([formula])
+        self.steps.append((step, formula.conjuncts()))
+        return formula.conjuncts()
+
+    def _use(self, index: int, values: list[Any]) -> None:
+        atoms, used = self.atoms, self._instances.setdefault(index, [])
+        facts = (
+            self._apply(["use", index, tuple(values)], (index, identity(values)))
+            if len(used) < _MOST_INSTANCES
+            else ()
+        )
+        if not facts:
+            return
+        used.append(values)
+        polys = polys_of(facts)
         arguments = [
             poly for value in values for poly in ([value] if isinstance(value, dict) else value.items)
         ]
@@ -139,26 +269,38 @@ class Preamble:
         # A few ReLUs around all the rest, such as an absolute value, belong to the claim and not to the net.
         wrappers: set[int] = set()
         for poly in polys:
-            present = own & atoms_of([poly])
-            outer = present - nested
-            if len(outer) <= MAX_WRAPPERS and present - outer <= atoms_of(
+            inside = own & atoms_of([poly])
+            outer = inside - nested
+            if len(outer) <= MAX_WRAPPERS and inside - outer <= atoms_of(
                 atoms.arguments[atom] for atom in outer
             ):
                 wrappers |= outer
         self.sealed |= own - wrappers
+        self._sealing.update([index] if own - wrappers else [])
 
-    def _congruence(self, values: list[Node], left: Binding, right: Binding) -> None:
-        holes = {symbol: Variable("hole") for symbol in left if isinstance(symbol, Variable)}
-        runs = {symbol: run for symbol, run in left.items() if symbol not in holes}
-        if values and all(_shape(run) == _shape(right[symbol]) for symbol, run in runs.items()):
-            function = self._define(graph.substitute(values, runs | holes), list(holes.values()))
-            sides = [self._define([binding[symbol] for symbol in holes]) for binding in (left, right)]
-            self._apply(["congruence", function, *sides])
+    def _congruence(self, lemma: Statement, left: list[Any], right: list[Any]) -> None:
+        runs = [position for position, value in enumerate(left) if isinstance(value, Run)]
+        reals = [position for position in range(len(left)) if position not in runs]
+        shared = [left[position] for position in runs]
+        shapes = [[(run.count, len(run.items)) for run in (side[p] for p in runs)] for side in (left, right)]
+        if shapes[0] == shapes[1] and (subjects := _subjects(lemma)):
+            encoder = Encoder()
+            index = encoder.define([lemma.symbols[position] for position in runs + reals], subjects)
+            sides = [tuple(side[position] for position in reals) for side in (left, right)]
+            self._rules.evaluator = self._evaluator(encoder)
+            ((formula,),) = self._rules.congruence(index, shared, *sides)  # type: ignore[arg-type]
+            self._assume(["congruence", (encoder.definitions, index), tuple(shared), *sides], formula)
 
 
-def _shape(run: Node) -> tuple[Node | None, int]:
-    prefix, items = split(run)
-    return prefix, len(items)
+class _Unnamed(Refutation):
+    def __init__(self, refutation: Refutation) -> None:
+        vars(self).update(vars(refutation))
+
+    def values(self, terms: Any) -> list[Any]:
+        return list(terms)
+
+    def atom(self, index: int) -> int:
+        return index
 
 
 def _subjects(lemma: Statement) -> list[Any]:

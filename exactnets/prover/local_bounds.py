@@ -73,7 +73,11 @@ def lone_variables(atoms: Atoms, facts: Iterable[Formula]) -> list[tuple[Part, F
     for fact in facts:
         polys = polys_of([fact]) if fact.word == "or" else []
         inside = atoms_of(polys)
-        if len(inside) == 1 and max(map(degree, polys)) == 1 and atoms.kinds[min(inside)] == "variable":
+        if (
+            len(inside) == 1
+            and max(map(degree, polys)) == 1
+            and atoms.kinds[min(inside)] in ("variable", "at")
+        ):
             found.append((Part(atoms, atoms.poly(min(inside)), inside), fact))
     return found
 

@@ -8,8 +8,11 @@ from exactnets.core import graph
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import Call, Constant, Expr, Output, Relu, Sum, Variable
 from exactnets.core.graph import Node
-from exactnets.core.recurrence import Every, Fold, Function
+from exactnets.core.named import FunctionCall
+from exactnets.core.quantifiers import Every
+from exactnets.core.recurrence import Fold
 from exactnets.core.sequences import Items, Unknown, extend, split
+from exactnets.core.tracing import Function
 from exactnets.nets.net import NetCall
 from exactnets.prover.statement import Statement
 
@@ -22,7 +25,7 @@ def subterms(roots: Sequence[Node]) -> list[Any]:
     """Everything under the roots, with recurrences unrolled as far as they go."""
 
     def children(node: Node) -> Sequence[Node]:
-        if isinstance(node, Fold) and split(node.children[0])[1]:
+        if isinstance(node, FunctionCall) or (isinstance(node, Fold) and split(node.children[0])[1]):
             return (*node.children, *node.body())
         return node.children
 
@@ -123,8 +126,8 @@ class Matcher:
         return not isinstance(a, Output) or a.index == b.index
 
     def _digest(self, fold: Any) -> str:
-        if fold.step not in self._digests:
-            encoder = Encoder()
-            encoder.define(fold.step.inputs, fold.step.results)
-            self._digests[fold.step] = digest(encoder.definitions)
-        return self._digests[fold.step]
+        if fold.function not in self._digests:
+            encoder = Encoder(with_names=False)
+            encoder.define(fold.function.inputs, fold.function.results)
+            self._digests[fold.function] = digest(encoder.definitions)
+        return self._digests[fold.function]

@@ -7,17 +7,19 @@ from typing import Any
 
 from exactnets.checker import digest
 from exactnets.core.algebraic import public
-from exactnets.core.claims import as_goal
-from exactnets.core.sequences import Unknown, size
+from exactnets.core.claims import Claim, as_goal
+from exactnets.core.sequences import Unknown, value_of
 from exactnets.core.smooth import is_smooth
-from exactnets.prover.attempts import Outcome, decide
+from exactnets.prover.attempts import Outcome
+from exactnets.prover.deciding import decide
 from exactnets.prover.domains import find_a_point
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
 from exactnets.prover.result import Result, Status
+from exactnets.prover.scheduler import within
 from exactnets.prover.statement import Point, Statement
 from exactnets.prover.witnesses import shorten
-from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, SECOND, Budget, OutOfTime
 
 observer: ContextVar[Callable[[Result], None] | None] = ContextVar("observer", default=None)
 """Told of each result, so that `exactnets prove` can list those of a script that reports none."""
@@ -77,6 +79,13 @@ def settle(
     return result_for(statement, outcome, budget)
 
 
+def holds_everywhere(claim: Claim) -> bool | None:
+    """For the value of `en.for_all` at a point. None if a short search does not tell."""
+    with Budget(DEFAULT_TIMEOUT, quiet=True) as budget:
+        outcome = within(SECOND, lambda: decide(Statement(claim, None), [], budget), budget)
+    return None if isinstance(outcome, GaveUp) else not isinstance(outcome, Counterexample)
+
+
 def result_for(statement: Statement, outcome: Outcome, budget: Budget) -> Result:
     if isinstance(outcome, GaveUp):
         return Result(Status.UNKNOWN, statement, budget.elapsed, gave_up=outcome)
@@ -94,8 +103,10 @@ def public_point(point: Point) -> Point:
     for symbol, value in point.items():
         if not isinstance(symbol, Unknown):
             shown[symbol] = public(value)
-        elif symbol.sort == "size":
-            shown[size(symbol.name)] = len(value)
+        elif symbol.sort in ("size", "integer"):
+            shown[value_of(symbol)] = len(value) if symbol.sort == "size" else int(value)
+        elif symbol.has_length:
+            shown[symbol] = [list(item) if symbol.sort == "rows" else public(item) for item in value]
         else:
-            shown[symbol] = [public(item) for item in value]
+            shown[symbol] = value
     return shown

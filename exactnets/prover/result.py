@@ -48,6 +48,22 @@ class Result:
         """Why the result is unknown."""
         return None if self.gave_up is None else self.gave_up.reason
 
+    @property
+    def lemmas(self) -> list[Result]:
+        """What the prover found and proved on the way, each after those that it rests on."""
+        found: dict[Lemma, None] = {}
+
+        def gather(certificate: Certificate | None) -> None:
+            for lemma in certificate.cited if certificate else ():
+                if lemma.is_found and lemma not in found:
+                    gather(lemma.certificate)
+                    found[lemma] = None
+
+        gather(self.certificate)
+        return [
+            Result(Status.PROVED, one.statement, 0.0, one.certificate, _checked=one.checked) for one in found
+        ]
+
     def __bool__(self) -> bool:
         if self.status is Status.UNKNOWN:
             raise TypeError(f"an unknown result has no truth value ({self.reason}); look at .status")

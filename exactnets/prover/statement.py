@@ -12,12 +12,13 @@ from exactnets.core.algebraic import approximate
 from exactnets.core.claims import Claim, Comparison, Connective, all_of, as_claim, parts
 from exactnets.core.domain import Domain, as_domain
 from exactnets.core.encode import Encoder
-from exactnets.core.expr import NonPositiveDivisor, Reciprocal, Variable
+from exactnets.core.expr import NonPositiveDivisor, Variable
 from exactnets.core.graph import Node
 from exactnets.core.numbers import to_decimal
+from exactnets.core.quantifiers import ForAll
 from exactnets.core.reals import Tie
-from exactnets.core.recurrence import Every, Fold
-from exactnets.core.sequences import Items, Unknown
+from exactnets.core.sequences import Floor, Items, Unknown
+from exactnets.core.tracing import conditions, walk_deep
 from exactnets.nets.net import Net, NetCall
 from exactnets.prover.outcomes import Counterexample
 from exactnets.runtime.budget import STEP
@@ -41,8 +42,7 @@ class Statement:
         if len({symbol.name for symbol in self.symbols}) < len(self.symbols):
             raise ValueError("a variable, a size or a sequence shares its name with another; rename one")
         # A quotient is defined only where its divisor is positive, so that is part of what is proved.
-        divisors: list[Any] = [node.children[0] for node in nodes if isinstance(node, Reciprocal)]
-        self.goal = all_of([self.claim, *(divisor > 0 for divisor in dict.fromkeys(divisors))])
+        self.goal = all_of([self.claim, *conditions([self.domain.condition, self.claim])])
         self.inside: Point = {}
         """A point of the domain, once one is known. It supplies the variables that a search leaves free."""
         self._orders = graph.walk([self.domain.condition]), graph.walk([self.claim])
@@ -56,15 +56,27 @@ class Statement:
         }
 
     @cached_property
+    def nodes(self) -> list[Any]:
+        """All its nodes, also those in the steps of recurrences and in other functions."""
+        return walk_deep([self.domain.condition, self.goal])
+
+    @cached_property
     def nets(self) -> list[Net]:
-        """The nets that it applies, also in the steps of recurrences."""
-        found, pending = [], [[self.domain.condition, self.claim]]
-        while pending:
-            for node in graph.walk(pending.pop()):
-                found += [node.net] if isinstance(node, NetCall) else []
-                if isinstance(node, Fold | Every):
-                    pending.append(list((node.step if isinstance(node, Fold) else node.condition).results))
-        return list({id(net): net for net in found}.values())
+        return list({id(node.net): node.net for node in self.nodes if isinstance(node, NetCall)}.values())
+
+    @property
+    def subjects(self) -> list[Unknown]:
+        """What an induction can run over."""
+        return [unknown for unknown in self.unknowns if unknown.has_length]
+
+    @cached_property
+    def has_loops(self) -> bool:
+        """Whether its normal form may hold an item, a quantifier or a fold that does not unroll."""
+        return bool(self.unknowns) or any(isinstance(node, ForAll | Floor) for node in self.nodes)
+
+    @property
+    def conditions(self) -> tuple[Claim, ...]:
+        return parts(self.domain.condition)
 
     @property
     def arrays(self) -> dict[str, bytes]:
@@ -80,7 +92,7 @@ class Statement:
     def contains(self, point: Point) -> bool:
         try:
             return bool(graph.run(self._orders[0], [self.domain.condition], point)[0])
-        except NonPositiveDivisor:
+        except (NonPositiveDivisor, Tie):
             return False
 
     def is_violated(self, point: Point) -> bool:

@@ -64,7 +64,9 @@ def _is_quickly_violated(statement: Statement, point: Point) -> bool:
 
 def shorten(statement: Statement, point: Point) -> Point:
     """A counterexample with small denominators, if one is found nearby. A large net keeps its float32 one."""
-    if not is_large(statement) and all(isinstance(value, Fraction) for value in point.values()):
+    if not (is_large(statement) or statement.unknowns) and all(
+        isinstance(value, Fraction) for value in point.values()
+    ):
         longest = max((value.denominator for value in point.values()), default=1)
         for bound in (bound for bound in (1, 4, 16, 256, 2**16) if bound < longest):
             nearby = {name: value.limit_denominator(bound) for name, value in point.items()}

@@ -121,7 +121,7 @@ def _has_all_lengths(statement: Any, sequences: list[int]) -> bool:
             inputs = [
                 atoms.new("variable")
                 if sort == "real"
-                else Run(None, (atoms.new("variable"),) * chosen.get(index, 0))
+                else Run({}, None, (atoms.new("variable"),) * chosen.get(index, 0))
                 for index, (_, sort) in enumerate(statement["variables"])
             ]
             (condition,) = Evaluator(definitions, atoms, Context(tick)).call(len(definitions) - 1, inputs)

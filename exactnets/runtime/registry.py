@@ -7,6 +7,9 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _HOMES = {
+    "power": "core.recurrence",
+    "every": "core.quantifiers",
+    "holds_everywhere": "prover.prove",
     "show": "core.encode",
     "evaluate": "numeric.evaluation",
     "BumpLookup": "numeric.lookup",

@@ -126,8 +126,8 @@ class Layout:
         net = origin.net
         assert net is not None
         net.require_small()
-        is_on_inputs = origin.operands == self.polys[: len(self.inputs)]
-        values = [0 if is_on_inputs else self._affine(origin.operands)]
+        is_on_inputs = list(origin.arguments) == self.polys[: len(self.inputs)]
+        values = [0 if is_on_inputs else self._affine(origin.arguments)]
         for block, size in zip(net.blocks, net.sizes[1:], strict=True):
             require(not isinstance(block, Bumps), "bounds takes a net with bumps only once it is written out")
             if isinstance(block, Affine):

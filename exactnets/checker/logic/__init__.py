@@ -1,10 +1,11 @@
 """The kernel: what statements mean, how they are printed, and the rules for logic, arithmetic and induction.
 
-Read it in this order: polynomials, formulas, atoms, terms, nets, shapes, rules, theorems, printer.
+Read it in this order: polynomials, formulas, atoms, runs, loops, terms, nets, shapes, rules, theorems, printer.
 """
 
 from .atoms import Atoms, Origin
-from .formulas import Formula, has_sign, join
+from .formulas import Formula, equal, has_sign, join
+from .loops import Loops
 from .nets import write_out
 from .polynomials import (
     MAX_BITS,
@@ -20,14 +21,15 @@ from .polynomials import (
     subtract,
 )
 from .printer import describe, named_nets, operands, quote, render
-from .rules import RULES, Branches, Refutation, Rule
-from .shapes import require_shape
-from .terms import Context, Evaluator, Run
+from .rules import RULES, Branches, Refutation, Rule, conclusion
+from .runs import Family, Run
+from .shapes import APPLYING, require_shape
+from .terms import Context, Evaluator, rank_of
 from .theorems import obligations
 
 __all__ = [
     "MAX_BITS", "RULES", "Atoms", "Branches", "Context", "Evaluator", "Formula", "Monomial", "Origin", "Poly",
     "Refutation", "Rule", "Run", "combine", "degree", "describe", "has_sign", "is_constant", "is_short", "join", "key",
     "multiply", "named_nets", "negative", "obligations", "operands", "quote", "render", "require_shape", "subtract",
-    "write_out",
+    "write_out", "APPLYING", "Family", "Loops", "conclusion", "equal", "rank_of",
 ]  # fmt: skip

@@ -1,11 +1,11 @@
 """Atoms: the quantities that polynomials are written in.
 
-An atom is a variable, the ReLU, reciprocal or irrational multiple of a polynomial in earlier atoms, the length of an
-unknown sequence, or a value about which nothing is known but its identity. Every expression becomes a
+An atom is a variable or a length; the ReLU, reciprocal, floor or irrational multiple of a polynomial in earlier atoms;
+or a function's value at such polynomials, of which only its identity is known at first. Every expression becomes a
 polynomial in atoms, so expressions that differ by algebra, by scaling or by identity channels coincide.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
 from ..data import require
@@ -17,13 +17,21 @@ ROOT_BITS = 128
 
 
 class Origin(NamedTuple):
-    """A call, fold or `every` that stays whole: `definitions[function]` on these operands gives the atoms `outputs`."""
+    """The atoms `outputs` are the values of the function `head` at the `arguments`."""
 
-    definitions: list[Any]
-    function: int
-    operands: list[Any]
-    net: Net | None = None
+    head: Hashable = None
+    arguments: Sequence[Poly] = ()
     outputs: range = range(0)
+    meaning: Callable[[list[Poly]], Formula] | None = None
+    """For a fold, a tree or a quantifier: what holds of the outputs by one step of its definition."""
+    instance: Callable[[Sequence[Poly]], Formula] | None = None
+    """For a quantifier: its condition at `n_bound` values."""
+    n_bound: int = 0
+    net: Net | None = None
+    # The node that gave it. This serves only to write proofs.
+    definitions: Sequence[Any] = ()
+    function: int = 0
+    operands: Sequence[Any] = ()
 
 
 class Atoms:
@@ -35,10 +43,16 @@ class Atoms:
         self.squares: dict[int, Any] = {}
         """For an atom sqrt(q) z, its q."""
         self.origins: dict[int, Origin] = {}
+        self.integers: set[int] = set()
+        self.naturals: set[int] = set()
+        """The atoms that are known to be whole numbers, and those of them that are not negative."""
         self._named: dict[Hashable, range] = {}
         self._sketched: dict[Hashable, list[int]] = {}
 
     def new(self, kind: str, argument: Poly | None = None) -> Poly:
+        if kind in ("length", "index", "integer") or (kind == "relu" and self.is_integer(argument or {})):
+            self.integers.add(len(self.kinds))
+            self.naturals.update([] if kind == "integer" else [len(self.kinds)])
         self.kinds.append(kind)
         self.arguments.append(argument or {})
         return self.poly(len(self.kinds) - 1)
@@ -49,14 +63,42 @@ class Atoms:
     def constant(self, value: Any) -> Poly:
         return {(): self.number(value.numerator, value.denominator)} if value else {}
 
-    def named(self, name: Hashable, kind: str, count: int = 1, origin: Origin | None = None) -> list[Poly]:
+    def is_integer(self, z: Poly, assumed: Collection[int] = ()) -> bool:
+        """True only if it is a whole number, given that the `assumed` atoms are."""
+        return all(
+            c.denominator == 1 and all(a in self.integers or a in assumed for a in m) for m, c in z.items()
+        )
+
+    def is_natural(self, z: Poly, assumed: Collection[int] = ()) -> bool:
+        return all(
+            c.denominator == 1 and c > 0 and all(a in self.naturals or a in assumed for a in m)
+            for m, c in z.items()
+        )
+
+    def named(self, name: Hashable, kind: str, count: int = 1) -> list[Poly]:
         """The same atoms for the same name, which must determine their values."""
         if name not in self._named:
-            made = self._named[name] = range(len(self.kinds), len(self.kinds) + count)
-            for _ in made:
+            self._named[name] = range(len(self.kinds), len(self.kinds) + count)
+            for _ in range(count):
                 self.new(kind)
-            self.origins |= dict.fromkeys(made, origin._replace(outputs=made)) if origin else {}
         return [self.poly(atom) for atom in self._named[name]]
+
+    def applied(self, kind: str, count: int, origin: Origin) -> list[Poly]:
+        first, values = (
+            len(self.kinds),
+            self.named((origin.head, tuple(map(key, origin.arguments))), kind, count),
+        )
+        made = range(first, len(self.kinds))
+        self.origins |= dict.fromkeys(made, origin._replace(outputs=made))
+        return values
+
+    def floor(self, z: Poly) -> Poly:
+        if is_constant(z) or self.is_integer(z):
+            return {m: self.number(whole, 1) for m, c in z.items() if (whole := c.numerator // c.denominator)}
+        (value,) = self.applied("floor", 1, Origin("floor", [z]))
+        self.integers.update(atom := max(value))
+        self.naturals.update(atom if all(c > 0 and self.naturals.issuperset(m) for m, c in z.items()) else ())
+        return value
 
     def _multiple(self, function: Hashable, z: Poly, signed: bool) -> tuple[int, Any] | list[int]:
         """An atom function(y) with the c for which z = c y; else the list in which to note a new one."""
@@ -131,7 +173,10 @@ class Atoms:
                 return [join("or", [join("and", [Formula(">=", gap) for gap in gaps]) for gaps in orders])]
             case "length":
                 return [join("or", [Formula("==", value), Formula(">=", subtract(value, self.one))])]
-        return []
+            case "floor":
+                excess = subtract(self.origins[atom].arguments[0], value)
+                return [Formula(">=", excess), Formula(">", subtract(self.one, excess))]
+        return [Formula(">=", value)] if atom in self.naturals else []
 
 
 def _ratio(a: Poly, b: Poly) -> Any:

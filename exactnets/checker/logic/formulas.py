@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
 from ..data import require
-from .polynomials import Poly, key, negative
+from .polynomials import Poly, key, negative, subtract
 
 MAX_SIZE = 10_000_000
 _OPPOSITE = {">=": ">", ">": ">=", "==": "!=", "!=": "==", "and": "or", "or": "and"}
@@ -57,3 +57,7 @@ def join(word: str, formulas: Iterable[Formula]) -> Formula:
 def has_sign(word: str, value: Any) -> bool:
     """Whether `value word 0`."""
     return bool({">=": value >= 0, ">": value > 0, "==": value == 0, "!=": value != 0}[word])
+
+
+def equal(left: Sequence[Poly], right: Sequence[Poly]) -> Formula:
+    return join("and", [Formula("==", subtract(a, b)) for a, b in zip(left, right, strict=True)])

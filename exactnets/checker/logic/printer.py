@@ -6,6 +6,7 @@ from typing import Any
 
 from ..data import read_ratio
 from ..tensors import Bumps, Net, Relu, Root
+from .shapes import APPLYING
 
 _RESERVED = {"relu", "sqrt", "length", "fold", "every", "and", "or", "not", "implies", "true", "false"}
 _RESERVED |= {"zeros", "then", "over", "from", "further", "arguments", "claim", "with", "where"}
@@ -23,6 +24,7 @@ def quote(name: str) -> str:
 def describe(statement: Any) -> str:
     variables = statement["variables"]
     kinds = {"real": "real", "size": "whole numbers", "sequence": "finite sequences of reals"}
+    kinds |= {sort: sort for _, sort in variables if sort not in kinds}
     ranges = [
         f"{words} {', '.join(names)}"
         for sort, words in kinds.items()
@@ -49,7 +51,7 @@ def named_nets(statement: Any) -> dict[str, Any]:
         seen.add(entry)
         node = definitions[owner]["nodes"][index - definitions[owner]["inputs"]]
         pending += [(owner, operand) for operand in operands(node)]
-        if node[0] in ("call", "fold", "every"):
+        if node[0] in APPLYING:
             if "blocks" in definitions[node[1]]:
                 nets[f"$f{node[1]}"] = definitions[node[1]]
             else:
@@ -96,7 +98,7 @@ def _graph(definition: Any, names: list[str], prefix: str) -> tuple[list[str], l
 
 def operands(node: Any) -> list[int]:
     fields = node[3:] if node[0] == "sum" else node[1:2] if node[0] == "output" else node[1:]
-    fields = fields[1:] if node[0] in ("root", "call", "fold", "every") else fields
+    fields = fields[1:] if node[0] in ("root", *APPLYING) else fields
     return [
         i for field in fields if field is not None for i in (field if isinstance(field, list) else [field])
     ]
@@ -148,5 +150,12 @@ def _node(node: Any, texts: list[Text]) -> Text:
             return f"fold($f{step} over {at(over)} from ({listed(start)}){captures(captured)})", ATOM
         case ["every", condition, over, captured]:
             return f"every($f{condition} over {at(over)}{captures(captured)})", ATOM
+        case ["at", of, indices]:
+            return f"{at(of, ATOM)}[{listed(indices)}]", ATOM
+        case ["tree" | "range" | "forall" as kind, function, *fields, captured]:
+            return (
+                f"{kind}($f{function}{''.join(f' over {at(field)}' for field in fields)}{captures(captured)})",
+                ATOM,
+            )
     name, operand = node
     return f"{name}({at(operand)})", ATOM

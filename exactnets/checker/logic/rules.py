@@ -10,9 +10,11 @@ from functools import reduce
 from typing import Any
 
 from ..data import pick, require
-from .formulas import Formula, has_sign, join
+from .atoms import Origin
+from .formulas import Formula, equal, has_sign, join
 from .polynomials import Poly, combine, is_constant, multiply, negative, subtract
-from .terms import Evaluator, Run, expect
+from .runs import Run
+from .terms import Evaluator, expect, rank_of
 
 Branches = list[list[Formula]]
 Rule = Callable[..., Branches]
@@ -22,9 +24,19 @@ Rule = Callable[..., Branches]
 def conclusion(statement: Any, evaluator: Evaluator, arguments: Sequence[Any]) -> Formula:
     """The formula "domain implies claim" of a statement, at given values of its variables."""
     for (_, sort), argument in zip(statement["variables"], arguments, strict=True):
-        expect(argument, dict if sort == "real" else Run)
+        rank = argument.rank if isinstance(argument, Run) else 0
+        require(rank == rank_of(sort) and isinstance(argument, Run | dict), "an operand has the wrong type")
+        require(
+            sort != "integer" or evaluator.atoms.is_integer(argument),
+            "a term is not seen to be a whole number",
+        )
+        # A function has no length, so a statement may rely on its being 0.
+        require(
+            not (sort.startswith("function") and (argument.count or argument.items)),
+            "a function has a length",
+        )
     definitions = statement["definitions"]
-    own = Evaluator(definitions, evaluator.atoms, evaluator.context, evaluator.whole)
+    own = evaluator.context.evaluator(definitions, evaluator.atoms, evaluator.whole)
     domain, claim = own.call(len(definitions) - 1, arguments)
     return join("or", [expect(domain, Formula).negated(), expect(claim, Formula)])
 
@@ -38,6 +50,8 @@ class Refutation:
         self.inputs, self.lemmas = inputs, lemmas
         self.terms = evaluator.run(terms, inputs, len(evaluator.definitions))
         self.facts: list[Formula] = []
+        self.induction: tuple[Any, int] | None = None
+        """In the step of an induction, the statement and the variable."""
 
     def assume(self, formulas: list[Formula]) -> None:
         self.facts += [part for formula in formulas for part in formula.conjuncts()]
@@ -67,6 +81,13 @@ class Refutation:
             len(atom) == 1 and value == self.atoms.poly(atom[0]), "a term that must be an atom is not one"
         )
         return atom[0]
+
+    def values(self, terms: list[int]) -> list[Any]:
+        return [pick(self.terms, term) for term in expect(terms, list)]
+
+    def origin(self, term: int) -> Origin:
+        require(self.atom(term) in self.atoms.origins, "a term applies no function")
+        return self.atoms.origins[self.atom(term)]
 
     def poly(self, data: Any) -> Poly:
         """A number, or a list of [coefficient, term, term, ...]."""
@@ -134,24 +155,87 @@ class Refutation:
             [] if is_constant(total.poly) and not has_sign(total.word, total.poly.get((), 0)) else [[total]]
         )
 
-    def use(self, lemma: int, terms: int) -> Branches:
+    def integer(self, data: Any) -> Branches:
+        """No whole number lies between 0 and 1."""
+        poly = self.poly(data)
+        require(self.atoms.is_integer(poly), "a term is not seen to be a whole number")
+        return [[Formula(">=", negative(poly))], [Formula(">=", subtract(poly, self.atoms.one))]]
+
+    def use(self, lemma: int, terms: list[int]) -> Branches:
         """A checked statement holds at any values of its variables."""
-        arguments = self.evaluator.call(terms, self.inputs)
-        return [[conclusion(pick(self.lemmas, lemma), self.evaluator, arguments)]]
+        return [[conclusion(pick(self.lemmas, lemma), self.evaluator, self.values(terms))]]
 
-    def congruence(self, function: int, left: int, right: int) -> Branches:
-        """Equal arguments give equal values. The function also sees the variables, alike on both sides."""
-        a, b = (self.evaluator.call(terms, self.inputs) for terms in (left, right))
-        f_a, f_b = (self.evaluator.call(function, [*self.inputs, *arguments]) for arguments in (a, b))
-        return [[join("or", [_equal(a, b).negated(), _equal(f_a, f_b)])]]
+    def hypothesis(self, terms: list[int]) -> Branches:
+        """In the step from n to n + 1, the statement holds wherever the length is at most n."""
+        require(self.induction, "there is a hypothesis only in the step of an induction")
+        assert self.induction is not None
+        (statement, subject), values = self.induction, self.values(terms)
+        holds = conclusion(statement, self.evaluator, values)
+        excess = subtract(values[subject].length(self.atoms), self.inputs[subject].count)
+        return [[join("or", [Formula(">", excess), holds])]]
 
+    def expand(self, term: int) -> Branches:
+        """A fold, a tree or a quantifier satisfies its definition; see `loops`."""
+        origin = self.origin(term)
+        require(origin.meaning, "only a fold, a tree or a quantifier can be expanded")
+        assert origin.meaning is not None
+        return [[origin.meaning(list(map(self.atoms.poly, origin.outputs)))]]
 
-def _equal(left: list[Any], right: list[Any]) -> Formula:
-    pairs = zip(left, right, strict=True)
-    return join("and", [Formula("==", subtract(expect(a, dict), expect(b, dict))) for a, b in pairs])
+    def instance(self, term: int, terms: list[int]) -> Branches:
+        """A quantifier that holds, holds of any values."""
+        origin, values = self.origin(term), [expect(value, dict) for value in self.values(terms)]
+        require(
+            origin.instance and len(values) == origin.n_bound, "an instance needs a quantifier and its values"
+        )
+        assert origin.instance is not None
+        return [
+            [
+                join(
+                    "or",
+                    [Formula(">", self.atoms.poly(origin.outputs[0])).negated(), origin.instance(values)],
+                )
+            ]
+        ]
+
+    def equal(self, first: int, second: int) -> Branches:
+        """Atoms that apply one function to equal arguments are equal."""
+        a, b = self.origin(first), self.origin(second)
+        require(a.head == b.head, "the terms do not apply one function")
+        outputs = (list(map(self.atoms.poly, origin.outputs)) for origin in (a, b))
+        return [[join("or", [equal(a.arguments, b.arguments).negated(), equal(*outputs)])]]
+
+    def congruence(self, function: int, shared: list[int], left: list[int], right: list[int]) -> Branches:
+        """A definition gives equal values at equal arguments. Its first arguments are the same on both sides."""
+        sides = [[expect(value, dict) for value in self.values(terms)] for terms in (left, right)]
+        results = [self.evaluator.call(function, [*self.values(shared), *side]) for side in sides]
+        return [
+            [
+                join(
+                    "or",
+                    [
+                        equal(*sides).negated(),
+                        equal(*([expect(value, dict) for value in side] for side in results)),
+                    ],
+                )
+            ]
+        ]
 
 
 RULES: dict[str, Rule] = {
     name: getattr(Refutation, name)
-    for name in ("cases", "sign", "square", "unfold", "clash", "combine", "use", "congruence")
+    for name in (
+        "cases",
+        "sign",
+        "square",
+        "unfold",
+        "clash",
+        "combine",
+        "integer",
+        "use",
+        "hypothesis",
+        "expand",
+        "instance",
+        "equal",
+        "congruence",
+    )
 }

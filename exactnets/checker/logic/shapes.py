@@ -1,16 +1,17 @@
 """The shape of a statement. Evaluation sees only the parts that run, but a reader is shown all of them."""
 
+import re
 from typing import Any
 
 from ..data import read_ratio, require
 from ..tensors import Net
 
-SORTS = ("real", "size", "sequence")
+_SORT = re.compile(r"real|integer|size|sequence|rows|function/[1-9][0-9]?")
 MAX_NAME_LENGTH = 1_000
 # The fields of each node: v an earlier value, o that or null, f an earlier definition, n a number,
 # p a position. A capital is a list of them.
 _FIELDS = {
-    **dict.fromkeys(["relu", "reciprocal", "not", "length"], "v"),
+    **dict.fromkeys(["relu", "reciprocal", "floor", "not", "length"], "v"),
     **dict.fromkeys(["times", "<=", "<", "==", "implies"], "vv"),
     **dict.fromkeys(["and", "or"], "V"),
     "sum": "nNV",
@@ -19,8 +20,14 @@ _FIELDS = {
     "output": "vp",
     "call": "fV",
     "fold": "fvVV",
-    "every": "fvV",
+    **dict.fromkeys(["every", "tree", "range"], "fvV"),
+    "forall": "fV",
+    "at": "vV",
 }
+
+
+APPLYING = tuple(kind for kind, fields in _FIELDS.items() if fields[0] == "f")
+"""The nodes whose first field is a definition."""
 
 
 def require_shape(statement: Any) -> None:
@@ -34,7 +41,7 @@ def require_shape(statement: Any) -> None:
     )
     for name, sort in variables:
         require(isinstance(name, str) and len(name) <= MAX_NAME_LENGTH, "a name is not short text")
-        require(sort in SORTS, f"there is no sort {sort!r:.40}")
+        require(_SORT.fullmatch(sort), f"there is no sort {sort!r:.40}")
     require(len({name for name, _ in variables}) == len(variables), "variables share a name")
     # A definition's callers come after it, so going backwards they have all been seen.
     arities = {len(definitions) - 1: {len(variables)}}
@@ -45,7 +52,15 @@ def require_shape(statement: Any) -> None:
         if "blocks" in definition:
             Net(definition, {})
             continue
-        require(definition.keys() == {"inputs", "nodes", "outputs"}, "a graph has the wrong fields")
+        is_graph = definition.keys() - {"name", "parameters"} == {"inputs", "nodes", "outputs"}
+        require(
+            is_graph and isinstance(definition.get("parameters", []), list), "a graph has the wrong fields"
+        )
+        names = [definition.get("name", ""), *definition.get("parameters", [])]
+        require(
+            all(isinstance(name, str) and len(name) <= MAX_NAME_LENGTH for name in names),
+            "a name is not short text",
+        )
         for count, node in enumerate(definition["nodes"], inputs):
             kind, *fields = node
             require(
@@ -56,7 +71,11 @@ def require_shape(statement: Any) -> None:
             )
             if _FIELDS[kind][0] == "f":
                 listed = sum(len(field) for field in fields if isinstance(field, list))
-                arities.setdefault(fields[0], set()).add(listed + (kind != "call"))
+                # A range or a quantifier takes as many further arguments as its function has room for.
+                room = max(definitions[fields[0]]["inputs"] - listed, 1)
+                arities.setdefault(fields[0], set()).add(
+                    listed + {"call": 0, "tree": 2, "range": room, "forall": room}.get(kind, 1)
+                )
         count = inputs + len(definition["nodes"])
         require(_fits("V", definition["outputs"], count, owner), "an output points at nothing")
 

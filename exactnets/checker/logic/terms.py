@@ -14,11 +14,14 @@ from ..data import Rejected, pick, read_ratio, require
 from ..tensors import Net
 from .atoms import Atoms, Origin
 from .formulas import Formula, join
+from .loops import Loops
 from .nets import write_out
-from .polynomials import Poly, combine, key, multiply, subtract
+from .polynomials import Poly, combine, multiply, subtract
+from .runs import Family, Run
 
 T = TypeVar("T")
 MAX_OUTPUTS = 1_000_000
+_APPLYING = ("fold", "tree", "every", "forall", "range")
 
 
 @dataclass
@@ -40,6 +43,9 @@ class Context:
 
         return Atoms(fmpq)
 
+    def evaluator(self, definitions: list[Any], atoms: Atoms, whole: Collection[str]) -> "Evaluator":
+        return Evaluator(definitions, atoms, self, whole)
+
     def net(self, definition: Any) -> Net:
         # A Net keeps its definition alive, so no other object can come to have that id.
         if id(definition) not in self._nets:
@@ -47,12 +53,11 @@ class Context:
         return self._nets[id(definition)]
 
 
-@dataclass(frozen=True)
-class Run:
-    """A finite sequence: an unknown one, named by the atom of its length, or none; then listed items."""
-
-    unknown: int | None
-    items: tuple[Poly, ...] = ()
+def rank_of(sort: str) -> int:
+    """The number of indices or arguments that a value of this sort takes."""
+    return {"real": 0, "integer": 0, "size": 1, "sequence": 1, "rows": 2}.get(
+        sort, int(sort.partition("/")[2] or 0)
+    )
 
 
 def expect(value: object, kind: type[T]) -> T:
@@ -67,7 +72,7 @@ class Evaluator:
     ) -> None:
         """The nets whose digests are in `whole` are not written out: their outputs become atoms."""
         self.definitions, self.atoms, self.context, self.whole = definitions, atoms, context, whole
-        self.tick = context.tick
+        self.tick, self.loops = context.tick, Loops(atoms)
         self._numbers: dict[str, Any] = {}
 
     def number(self, text: str) -> Any:
@@ -86,8 +91,21 @@ class Evaluator:
         if net.digest not in self.whole:
             return write_out(net, inputs, self.atoms, self.tick)
         require(net.sizes[-1] <= MAX_OUTPUTS, f"a net is past the limit of {MAX_OUTPUTS:,} outputs")
-        name = "call", net.digest, tuple(map(key, inputs))
-        return self.atoms.named(name, "call", net.sizes[-1], Origin(self.definitions, index, inputs, net))
+        origin = Origin(
+            net.digest, inputs, net=net, definitions=self.definitions, function=index, operands=inputs
+        )
+        return self.atoms.applied("call", net.sizes[-1], origin)
+
+    def variable(self, sort: str) -> Poly | Run:
+        """A new unknown. A sequence is a length and a function, whose values past that length may be anything."""
+        if sort in ("real", "integer"):
+            return self.atoms.new("variable" if sort == "real" else sort)
+        (atom,) = max(length := self.atoms.new("length"))
+
+        def at(indices: Sequence[Poly], depth: int) -> Poly:
+            return self.atoms.applied("at", 1, Origin(("at", atom), indices, function=atom))[0]
+
+        return Run({} if sort.startswith("function") else length, Family(rank_of(sort), at, atom))
 
     def run(self, nodes: list[Any], arguments: Sequence[Any], owner: int, depth: int = 0) -> list[Any]:
         """The arguments, then the value of each node. The nodes may use the definitions before `owner`."""
@@ -128,61 +146,63 @@ class Evaluator:
                 return get(a, Formula).negated()
             case ["implies", a, b]:
                 return join("or", [get(a, Formula).negated(), get(b, Formula)])
+            case ["floor", z]:
+                return self.atoms.floor(get(z, dict))
             case ["list", prefix, items]:
-                before = Run(None) if prefix is None else get(prefix, Run)
-                return Run(before.unknown, before.items + tuple(get(item, dict) for item in items))
+                before = Run({}) if prefix is None else get(prefix, Run)
+                return before._replace(items=before.items + tuple(get(item, dict) for item in items))
             case ["length", of]:
-                run = get(of, Run)
-                unknown = {} if run.unknown is None else self.atoms.poly(run.unknown)
-                return combine([(1, unknown), (len(run.items), self.atoms.one)])
+                return get(of, Run).length(self.atoms)
+            case ["at", of, indices]:
+                return get(of, Run).at([get(index, dict) for index in indices], self.atoms, depth)
             case ["output", of, position]:
                 return pick(get(of, list), position)
+            case ["witness", of, position] if not depth and owner == len(self.definitions):
+                return pick(self.loops.witnesses(self.quantifier(get(of, Formula))), position)
             case ["call", function, arguments] if function < owner:
                 return self.call(function, several(arguments), depth)
-            case ["fold", step, over, start, captured] if step < owner:
-                return self._fold(
-                    step, get(over, Run), [get(s, dict) for s in start], several(captured), depth
-                )
-            case ["every", condition, over, captured] if condition < owner:
-                return self._every(condition, get(over, Run), several(captured), depth)
+            case [kind, function, *fields, captured] if kind in _APPLYING and function < owner:
+                origin = Origin(definitions=self.definitions, function=function, operands=[several(captured)])
+                operands = [
+                    several(field) if isinstance(field, list) else pick(values, field) for field in fields
+                ]
+                return self.apply(kind, origin, operands, depth)
         raise Rejected(f"the node {node!r:.60} is not understood")
 
-    def _fold(self, step: int, run: Run, state: list[Poly], captured: list[Any], depth: int) -> list[Poly]:
-        """The state after state = step(state, item) for each item."""
-        size = len(state)
+    def apply(self, kind: str, origin: Origin, operands: list[Any], depth: int) -> Any:
+        """A node that applies a function to further arguments, before those that it captured."""
+        (captured,) = origin.operands
+        n_own = pick(self.definitions, origin.function)["inputs"] - len(captured)
+        require(0 < n_own <= MAX_OUTPUTS, "a definition gets the wrong number of arguments")
 
-        def advance(arguments: list[Poly], depth: int) -> list[Poly]:
-            result = [expect(value, dict) for value in self.call(step, [*arguments, *captured], depth)]
-            require(len(result) == size, "a step changes the size of its state")
-            return result
+        def giving(count: int, kind: type) -> Callable[[Sequence[Poly], int], list[Any]]:
+            def function(arguments: Sequence[Poly], depth: int) -> list[Any]:
+                results = self.call(origin.function, [*arguments, *captured], depth)
+                require(len(results) == count, "a function gives the wrong number of results")
+                return [expect(result, kind) for result in results]
 
-        if run.unknown is not None:
-            # The sequence, the start and the step as a function determine the state, so they name it.
-            function = advance(self._placeholders(size + 1, depth), depth + 1)
-            name = ("fold", run.unknown, depth, tuple(map(key, state)), tuple(map(key, function)))
-            state = self.atoms.named(
-                name, "fold", size, Origin(self.definitions, step, [run.unknown, state, captured])
-            )
-        for item in run.items:
-            state = advance([*state, item], depth)
-        return state
+            return function
 
-    def _every(self, condition: int, run: Run, captured: list[Any], depth: int) -> Formula:
-        def holds(item: Poly, depth: int) -> Formula:
-            (result,) = self.call(condition, [item, *captured], depth)
-            return expect(result, Formula)
+        def single(kind: type) -> Callable[[Sequence[Poly], int], Any]:
+            return lambda arguments, depth: giving(1, kind)(arguments, depth)[0]
 
-        parts = []
-        if run.unknown is not None:
-            # The atom is 1 if the condition holds for all the unknown items, and 0 if not.
-            function = holds(self._placeholders(1, depth)[0], depth + 1)
-            name = "every", run.unknown, depth, function.key()
-            origin = Origin(self.definitions, condition, [run.unknown, captured])
-            parts.append(Formula(">", self.atoms.named(name, "every", 1, origin)[0]))
-        return join("and", parts + [holds(item, depth) for item in run.items])
+        match kind, operands:
+            case "fold", [Run() as run, list(start)]:
+                state = [expect(value, dict) for value in start]
+                return self.loops.fold(giving(len(state), dict), run, state, origin, depth)
+            case "tree", [Run() as run]:
+                return self.loops.tree(giving(1, dict), run, origin, depth)
+            case "every", [Run() as run]:
+                return self.loops.every(single(Formula), run, origin, depth)
+            case "forall", []:
+                return self.loops.for_all(single(Formula), n_own, origin, depth)
+            case "range", [dict(count)]:
+                return Run(self.atoms.floor(count), Family(n_own, single(dict), origin))
+        raise Rejected("an operand has the wrong type")
 
-    def _placeholders(self, count: int, depth: int) -> list[Poly]:
-        """Stand-ins for a function's arguments. What it captures holds only those of smaller depth."""
-        return [
-            self.atoms.named(("placeholder", depth, position), "placeholder")[0] for position in range(count)
-        ]
+    def quantifier(self, formula: Formula) -> int:
+        """The atom of a formula that is one `every` over unknown items, or one `forall`."""
+        atom = max(formula.poly, default=())
+        is_atom = formula.word == ">" and len(atom) == 1 and formula.poly == self.atoms.poly(atom[0])
+        require(is_atom and self.atoms.kinds[atom[0]] in ("every", "forall"), "a term is not one quantifier")
+        return atom[0]

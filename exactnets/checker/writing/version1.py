@@ -4,15 +4,29 @@ Version 1 held nets as layers of text, cited atoms by the order in which they ar
 which the walk met cells. Its steps are replayed here to learn those orders.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from fractions import Fraction
 from typing import Any
 
 from ..bounds import Layout, read_tree
 from ..cells import Cell, Walk, is_void
 from ..data import digest, pick, read_ratio, require, write_ratio
-from ..logic import RULES, Atoms, Branches, Context, Poly, Refutation, combine, is_constant
-from .naming import levels_by_depth, name_atoms
+from ..logic import (
+    RULES,
+    Atoms,
+    Branches,
+    Context,
+    Evaluator,
+    Loops,
+    Poly,
+    Refutation,
+    Run,
+    combine,
+    conclusion,
+    is_constant,
+)
+from .naming import name_atoms
+from .reaching import levels_by_depth
 
 _BUMP_DEPTH = 2
 
@@ -142,7 +156,18 @@ class _Atoms(Atoms):
         return combine([(scale, super().reciprocal(combine([(scale, z)])))])
 
 
+class _Loops(Loops):
+    def any_item(self, run: Run, position: int, depth: int) -> Poly:
+        """An item was a placeholder like any other."""
+        return self.placeholders(position + 1, depth)[position]
+
+
 class _Context(Context):
+    def evaluator(self, definitions: list[Any], atoms: Atoms, whole: Collection[str]) -> Evaluator:
+        evaluator = super().evaluator(definitions, atoms, whole)
+        evaluator.loops = _Loops(atoms)
+        return evaluator
+
     def atoms(self) -> Atoms:
         return _Atoms(super().atoms().number)
 
@@ -166,8 +191,31 @@ class _Replay(Refutation):
                 self.steps.append([name, *arguments])
                 yield self.steps[-1]
 
-        self.replay(listed(), RULES | {"cells": _Replay.cells, "bounds": _Replay.bounds})
+        self.replay(
+            listed(),
+            RULES
+            | {
+                "use": _Replay.used,
+                "congruence": _Replay.congruent,
+                "cells": _Replay.cells,
+                "bounds": _Replay.bounds,
+            },
+        )
         return self.steps
+
+    def used(self, lemma: int, function: int) -> Branches:
+        """The arguments of a lemma were the outputs of a definition."""
+        values = self.evaluator.call(function, self.inputs)
+        self.steps[-1] = ["use", lemma, values]
+        return [[conclusion(pick(self.lemmas, lemma), self.evaluator, values)]]
+
+    def congruent(self, function: int, left: int, right: int) -> Branches:
+        sides = [self.evaluator.call(side, self.inputs) for side in (left, right)]
+        self.steps[-1] = ["congruence", (self.evaluator.definitions, function), self.inputs, *sides]
+        return self.congruence(function, self.inputs, *sides)
+
+    def values(self, terms: list[Any]) -> list[Any]:
+        return terms
 
     def cells(self, facts: list[int], opaque: bool, cuts: list[list[str]]) -> Branches:
         listed = [pick(self.facts, index) for index in facts]

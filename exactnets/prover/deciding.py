@@ -1,0 +1,117 @@
+"""The tactics for a whole statement, and which of them suit it."""
+
+import random
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from fractions import Fraction
+from functools import partial
+from itertools import count, islice, product
+
+from exactnets.core import graph
+from exactnets.core.expr import Constant, NonPositiveDivisor, Product, Reciprocal, Variable
+from exactnets.prover import witnesses
+from exactnets.prover.attempts import Goal, Outcome, by_proof
+from exactnets.prover.certificate import Certificate
+from exactnets.prover.induction import tactic as invariants
+from exactnets.prover.lemmas import Lemma
+from exactnets.prover.outcomes import Counterexample, GaveUp
+from exactnets.prover.sampling import Sampler
+from exactnets.prover.scheduler import Tactic, share_out, within
+from exactnets.prover.statement import Statement
+from exactnets.runtime.budget import SECOND, Budget
+
+_SMALL_CASES = 30
+_PINNINGS = 30
+
+
+def decide(
+    statement: Statement, lemmas: Sequence[Lemma], budget: Budget, executor: Executor | None = None
+) -> Outcome:
+    """A tactic may call this for a lemma of its own, with the budget that it was given."""
+    goal = Goal(statement, lemmas, executor)
+    return share_out(tactics_for(goal), goal, budget)
+
+
+def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
+    """The list's order is that in which they lead."""
+    unknowns = goal.statement.unknowns
+    # Floats find a counterexample for a large net sooner, and one that float32 can hold.
+    is_large = witnesses.is_large(goal.statement)
+    points = partial(Tactic, "trying points", _try_points, most=SECOND / 4)
+    search = partial(Tactic, "searching for a proof", share=1 / 2, wait=SECOND / 4, lead=2 * SECOND)
+    listed: list[tuple[object, Tactic[Goal, Certificate]]] = [
+        (not (goal.lemmas or is_large) or unknowns, points()),
+        (not unknowns, Tactic("searching for a proof", by_proof)),
+        (not unknowns and (goal.lemmas or is_large), points(wait=SECOND * is_large)),
+        (not unknowns, Tactic("trying parameter values", _pin_parameters, 1 / 32, SECOND, most=10 * SECOND)),
+        *(
+            (unknowns, search(partial(by_proof, subject=subject)))
+            for subject in [None, *goal.statement.subjects]
+        ),
+        (
+            invariants.suits(goal.statement),
+            Tactic("finding invariants", invariants.by_invariants, 1, SECOND / 20),
+        ),
+        (
+            all(u.sort in ("size", "sequence") for u in unknowns) and unknowns,
+            Tactic("trying small sizes", _try_small_sizes, wait=SECOND / 2, most=5 * SECOND),
+        ),
+    ]
+    return [tactic for suits, tactic in listed if suits]
+
+
+def _try_points(goal: Goal, budget: Budget) -> GaveUp:
+    statement = goal.statement
+    if not statement.unknowns:
+        return witnesses.sample(statement, 18, budget)
+    sampler = Sampler(statement.symbols, statement.domain.condition, budget.tick)
+    for largest in (1, 2, 4):
+        for point in sampler.points(6, largest):
+            statement.test(point)
+    return witnesses.NONE_FOUND
+
+
+def _try_small_sizes(goal: Goal, budget: Budget) -> GaveUp:
+    statement = goal.statement
+    for lengths in islice(_lengths(len(statement.unknowns)), _SMALL_CASES):
+        budget.tick()
+        case, runs = statement.with_lengths(dict(zip(statement.unknowns, lengths, strict=True)))
+        if isinstance(found := within(SECOND, partial(decide, case, [], budget), budget), Counterexample):
+            free = graph.symbols([*statement.symbols, *runs.values()])
+            point = {symbol: Fraction(0) for symbol in free if isinstance(symbol, Variable)} | found.point
+            point |= {unknown: graph.evaluate([run], point)[0] for unknown, run in runs.items()}
+            statement.test({symbol: point[symbol] for symbol in statement.symbols})
+    budget.tick()
+    return witnesses.NONE_FOUND
+
+
+def _lengths(how_many: int) -> Iterator[tuple[int, ...]]:
+    for largest in count():
+        yield from (lengths for lengths in product(range(largest + 1), repeat=how_many) if largest in lengths)
+
+
+def _pin_parameters(goal: Goal, budget: Budget) -> GaveUp:
+    """Fix the variables of divisors, or of one factor of each product; what is left may be decidable."""
+    statement = goal.statement
+    nodes = graph.walk([statement.domain.condition, statement.claim])
+    pinned = set(graph.symbols(node for node in nodes if isinstance(node, Reciprocal)))
+    for node in nodes if not pinned else []:
+        if isinstance(node, Product):
+            pinned |= min((set(graph.symbols([factor])) - pinned for factor in node.children), key=len)
+    generator = random.Random(0)
+    witnesses.sample(statement, 200, budget)
+    for attempt in range(_PINNINGS if 0 < len(pinned) < len(statement.symbols) else 0):
+        values = {
+            symbol: witnesses.draw(generator, statement.domain.bounds.get(symbol, (None, None)), 2 + attempt)
+            for symbol in statement.symbols
+            if symbol in pinned
+        }
+        try:
+            case = Goal(statement.subs({s: Constant(value) for s, value in values.items()}), [], None)
+            found = within(SECOND, partial(by_proof, case, budget), budget)
+        except NonPositiveDivisor:
+            continue
+        if isinstance(found, Counterexample):
+            statement.test(dict.fromkeys(statement.symbols, Fraction(0)) | values | found.point)
+        budget.tick()
+    return witnesses.NONE_FOUND

@@ -1,0 +1,1 @@
+"""Finding the lemmas that an induction needs: guess from exact samples, then prove."""

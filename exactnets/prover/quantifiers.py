@@ -1,0 +1,95 @@
+"""What the definitions of quantifiers, trees and folds add to the facts at hand, and where equal arguments matter."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import combinations, islice, product
+from typing import Any
+
+from exactnets.checker.logic import Atoms, Formula, Poly, combine, is_constant, key, subtract
+from exactnets.prover.algebra import atoms_of, polys_of
+
+_MOST_INSTANCES, _MOST_EQUALS = 36, 120
+_QUANTIFIERS = ("every", "forall")
+
+
+def present(atoms: Atoms, polys: Sequence[Poly]) -> set[int]:
+    """The atoms of the polynomials, and all those in their arguments."""
+    found: set[int] = set()
+    while new := atoms_of(polys) - found:
+        found |= new
+        polys = [
+            z
+            for a in new
+            for z in (atoms.origins[a].arguments if a in atoms.origins else [atoms.arguments[a]])
+        ]
+    return found
+
+
+def expansions(atoms: Atoms, facts: Sequence[Formula], *, of_loops: bool) -> Iterator[list[Any]]:
+    """A witness for each quantifier that may fail. With `of_loops`, one step of each tree, and of folds left whole."""
+    signs = [sign for fact in facts for sign in fact.signs()]
+    for atom in sorted({atom for sign in signs if sign.word == ">=" for atom in atoms_of([sign.poly])}):
+        if atoms.kinds[atom] in _QUANTIFIERS:
+            yield ["expand", atom]
+    for atom in sorted(present(atoms, polys_of(facts))) if of_loops else ():
+        origin = atoms.origins.get(atom)
+        is_stuck = origin and atoms.kinds[atom] == "fold" and not atoms.is_natural(origin.arguments[0])
+        if origin and (is_stuck or atoms.kinds[atom] == "tree"):
+            yield ["expand", origin.outputs.start]
+
+
+def instances(atoms: Atoms, facts: Sequence[Formula]) -> Iterator[list[Any]]:
+    """Each quantifier that may hold, at the values where it speaks of items or function values that are at hand."""
+    at_hand = sorted(present(atoms, polys_of(facts)))
+    signs = [sign for fact in facts for sign in fact.signs()]
+    for atom in sorted({atom for sign in signs if sign.word == ">" for atom in atoms_of([sign.poly])}):
+        if atoms.kinds[atom] in _QUANTIFIERS:
+            choices = _choices(atoms, atom, at_hand)
+            for values in islice(
+                sorted(product(*(c[:_MOST_INSTANCES] for c in choices)), key=_length), _MOST_INSTANCES
+            ):
+                yield ["instance", atom, values]
+
+
+def _length(values: Sequence[Poly]) -> int:
+    return sum(map(len, values))
+
+
+def _choices(atoms: Atoms, quantifier: int, at_hand: list[int]) -> list[list[Poly]]:
+    origin, is_counted = atoms.origins[quantifier], atoms.kinds[quantifier] == "every"
+    assert origin.instance is not None
+    first = len(atoms.kinds)
+    origin.instance([atoms.new("integer") for _ in range(origin.n_bound)])
+    own = [atoms.origins[a] for a in range(first, len(atoms.kinds)) if atoms.kinds[a] in ("at", "fold")]
+    others = [atoms.origins[a] for a in at_hand if atoms.kinds[a] in ("at", "fold")]
+    choices = []
+    for bound in range(first, first + origin.n_bound):
+        found = []
+        for mine, other in product(own, others):
+            for z, target in (
+                zip(mine.arguments, other.arguments, strict=True) if mine.head == other.head else ()
+            ):
+                rest = {monomial: c for monomial, c in z.items() if monomial != (bound,)}
+                if (bound,) in z and max(atoms_of([rest]), default=0) < first:
+                    found.append(combine([(1 / z[bound,], subtract(target, rest))]))
+        # A condition on the index itself, or on a real, has no such place to go by.
+        kinds = (
+            ("witness",) if found else ("witness", "floor", "integer", "length" if is_counted else "variable")
+        )
+        found += [atoms.poly(atom) for atom in at_hand if atoms.kinds[atom] in kinds] + (
+            [] if found else [{}]
+        )
+        choices.append(list({key(z): z for z in found if not is_counted or atoms.is_integer(z)}.values()))
+    return choices
+
+
+def equalities(atoms: Atoms, facts: Sequence[Formula]) -> Iterator[list[Any]]:
+    alike: dict[Hashable, dict[int, Any]] = defaultdict(dict)
+    for atom in sorted(present(atoms, polys_of(facts))):
+        if (origin := atoms.origins.get(atom)) and origin.arguments and atoms.kinds[atom] != "floor":
+            alike[origin.head].setdefault(origin.outputs.start, origin)
+    pairs = (pair for group in alike.values() for pair in combinations(group, 2))
+    for first, second in islice(pairs, _MOST_EQUALS):
+        gaps = map(subtract, atoms.origins[first].arguments, atoms.origins[second].arguments)
+        if not any(gap and is_constant(gap) for gap in gaps):
+            yield ["equal", first, second]
