@@ -113,6 +113,11 @@ def _read(program: Any, sample: tuple[int, ...]) -> Net:
         if node.target is not operator.getitem and getattr(node.target, "namespace", "") != "aten":
             name = f"{getattr(node.target, 'namespace', node.target.__module__)}::{name}"
         where = f"{name} at {_place(node)}"
+        if name == "linalg_vector_norm":
+            raise ValueError(
+                f"unsupported operator {where}. If it normalizes weights, store them first, with remove_weight_norm "
+                "or parametrize.remove_parametrizations of torch.nn.utils"
+            )
         if name not in _OPERATORS:
             raise ValueError(
                 f"unsupported operator {where}. An exact net is made of affine maps, ReLU, LeakyReLU, abs, "

@@ -126,6 +126,10 @@ def _input_port(value: ValueInfoProto) -> Port:
         raise ValueError(
             f"the shape of the input {value.name!r} is open; fix every size but that of the batch"
         )
+    if any(side.HasField("dim_value") and not side.dim_value for side in kind.shape.dim):
+        raise ValueError(
+            f"the input {value.name!r} has an axis of size 0; give it a size, or a name if it is the batch"
+        )
     shape = tuple(max(1, side.dim_value) for side in kind.shape.dim)
     return Port(value.name, shape, _dtype(value), next(iter(open_axes), None))
 

@@ -38,7 +38,7 @@ def test_regressors(model):
 def test_weights_are_exact():
     model = mlp().fit(X, np.c_[Y, -Y])
     layers = [(W.T, b) for W, b in zip(model.coefs_, model.intercepts_, strict=True)]
-    assert en.from_sklearn(model) == en.Net.from_layers(layers)
+    assert en.from_sklearn(model).blocks == en.Net.from_layers(layers).blocks
 
 
 def test_a_scaled_model_is_saved_exactly(tmp_path):
@@ -66,6 +66,40 @@ def test_a_classifier_gives_logits():
 def test_refusals(model, message):
     with pytest.raises(ValueError, match=message):
         en.from_sklearn(model.fit(X, Y))
+
+
+class Shifted(GridSearchCV):
+    def predict(self, X):
+        return super().predict(X) + 100
+
+
+def test_what_only_looks_like_its_base_is_refused():
+    with pytest.raises(ValueError, match="Shifted has its own predict"):
+        en.from_sklearn(Shifted(mlp(), {"alpha": [0.1]}, cv=2).fit(X, Y))
+    with pytest.raises(ValueError, match="only around an MLPRegressor"):
+        en.from_sklearn(TransformedTargetRegressor(mlp(MLPClassifier)).fit(X, 1.0 * (Y > 9)))
+    model = make_pipeline(StandardScaler(), mlp()).fit(X, Y)
+    model[0].transform = np.abs
+    with pytest.raises(ValueError, match="transform of the StandardScaler was replaced"):
+        en.from_sklearn(model)
+
+
+@pytest.mark.parametrize("kind", [MLPRegressor, MLPClassifier])
+def test_the_model_is_run_beside_its_net(monkeypatch, kind):
+    model, transform = make_pipeline(StandardScaler(), mlp(kind)).fit(X, Y > 9), StandardScaler.transform
+    monkeypatch.setattr(StandardScaler, "transform", lambda self, X: transform(self, X) + 1e-6)
+    with pytest.raises(ValueError, match="does not compute what its weights say: at"):
+        en.from_sklearn(model)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("labels", [Y, Y > 9, np.arange(40) % 3, np.c_[Y > 9, Y > 0]])
+def test_badly_scaled_models_are_not_refused(dtype, labels):
+    rows = (X * [1e-9, 1e3, 1] + [0, 1e9, 0]).astype(dtype)
+    last = mlp(MLPRegressor if labels is Y else MLPClassifier).set_params(hidden_layer_sizes=[20] * 20)
+    assert (
+        en.from_sklearn(make_pipeline(MinMaxScaler(), StandardScaler(), last).fit(rows, labels)).depth == 20
+    )
 
 
 def test_what_is_no_fitted_model():

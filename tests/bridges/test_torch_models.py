@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -33,7 +35,7 @@ def assert_agrees(net, module):
 def test_a_sequential_keeps_its_weights_and_its_mode():
     module = nn.Sequential(nn.Linear(4, 3), nn.ReLU(inplace=True), nn.Dropout(), nn.Linear(3, 1)).double()
     layers = [(part.weight.detach().numpy(), part.bias.detach().numpy()) for part in module[::3]]
-    assert as_net(module) == en.Net.from_layers(layers)
+    assert as_net(module).blocks == en.Net.from_layers(layers).blocks
     assert module.training
 
 
@@ -48,6 +50,98 @@ def test_other_layers():
     net = en.from_torch(module, shape=(2, 2))
     assert_agrees(net, module)
     assert not net.is_rational
+
+
+class Function(nn.Module):
+    def __init__(self, function, **buffers):
+        super().__init__()
+        self.function = function
+        for name, value in buffers.items():
+            self.register_buffer(name, value)
+
+    def forward(self, x):
+        return self.function(x, *self.buffers())
+
+
+def test_a_closure_is_read_in_evaluation_mode():
+    module = nn.Module()
+    module.forward = lambda x: x * (2 if module.training else 1)
+    assert en.from_torch(module, shape=1)(1) == 1 and module.training
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_computed_weights_are_read_and_left_alone():
+    from torch.nn.utils import prune, remove_weight_norm, weight_norm
+
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Linear(4, 3), nn.ReLU(), nn.Linear(3, 3), nn.BatchNorm1d(3), nn.Linear(3, 2))
+    prune.l1_unstructured(module[0], "weight", amount=0.5)
+    state, weight, seed = copy.deepcopy(module.state_dict()), module[0].weight, torch.get_rng_state()
+    net = en.from_torch(module)
+    assert module[0].weight is weight and module[3].training and torch.equal(seed, torch.get_rng_state())
+    assert all(torch.equal(value, state[name]) for name, value in module.state_dict().items())
+    assert_agrees(net, module)
+    weight_norm(module[2])
+    with pytest.raises(ValueError, match="at the submodule '2'.*remove_weight_norm"):
+        en.from_torch(module)
+    remove_weight_norm(module[2])
+    assert_agrees(en.from_torch(module), module)
+
+
+@torch.library.custom_op("exactnets_tests::relu", mutates_args=())
+def shifted(x: torch.Tensor) -> torch.Tensor:
+    return x + 5
+
+
+shifted.register_fake(torch.empty_like)
+BYTES = torch.tensor([200], dtype=torch.uint8)
+
+
+@pytest.mark.parametrize(
+    ("module", "message"),
+    [
+        (Function(lambda x: shifted(x)), "unsupported operator exactnets_tests::relu"),
+        (Function(lambda x, a: x * (a + a), a=BYTES), "400, which uint8 cannot hold"),
+        (Function(lambda x, a: x * (a + a), a=torch.tensor([True])), "2, which bool cannot hold"),
+        (Function(lambda x: x.sum(1, dtype=torch.int64)), "casts to int64"),
+        (Function(lambda x: x if torch.compiler.is_compiling() else x * 1.001), "does not compute the graph"),
+        (Function(lambda x: x if torch.compiler.is_compiling() else x * np.nan), "is nan"),
+    ],
+)
+def test_what_only_looks_like_a_net_is_refused(module, message):
+    with pytest.raises(ValueError, match=message):
+        en.from_torch(module, shape=2)
+
+
+def deep(dtype, gain):
+    torch.manual_seed(0)
+    module = nn.Sequential(*[part for _ in range(30) for part in (nn.Linear(16, 16), nn.ReLU())])
+    for layer in module[::2]:
+        nn.init.normal_(layer.weight, std=gain / 8**0.5)
+    return module.to(dtype)
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        deep(torch.float32, 1),
+        deep(torch.float32, 100),
+        deep(torch.bfloat16, 1),
+        Function(lambda x: x + 1e6 - 1e6),
+        Function(lambda x: x * 1e-30 * 1e-30),
+    ],
+    ids=["deep", "overflowing", "bfloat16", "cancelling", "underflowing"],
+)
+def test_rounding_alone_is_no_reason_to_refuse(module):
+    assert en.from_torch(module, shape=16).n_outputs == 16
+
+
+def test_a_small_change_shows_through_a_deep_net():
+    module = nn.Sequential(
+        deep(torch.float32, 1), Function(lambda x: x * (1 if torch.compiler.is_compiling() else 1.01))
+    )
+    with pytest.raises(ValueError, match="does not compute the graph"):
+        en.from_torch(module)
 
 
 def test_refusals():

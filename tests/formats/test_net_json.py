@@ -1,11 +1,14 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 
 import exactnets as en
 from exactnets import constructions as c
 from exactnets import strategies as ens
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Affine, Relu, Root
 
 FIXTURE = Path(__file__).with_name("version1.json")
 TYPED = """{"format": "exactnets-net", "version": 1, "inputs": 2,
@@ -35,6 +38,31 @@ def test_round_trip_of_special_nets(tmp_path, build):
 
 def test_a_version_1_file_still_reads():
     assert en.load(FIXTURE) == c.spike_interpolant([[0, "1/3"], [1, -2]], [5, "-0.7"])
+
+
+def every_block():
+    ramp = Affine(((0, ExactArray((40, 2), np.arange(80.0) - 9, denominator=5)),), ExactArray.zeros(40))
+    root = Root(1, ExactArray([40], [en.Q(n - 1, 3) for n in range(40)]), ExactArray([40], np.ones(40)))
+    total = Affine(((3, ExactArray((1, 40), np.ones(40))), (4, ExactArray.identity(1))), ExactArray([1], [2]))
+    return en.Net(2, (ramp, root, Relu(2), en.load(FIXTURE).bumps, total))
+
+
+def test_a_version_2_file_still_reads():
+    assert en.load(FIXTURE.with_stem("version2")).blocks == every_block().blocks
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"relu", 2', '"relu", 3', "damaged"),
+        ('"inputs": 2', '"inputs": 3', "wrong shape"),
+        ('=="', 'A="', "damaged"),
+    ],
+)
+def test_a_damaged_version_2_file(tmp_path, old, new, message):
+    (tmp_path / "net.json").write_text(FIXTURE.with_stem("version2").read_text().replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        en.load(tmp_path / "net.json")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

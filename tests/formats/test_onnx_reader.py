@@ -121,6 +121,66 @@ def test_attributes_of_old_operator_sets(path):
     assert_agrees(path)
 
 
+def test_operator_set_6_aligns_shapes_in_its_own_way(path):
+    steps = [
+        ("PRelu", "x", np.float32([2, 3])),
+        ("Add", "0", np.float32([10, 20]), {"broadcast": 1, "axis": 1}),
+    ]
+    onnx.save(model([*steps, ("Dropout", "1", {"is_test": 1})], shape=(1, 2, 2), opset=6), path)
+    assert en.load(path)(-1, -1, -1, -1) == (8, 8, 17, 17)
+
+
+@pytest.mark.parametrize(
+    ("step", "value"),
+    [
+        (("Max", np.int64(-(2**63)), np.int64(3)), 3),
+        (("Min", np.uint8(200), np.uint8(3)), 3),
+        (("Abs", np.uint64(2**64 - 56)), 2**64),
+        (("Div", np.int64(-11), np.int64(3)), -3),
+        (("Identity", np.array(1.5, helper.tensor_dtype_to_np_dtype(TensorProto.BFLOAT16))), 1.5),
+    ],
+)
+def test_constants_of_other_types(path, step, value):
+    onnx.save(model([step, ("Cast", "0", {"to": TensorProto.FLOAT}), ("Mul", "x", "1")], shape=[1]), path)
+    assert en.load(path)(1) == value
+
+
+@pytest.mark.parametrize("reads_the_state", [True, False])
+def test_a_residual_net_stays_linear_in_size(path, reads_the_state):
+    steps, state, count = [("Identity", "x")], "0", 100
+    for _ in range(count):
+        n = len(steps)
+        steps += [("MatMul", state if reads_the_state else "x", floats(8, 8) / 8), ("Relu", str(n))]
+        steps += [("MatMul", str(n + 1), floats(8, 8) / 8), ("Add", str(n + 2), state)]
+        state = str(n + 3)
+    onnx.save(model(steps, shape=(1, 8)), path)
+    net = assert_agrees(path, 1e-4).net
+    assert net.n_stored <= count * (2 * 64 + 8) and len(net.blocks) <= 3 * count
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_graphs_against_onnxruntime(path, seed):
+    """Whether a map is folded or becomes a block depends on what came before it, so mix the operators."""
+    generator, steps, names = random.Random(seed), [], ["x"]
+    for _ in range(12):
+        a, b, n = generator.choice(names[-2:]), generator.choice(names), len(steps)
+        picks, axis = generator.choices(range(3), k=3), {"axis": generator.randrange(2)}
+        steps += generator.choice(
+            [
+                [(generator.choice(["Add", "Sub", "Max"]), a, b)],
+                [(generator.choice(["Relu", "Abs", "Neg", "Transpose"]), a)],
+                [(generator.choice(["Mul", "Add", "MatMul"]), *generator.sample([a, floats(3, 3)], 2))],
+                [("Gather", a, picks, axis)],
+                [("Concat", a, b, axis), ("Gather", str(n), generator.sample(range(6), 3), axis)],
+                [("ReduceMean", a, {"axes": [axis["axis"]]}), ("Add", str(n), b)],
+                [("BatchNormalization", a, *floats(3, 3), abs(floats(3)) + 1)],
+            ]
+        )
+        names.append(str(len(steps) - 1))
+    onnx.save(model(steps, shape=(3, 3)), path)
+    assert_agrees(path, 1e-3)
+
+
 def test_several_inputs_and_outputs(path):
     graph = model(
         [("Sub", "x", "other"), ("Split", "0", {"axis": 1})], shape=("N", 2), element=TensorProto.DOUBLE
@@ -214,6 +274,22 @@ def test_external_data_stay_in_the_folder(tmp_path):
         (model([("Expand", "x", [10**9, 1, 1])]), "past the limit"),
         (model([("Relu", "x")], shape=(10**9, 3)), "past the limit"),
         (model([("Relu", "x")], shape=("N", "D")), "fix every size"),
+        (model([("Relu", "x")], shape=(0, 3)), "axis of size 0"),
+        (model([("Relu", "x")], opset=99), "operator set 99 is unknown"),
+        (model([("Expand", "x", [2, 3])], opset=7), "set 7 has no such operator"),
+        (model([("ReduceSum", "x", {"axes": [0]})], opset=13), "no such attribute 'axes'"),
+        (model([("Clip", "x", 0.0)], opset=6), "does not give it 2 inputs"),
+        (model([("Dropout", "x")], opset=6), "training mode"),
+        (model([("BatchNormalization", "x", *np.ones((4, 3), "f4"))], opset=6), "training mode"),
+        (model([("Add", "x", floats(3))], opset=6), "broadcast is not set"),
+        (model([("PRelu", "x", floats(2))], opset=6), "one for each channel"),
+        (model([("Add", "x", 1)]), "different types"),
+        (model([("Add", True, True)]), "may not hold bool"),
+        (model([("Add", np.uint8(200), np.uint8(100))]), "300, which uint8 cannot hold"),
+        (model([("Cast", -1.0, {"to": TensorProto.UINT8})]), "-1, which uint8 cannot hold"),
+        (model([("Cast", 1e9, {"to": TensorProto.FLOAT8E5M2})], opset=19), "round in different ways"),
+        (model([("Sqrt", 2.0), ("Add", "x", "0")]), "only multiply or divide"),
+        (model([("Sqrt", "x")]), "not piecewise linear"),
         (model([("Relu", "x")], element=TensorProto.INT32), "holds int32"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
