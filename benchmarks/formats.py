@@ -46,7 +46,7 @@ def timed(job, *arguments, **options):
 
 
 def perceptron(path, sizes, *, share=1, skips=False, batch_norm=False):
-    """Random float32 weights, of which this share is not zero. With skips, each pair of layers is added to its input."""
+    """Random float32 weights, of which a share is not zero. A skip passes each pair of layers."""
     random, nodes, stored, x = np.random.default_rng(0), [], [], "x"
 
     def node(operator, *operands, **attributes):

@@ -169,10 +169,11 @@ class _Search:
     def enclosed(self, peak: Peak, proof: Result | None) -> Extremum:
         low, high = self.ends(peak)
         if not is_smooth([self.f]):
-            # A short rational in the enclosure may be the exact value.
-            exact = within(2 * SECOND, lambda: self.guessed(peak, low, high), self.budget)
-            if isinstance(exact, Extremum):
-                return exact
+            if not self.problem.has_roots:
+                # A short rational in the enclosure may be the exact value.
+                exact = within(2 * SECOND, lambda: self.guessed(peak, low, high), self.budget)
+                if isinstance(exact, Extremum):
+                    return exact
             with suppress(OutOfTime):  # The enclosure stands without a certificate.
                 answer = proof or ask(self.problem, self.at_most(high), 10 * SECOND)
                 proof = answer if isinstance(answer, Result) else None

@@ -21,7 +21,7 @@ from exactnets.core.expr import Constant, Expr, as_expr, variable
 from exactnets.core.numbers import rational
 from exactnets.core.sequences import Unknown, unknown_size
 from exactnets.core.smooth import is_smooth
-from exactnets.nets.net import Net
+from exactnets.nets.net import Net, NetCall
 from exactnets.prover.domains import find_a_point
 from exactnets.prover.outcomes import GaveUp
 from exactnets.prover.statement import Point, Statement
@@ -107,6 +107,8 @@ class Problem:
         for symbol in self.variables:
             if isinstance(symbol, Unknown):
                 raise unknown_size(symbol)
+        nodes = graph.walk([domain.condition, *outputs])
+        self.has_roots = any(isinstance(node, NetCall) and not node.net.is_rational for node in nodes)
         self.atoms = _PolynomialAtoms(fmpq)
         self.inputs = [self.atoms.new("variable") for _ in self.variables]
         try:

@@ -99,6 +99,11 @@ class Regions:
         self.problem = problem = Problem(outputs, domain, budget)
         budget.activity = "walking the linear regions"
         _ = problem.inside
+        if problem.has_roots:
+            raise ValueError(
+                "the net's weights hold irrational square roots, so its regions and slopes are not rational; "
+                "net.rounded() is a nearby net that can be walked"
+            )
         try:
             self.polys = problem.polys()
         except Inexact:

@@ -254,6 +254,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "neg": tensors.negate,
     "permute": lambda x, dims: x.holding(x.array.transpose(dims)),
     "relu": tensors.relu,
+    "rsqrt": lambda x: tensors.divide(constant(1), tensors.square_root(x)),
     "select": lambda x, dim, index: x.holding(np.take(x.array, index, dim)),
     "slice": lambda x, dim=0, start=None, end=None, step=1: x.holding(
         np.take(x.array, np.arange(x.shape[dim])[start:end:step], dim)

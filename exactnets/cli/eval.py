@@ -30,6 +30,10 @@ def run(arguments: argparse.Namespace) -> int:
     from exactnets.formats.files import load
 
     net = load(arguments.net)
+    if arguments.exact and not net.is_rational:
+        raise ValueError(
+            "the net holds irrational square roots, so its outputs are no ratios; leave out --exact"
+        )
     table = table_for(net, arguments)
     if arguments.exact:
         outputs = [net.exact_outputs(point) for point in matrix(table.X, "X")]

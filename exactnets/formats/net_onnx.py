@@ -21,11 +21,12 @@ def write(
     from exactnets.numeric.trial import try_export
 
     name = float_type(dtype)
-    graph = Graph(net, dtype=name, exact=exact)
+    graph = Graph(net if exact else net.rounded(), dtype=name, exact=exact)
     if sum(len(tensor.raw_data) for tensor in graph.model.graph.initializer) > MAX_FILE_BYTES:
         raise ValueError(f"the model is past the limit of {MAX_FILE_BYTES:,} bytes; save it as .json")
     try_export(net, graph.run, dtype=name, on=on, data=data)
-    if not graph.is_exact:
+    is_exact = graph.is_exact and (exact or net.is_rational)
+    if not is_exact:
         warn_of_rounding(name)
     file.write(graph.model.SerializeToString())
-    return graph.is_exact
+    return is_exact

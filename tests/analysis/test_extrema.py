@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 import exactnets as en
 from exactnets import Q, strategies
 from exactnets import constructions as c
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Relu, Root
 
 x, y, z = en.variables("x y z")
 UNIT, SQUARE = en.box({x: (0, 1)}), en.box({x: (-1, 1), y: (-1, 1)})
@@ -142,3 +144,11 @@ def test_what_cannot_be_done():
         en.maximize(c.square(x, en.size("n")), on=UNIT)
     with pytest.raises(ValueError, match="width"):
         en.maximize(x, on=UNIT, width=0)
+
+
+def test_a_net_with_a_root_is_enclosed():
+    net = en.Net(1, (Root(0, ExactArray([1], [2]), ExactArray([1], [-1])), Relu(1)))
+    found = en.maximize(net, on=(0, 1))
+    assert found.status == "enclosed" and (found.low + 1) ** 2 < 2 < (found.high + 1) ** 2 and found.proof
+    with pytest.raises(ValueError, match="irrational square roots"):
+        en.lipschitz(net, on=(0, 1))

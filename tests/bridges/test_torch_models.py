@@ -63,6 +63,11 @@ class Function(nn.Module):
         return self.function(x, *self.buffers())
 
 
+def test_roots_of_buffers_stay_exact():
+    net = en.from_torch(Function(lambda x, a: x * a.rsqrt() / (a + 1).sqrt(), a=torch.tensor([2.0])), shape=1)
+    assert abs(net(1) * net(1) - en.Q(1, 6)) < en.Q(1, 2**500)
+
+
 def test_a_closure_is_read_in_evaluation_mode():
     module = nn.Module()
     module.forward = lambda x: x * (2 if module.training else 1)

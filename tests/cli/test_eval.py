@@ -6,6 +6,8 @@ import pytest
 
 import exactnets as en
 from exactnets.cli.main import main
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Root
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +33,15 @@ def test_exact_predictions_of_exact_decimals(capsys):
         "max_error": 2,
         "exact_rows": 1,
     }
+
+
+def test_a_net_with_a_root(capsys):
+    root = en.Net(1, (Root(0, ExactArray([1], [2]), ExactArray.zeros(1)),))
+    root.after(en.load("sum.json")).save("root.json")
+    assert main(["eval", "root.json", "t.csv", "--ignore", "y"]) == 0
+    assert list(map(float, capsys.readouterr().out.split())) == pytest.approx([0.3 * 2**0.5, 3 * 2**0.5])
+    assert main(["eval", "root.json", "t.csv", "--ignore", "y", "--exact"]) == 2
+    assert "leave out --exact" in capsys.readouterr().err
 
 
 def test_a_steep_net_is_fed_the_decimal_and_not_its_float(capsys):

@@ -161,6 +161,13 @@ def test_long_and_tiny_weights_stay_exact(tmp_path, dtype):
     assert_round_trip(net, tmp_path / "net.onnx", ROWS, dtype)
 
 
+def test_rounding_leaves_no_root(tmp_path):
+    net, path = en.Net(1, (Root(0, ExactArray([1], [2]), ExactArray.zeros(1)),)), tmp_path / "net.onnx"
+    with pytest.warns(RoundedWeights):
+        assert net.save(path, exact=False) is False
+    assert en.load(path)(1) == 2**0.5
+
+
 def test_save_says_whether_other_files_are_exact(tmp_path):
     half, third = (en.Net.from_layers([([[Q(1, n)]], [0])]) for n in (2, 3))
     assert third.save(tmp_path / "net.json") is half.save(tmp_path / "net.npz") is True
