@@ -24,7 +24,8 @@ _FORMATS = {
 def load(path: str | os.PathLike[str]) -> Net:
     """Read a net from a .json, .npz, .onnx or .onnx.gz file. Every weight keeps its exact value, and no code is run."""
     is_packed = Path(path).name.lower().endswith(".onnx.gz")
-    return _named(path, _format(Path(path).stem if is_packed else path).read)
+    read: Callable[[Path], Net] = _format(Path(path).stem if is_packed else path).read
+    return _named(path, read)
 
 
 def load_encoded(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, bytes]]:

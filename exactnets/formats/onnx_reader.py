@@ -217,7 +217,7 @@ class _Interpreter:
         schema, newest = defs.get_schema(node.op_type, version, domain), onnx_operators.NEWEST_SETS[domain]
         if schema.since_version > newest:
             raise ValueError(f"it changed in operator set {schema.since_version}; export with set {newest}")
-        known = schema.attributes
+        known: dict[str, Any] = schema.attributes
         for attribute in node.attribute:
             if attribute.name not in known or attribute.type != known[attribute.name].type.value:
                 raise ValueError(f"operator set {version} gives it no such attribute {attribute.name!r:.80}")
