@@ -1,6 +1,6 @@
 """Deepening on white wine and MNIST 0/1, beside the teachers' own times, and its growth with the rows.
 
-    EXACTNETS_DATA=FOLDER python benchmarks/deepen.py [wine] [mnist] [growth]
+    EXACTNETS_DATA=FOLDER python benchmarks/deepen.py [wine] [mnist] [arrays] [growth]
 
 Each case runs in a process of its own, so that the peak memory is its own, imports and training included.
 """
@@ -122,6 +122,20 @@ def on_data(name):
     }
 
 
+def as_arrays(name):
+    """A teacher of scaled rows is all floats, so its student's .npz is exact, and the certificate covers it."""
+    warnings.simplefilter("ignore")
+    rows, labels, m, model = data_set(name)
+    model.fit(X := rows[:m].astype(float), y := labels[:m].astype(float))
+    student = en.deepen(model[-1], model[0].transform(X), y, eps=EPS)
+    with tempfile.TemporaryDirectory() as folder:
+        is_exact, saving = timed(lambda: student.save(Path(folder, "student.npz")))
+        is_covered, checking = timed(
+            lambda: student.certificate.is_about(en.load(Path(folder, "student.npz")))
+        )
+    return f"{sum(student.net.widths):,}", is_exact, is_covered, f"{saving:.1f}", f"{checking:.1f}"
+
+
 def on_random_rows(m):
     """Seconds, and megabytes beyond those that the imports take."""
     generator = np.random.default_rng(0)
@@ -149,11 +163,17 @@ def print_table(header, rows):
 
 def main(parts):
     names = [name for name in POINTS_TIMED if name in parts]
-    if set(parts) - {*names, "growth"} or (names and not os.environ.get("EXACTNETS_DATA")):
+    needs_data = set(parts) - {"growth"}
+    if needs_data - {*names, "arrays"} or (needs_data and not os.environ.get("EXACTNETS_DATA")):
         sys.exit(__doc__)
     if results := [apart(on_data, name) for name in names]:
         print_table(
             ["", *names], [[figure, *(result[figure] for result in results)] for figure in results[0]]
+        )
+    if "arrays" in parts:
+        print_table(
+            ["Wine's .npz, units", "Exact", "Covered", "Writing, s", "Comparing, s"],
+            [apart(as_arrays, "wine")],
         )
     if "growth" in parts:
         costs = np.array([(*apart(on_random_rows, m), m * math.log(m)) for m in SIZES])
@@ -167,4 +187,4 @@ def main(parts):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [*POINTS_TIMED, "growth"])
+    main(sys.argv[1:] or [*POINTS_TIMED, "arrays", "growth"])

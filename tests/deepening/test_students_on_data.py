@@ -94,6 +94,11 @@ def test_mnist_in_onnxruntime(mnist, tmp_path):
     assert in_onnxruntime(tmp_path / "student.onnx", X) == pytest.approx(expected, abs=1e-6)
 
 
+def test_mnist_is_exported_exactly_though_its_pixels_are_full_doubles(mnist):
+    student = en.deepen(mnist.teacher, mnist.X[:20] * 256 / 255, mnist.y[:20], eps=EPS)
+    assert student.certificate.name_of(en.Net.from_layers(student.net.to_numpy(sparse=True))) == "the student"
+
+
 def test_the_whole_wine_table_from_the_command_line(wine, data_dir, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     wine.teacher.save("teacher.onnx")

@@ -14,11 +14,14 @@ def are_apart(
     """Whether any two points differ by at least `distance` > 0 in some coordinate."""
     # On this grid, coordinates closer than the distance are at most _REACH apart.
     up, down = _REACH * distance.denominator, distance.numerator
+
+    def place(p: int, q: int) -> int:
+        return p * up // (q * down)
+
     axes = []
     for column in zip(*points, strict=True):
         tick()
-        places = {x: p * up // (q * down) for x in set(column) for p, q in [x.as_integer_ratio()]}
-        axes.append([places[x] for x in column])
+        axes.append([place(*x.as_integer_ratio()) if x else 0 for x in column])
     axes.sort(key=lambda axis: min(axis) - max(axis))
     order = range(len(axes))
     groups = [(list(range(len(points))), 0)]

@@ -174,7 +174,9 @@ class _Student:
 
     def _residuals(self) -> list[Fraction]:
         self.teacher.require_small()
-        values = _values(self.teacher, self.rows, self.below, self.tick)
+        # Few rows at a time share a short denominator.
+        parts = (self.rows[first : first + 1024] for first in range(0, len(self.rows), 1024))
+        values = [value for rows in parts for value in _values(self.teacher, rows, self.below, self.tick)]
         return [label - value for label, value in zip(self.labels, values, strict=True)]
 
     def _within(self, low: Fraction, z: Poly, high: Fraction) -> list[Formula]:
