@@ -12,6 +12,7 @@ from typing import Any
 from exactnets.cli import status
 from exactnets.cli.student_files import SUFFIXES, require_outputs, write_outputs
 from exactnets.cli.table_options import add_table_options, table_for
+from exactnets.runtime.budget import Budget
 
 _SIDES_SHOWN = 12
 
@@ -52,26 +53,20 @@ def run(arguments: argparse.Namespace) -> int:
 
     numbers = {name: _number(name, getattr(arguments, name)) for name in ("eps", "p", "tau", "distortion")}
     require_outputs(arguments)
-    teacher = load(arguments.teacher)
-    table = table_for(teacher, arguments)
     try:
-        student = deepen(
-            teacher,
-            table.X,
-            table.y,
-            method=arguments.method,
-            task=arguments.task,
-            steps=arguments.steps,
-            timeout=arguments.timeout,
-            **numbers,
-        )
+        with Budget(arguments.timeout) as budget:
+            budget.activity = "reading the files"
+            teacher = load(arguments.teacher)
+            table = table_for(teacher, arguments)
+            options = {name: getattr(arguments, name) for name in ("method", "task", "steps", "timeout")}
+            student = deepen(teacher, table.X, table.y, **options, **numbers)
     except ConflictingLabels as error:
         first, second = map(table.place, error.rows)
         raise ValueError(
             f"{arguments.table}: {first} and {second} have the same inputs but different labels, so no "
             "function fits both; delete one of them or give them one label"
         ) from None
-    outputs = write_outputs(student, arguments)
+    outputs = write_outputs(student, arguments, budget)
     command = ["exactnets", "check", _operand(outputs.certificate), "--network", _operand(outputs.exact)]
     facts = _facts(student, arguments.p) | {
         "student": str(outputs.net),

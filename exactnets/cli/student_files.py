@@ -10,6 +10,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from exactnets.runtime.budget import Budget
+
 SUFFIXES = (".onnx", ".npz", ".json")
 
 
@@ -44,19 +46,22 @@ def require_outputs(arguments: argparse.Namespace) -> None:
                 raise ValueError(f"the {role} would overwrite the {owner}, {other}; change {option}")
 
 
-def write_outputs(student: Any, arguments: argparse.Namespace) -> Outputs:
+def write_outputs(student: Any, arguments: argparse.Namespace, budget: Budget) -> Outputs:
     from exactnets.numeric.export import RoundedWeights
     from exactnets.runtime.atomic import write_atomically
 
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(), ExitStack() as pending:
         warnings.simplefilter("ignore", RoundedWeights)  # The summary says so.
         net, certificate = Path(folder, "student" + arguments.out.suffix), Path(folder, "student.cert")
-        is_exact = student.save(net, **({"dtype": arguments.dtype} if arguments.dtype else {}))
-        student.certificate.save(certificate)
-        outputs, earlier_exact = _choose(arguments, is_exact)
-        drafts = {outputs.net: net, outputs.certificate: certificate}
-        if not is_exact:
-            student.save(drafts.setdefault(outputs.exact, Path(folder, "exact.json")))
+        # The limit must not fall between one file taking its place and the next.
+        with budget:
+            budget.activity = "writing the files"
+            is_exact = student.save(net, **({"dtype": arguments.dtype} if arguments.dtype else {}))
+            student.certificate.save(certificate)
+            outputs, earlier_exact = _choose(arguments, is_exact)
+            drafts = {outputs.net: net, outputs.certificate: certificate}
+            if not is_exact:
+                student.save(drafts.setdefault(outputs.exact, Path(folder, "exact.json")))
         for path, draft in drafts.items():
             file = pending.enter_context(write_atomically(path))
             with draft.open("rb") as source:

@@ -79,7 +79,8 @@ def float_tau(tau: Fraction, points: ExactArray) -> Fraction:
     It stays wide enough that a row which was rounded to float32 is still on its plateau.
     """
     values, least = points.values.astype(float), points.largest * _SINGLE_ROUNDING
-    for smaller in (tau / 2**halvings for halvings in range(64)):
+    for halvings in range(64):
+        smaller = tau / (1 << halvings)
         if smaller < least or not 2.0**-1000 < smaller < 2.0**1000:
             break
         # A sum is exact if either term, taken away again, leaves the other.

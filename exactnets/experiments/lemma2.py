@@ -49,7 +49,13 @@ def measure(m: int, seed: Sequence[int]) -> Record:
     nets = {
         "teacher": teacher,
         "student": deepen(
-            teacher, points[seen], means, eps=Fraction(1, m), on=[(0, 1)], method="residual"
+            teacher,
+            points[seen],
+            means,
+            eps=Fraction(1, m),
+            on=[(0, 1)],
+            method="residual",
+            task="regression",
         ).net,
         "spike": spike_interpolant(points[seen], means),
     }

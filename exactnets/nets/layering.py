@@ -130,8 +130,8 @@ def _carry(pending: Pending, first: int, signed: bool) -> tuple[list[Form], Pend
                 if key not in through:
                     stretch = _stretch(pending[unit], key)
                     through[key] = stretch, channel({column: ratio * stretch for column, ratio in key})
-                stretch, copies = through[key]
-                carried[unit] = {copy: sign * leads[unit] / stretch for copy, sign in copies.items()}
+                stretch, passed = through[key]
+                carried[unit] = {copy: sign * leads[unit] / stretch for copy, sign in passed.items()}
         else:
             copies = {column: channel({column: ONE}) for column in columns}
             for unit in group:

@@ -1,11 +1,13 @@
 import json
 import shlex
+import time
 from fractions import Fraction as F
 from pathlib import Path
 
 import pytest
 
 import exactnets as en
+from exactnets.cli import status
 from exactnets.cli.main import main
 
 TEACHER = en.Net.from_layers([([[1, -1], [1, 1]], [0, -1]), ([[0.5, 2]], [1])])
@@ -149,3 +151,11 @@ def test_a_failure_at_the_last_file_leaves_none(monkeypatch):
     monkeypatch.setattr("shutil.copyfileobj", copy)
     assert deepen("-o", "s.npz") == 2
     assert files() == before
+
+
+@pytest.mark.parametrize("stage", ["exactnets.cli.deepen.table_for", "exactnets.Student.save"])
+def test_the_time_limit_covers_reading_and_writing(monkeypatch, capsys, stage):
+    before = files()
+    monkeypatch.setattr(stage, lambda *arguments: time.sleep(60))
+    assert deepen("-o", "s.npz", "--timeout", "1") == status.UNDECIDED
+    assert "time limit of 1 s" in capsys.readouterr().err and files() == before
