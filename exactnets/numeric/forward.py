@@ -69,9 +69,10 @@ class CompiledNet:
         return Traced(self.n_inputs, narrow) if is_suited else None
 
     @cached_property
+    @np.errstate(all="ignore")
     def patterned(self) -> list[Patterned]:
         choices = (True, False) if is_affordable(self.steps) else ()
-        return [Patterned(self.steps, together) for together in choices]
+        return [Patterned(self.n_inputs, self.steps, together) for together in choices]
 
 
 def compile_net(net: Net) -> CompiledNet:
@@ -117,11 +118,12 @@ class Forward:
                 self.stages.append((stage, [source for value in run for source in spent[value - 1]]))
                 continue
             for value, step in group:
-                if isinstance(step, Fused):
-                    build = extended_dense_stage if extended else dense_stage
-                    stage = build(value, step, net.sensitivities[value], charges[value])
-                else:
+                if not isinstance(step, Fused):
                     stage = opaque_stage(value, step, net.sensitivities[value], charges[value], extended)
+                elif extended:
+                    stage = extended_dense_stage(value, step, net.sensitivities[value], charges[value])
+                else:
+                    stage = dense_stage(value, step, charges[value])
                 self.stages.append((stage, spent[value - 1]))
                 sides += [step.size, *(len(charges[source]) for source in step.sources)]
         # As many points as keep the arrays between stages in cache.

@@ -3,7 +3,7 @@
 Both passes keep, for each unit, computed - exact = t . xi + e, with |e| <= r. The vector xi is the same for all units
 and has length at most 1, so the rows t go through a step as the values do, and their signs cancel. The slack r goes
 through the absolute weights, and takes in every rounding: a sum of n products errs by at most (n + 3) UNIT times the
-sum of their sizes, for the values and for t alike, and FLOOR covers underflow while no size passes CEILING.
+sum of their sizes, or (2 (n + 4) UNIT)^2 times in pairs, and FLOOR covers underflow while no size passes CEILING.
 
 A unit whose argument is further from 0 than ||t|| + r is on, or off, in the exact net too, so its error passes
 unchanged or vanishes. Otherwise it is in doubt: the error is scaled by some s in [0, 1], which leaves t / 2 and adds
@@ -21,10 +21,12 @@ import numpy as np
 from exactnets.numeric.floats import CEILING, FLOOR, SAFETY, UNIT, Array
 from exactnets.numeric.kernels import compiled
 from exactnets.numeric.sensitivity import spectral_norm
-from exactnets.numeric.stages import Layout
-from exactnets.numeric.steps import Fused, Step, last_reads
+from exactnets.numeric.stages import Layout, Stage, Values, dense_stage, sparse_stage
+from exactnets.numeric.steps import Fused, Opaque, Step, last_reads
 
 LANES = 64
+GROWTH = 16
+"""Renewals together may widen a bound by about e^GROWTH. Fewer of them are quicker."""
 CACHE_FLOATS = 2**17
 GROUP_POINTS = 4096
 # About how many multiplications BLAS does in the time of one of long integers.
@@ -38,7 +40,7 @@ class Traced:
 
     def __init__(self, n_inputs: int, steps: Sequence[Fused]) -> None:
         sizes, renewing = [n_inputs, *(step.size for step in steps)], waists(steps)
-        layout = Layout(dict(enumerate(steps, 1)), last_reads(steps), sizes)
+        layout = Layout(dict(enumerate(steps, 1)), last_reads(steps), dict(enumerate(sizes)))
         self._run, self._n_read = layout.run, n_inputs * len(layout.reads)
         self._renews = np.repeat([value in renewing for value in range(1, len(sizes))], sizes[1:])
         self._rounding = UNIT * (max(step.counts.max(initial=0) for step in steps) + 3.0)
@@ -124,66 +126,101 @@ class _Error(NamedTuple):
     """The largest absolute value in the group."""
 
 
+Errors = dict[int, _Error]
+
+
 class Patterned:
     """Any steps, with an xi as long as the net is wide: the error lies in an ellipsoid plus a box.
 
     If `together`, all points share one bound, and a unit that is on at only some of them is in doubt. That costs
-    little, and suits a net that draws its inputs together. Otherwise a point costs as much as one for each unit.
+    little, and suits a net that draws its inputs together. Otherwise each point has its own t, beside which
+    it costs little more to hold the values in pairs of floats.
     """
 
     uses_blas, is_probed = True, False
 
-    def __init__(self, steps: Sequence[Step], together: bool) -> None:
+    def __init__(self, n_inputs: int, steps: Sequence[Step], together: bool) -> None:
         self._steps, self._together, self._spent = steps, together, last_reads(steps)
-        widest = max(step.size for step in steps)
-        self.chunk = GROUP_POINTS if together else max(1, CACHE_FLOATS // widest**2)
-        self._matrices = [
-            [(part.copy(), abs(part)) for part in step.by_source(step.dense(step.weights))]
-            if isinstance(step, Fused)
-            else []
-            for step in steps
-        ]
+        self.chunk = GROUP_POINTS if together else max(1, CACHE_FLOATS // max(s.size for s in steps) ** 2)
+        free = [np.zeros(size) for size in (n_inputs, *(step.size for step in steps))]
+        self._linear: dict[int, tuple[Stage, list[tuple[Array, Array]], float]] = {}
+        for value, step in enumerate(steps, 1):
+            if isinstance(step, Fused):
+                unclipped = Fused(step.block, is_rectified=False)
+                if together and step.is_dense:
+                    stage = dense_stage(value, unclipped, free[value])
+                else:
+                    stage = sparse_stage({value: unclipped}, self._spent, free, extended=not together)
+                matrices = [(part.copy(), abs(part)) for part in step.by_source(step.dense(step.weights))]
+                self._linear[value] = stage, matrices, step.counts.max(initial=0)
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
-        n_groups = 1 if self._together else len(points)
-        values, sizes = {0: points.T.copy()}, np.zeros(n_groups)
-        largest = _most(abs(values[0]), n_groups)
-        errors = {0: _Error(np.zeros((*largest.shape, 0)), 0 * largest, 0 * largest, largest)}
-        sizes += largest.sum(axis=0)
-        for value, (step, matrices) in enumerate(zip(self._steps, self._matrices, strict=True), 1):
-            if isinstance(step, Fused) and step.sources:
-                rounding, floor, bias = UNIT * (step.lefts[-1] + 3), step.floor, step.bias
-                result, tangents, slack = _linear(step.sources, matrices, rounding, values, errors)
-            elif isinstance(step, Fused):
-                rounding, floor, bias = UNIT, step.floor, step.bias
-                result, slack = np.zeros((step.size, len(points))), np.zeros((step.size, n_groups))
-                tangents = np.zeros((*slack.shape, 0))
+        values = {0: points.copy() if self._together else np.stack([points, 0 * points])}
+        low, high = self._clipped(values[0], -np.inf)
+        errors = {
+            0: _Error(
+                np.zeros((*low.shape, 0)), np.zeros(low.shape), np.zeros(low.shape), np.maximum(-low, high)
+            )
+        }
+        sizes = errors[0].largest.sum(axis=0)
+        for value, step in enumerate(self._steps, 1):
+            if isinstance(step, Fused):
+                floor, (tangents, slack) = step.floor, self._affine(value, step, values, errors, len(points))
             else:
-                rounding, floor, bias = 0.0, -np.inf, np.zeros(step.size)
-                result, own = (
-                    array.T.copy() for array in step.map(*(values[s].T.copy() for s in step.sources))
-                )
-                tangents, slack = np.zeros((step.size, n_groups, 0)), _most(own, n_groups)
-                for source, slopes in zip(step.sources, step.map.pulled(np.ones(step.size)), strict=True):
-                    slack += slopes @ (errors[source].lengths + errors[source].slack) if source else 0
-            values[value] = result
+                floor, (tangents, slack) = -np.inf, self._opaque(value, step, values, errors)
             errors[value] = error = _Error(tangents, np.empty_like(slack), slack, np.empty_like(slack))
-            is_doubtful = np.empty(slack.shape, bool)
-            share = _rectify(result, bias, floor, rounding, error, is_doubtful, sizes)
+            is_doubtful, share = _rectify(*self._clipped(values[value], floor), floor, error, sizes)
             for source in self._spent[value - 1]:
                 del values[source], errors[source]
             doubt = np.zeros(0)
-            if n_groups > 1:
+            if not self._together:
                 slack += error.lengths * is_doubtful
             elif tangents.size and is_doubtful.any():
                 # The slacks |t . xi| / 2 lie in a ball, which is far smaller than their box.
                 doubt = is_doubtful[:, 0] * spectral_norm(tangents[is_doubtful])
-            # Each renewal widens the ellipsoid by about the slack's share. But it lengthens xi if other values live on.
-            if len(doubt) or share > (1 / len(self._steps) if errors.keys() <= {0, value} else 1):
+            # A renewal widens the ellipsoid by about the slack's share, and lengthens xi if other values live on.
+            if len(doubt) or share > (GROWTH / len(self._steps) if errors.keys() <= {0, value} else 1):
                 _renew(errors, doubt)
-        last = errors[len(self._steps)]
-        bound = np.where(sizes < CEILING, SAFETY * (last.lengths + last.slack).max(axis=0), np.inf)
-        return values[len(self._steps)].T, np.broadcast_to(bound, len(points))
+        outputs, (_, lengths, slack, largest) = values[value], errors[value]
+        bound = np.where(sizes < CEILING, SAFETY * (lengths + slack + UNIT * largest).max(axis=0), np.inf)
+        return outputs if self._together else outputs[0], np.broadcast_to(bound, len(points))
+
+    def _affine(
+        self, value: int, step: Fused, values: Values, errors: Errors, n_points: int
+    ) -> tuple[Array, Array]:
+        """Compute the arguments of the step's units, and return their t and their slack."""
+        stage, matrices, count = self._linear[value]
+        stage(values, np.zeros(n_points))
+        rounding = UNIT * (count + 3)
+        of_values = rounding if self._together else (2 * (count + 4) * UNIT) ** 2
+        n_groups = 1 if self._together else n_points
+        total = np.zeros((step.size, n_groups, 0))
+        slack = (of_values * abs(step.bias[:, None]) + FLOOR).repeat(n_groups, axis=1)
+        for source, (weights, sizes) in zip(step.sources, matrices, strict=True):
+            tangents, lengths, rest, largest = errors[source]
+            slack += sizes @ (rest + rounding * lengths + of_values * largest)
+            if tangents.size and step.size:
+                image = (weights @ tangents.reshape(len(rest), -1)).reshape(step.size, n_groups, -1)
+                total = total + image if total.size else image
+        return total, slack
+
+    def _opaque(self, value: int, step: Opaque, values: Values, errors: Errors) -> tuple[Array, Array]:
+        """Likewise. The block sees only the first float of a pair, and all its error is slack."""
+        outputs, own = step.map(*(values[s] if self._together else values[s][0] for s in step.sources))
+        values[value] = outputs if self._together else np.stack([outputs, 0 * outputs])
+        slack = (own.max(axis=0, keepdims=True) if self._together else own).T.copy() + FLOOR
+        for source, slopes in zip(step.sources, step.map.pulled(np.ones(step.size)), strict=True):
+            _, lengths, rest, largest = errors[source]
+            slack += slopes @ (lengths + rest + UNIT * largest) if source else 0
+        return np.zeros((*slack.shape, 0)), slack
+
+    def _clipped(self, values: Array, floor: float) -> tuple[Array, Array]:
+        """Clip in place, and return the least and the greatest value that each unit had in each group."""
+        if self._together:
+            return _clip_rows(values, floor)
+        ends = values[0].T.copy()
+        values *= values[0] >= floor
+        return ends, ends
 
 
 def is_affordable(steps: Sequence[Step]) -> bool:
@@ -195,78 +232,50 @@ def is_affordable(steps: Sequence[Step]) -> bool:
     return work <= EXACT_COST * sum(len(step.weights) + step.size for step in fused)
 
 
-def _most(array: Array, n_groups: int) -> Array:
-    return np.asarray(array.max(axis=1, keepdims=True) if n_groups == 1 else array)
-
-
-def _linear(
-    sources: Sequence[int],
-    matrices: list[tuple[Array, Array]],
-    rounding: float,
-    values: dict[int, Array],
-    errors: dict[int, _Error],
-) -> list[Array]:
-    """The values, t and the slack, through the weights of a step."""
-    totals: list[Array] = []
-    for source, (weights, sizes) in zip(sources, matrices, strict=True):
-        tangents, lengths, slack, largest = errors[source]
-        _, n_groups, n_terms = tangents.shape
-        terms = [
-            weights @ values[source],
-            (weights @ tangents.reshape(len(slack), n_groups * n_terms)).reshape(
-                len(weights), n_groups, n_terms
-            ),
-            sizes @ (slack + rounding * (largest + lengths)),
-        ]
-        # An empty t stands for 0.
-        totals = [
-            a + b if a.size and b.size else a if a.size else b for a, b in zip(totals, terms, strict=False)
-        ] or terms
-    return totals
+@compiled()
+def _clip_rows(values: Array, floor: float) -> tuple[Array, Array]:
+    low, high = values[0].copy(), values[0].copy()
+    for point in range(len(values)):
+        for unit in range(values.shape[1]):
+            value = values[point, unit]
+            low[unit] = value if value < low[unit] else low[unit]
+            high[unit] = value if value > high[unit] else high[unit]
+            values[point, unit] = floor if value < floor else value
+    return low.reshape(len(low), 1), high.reshape(len(low), 1)
 
 
 @compiled("contract", "reassoc")
-def _rectify(
-    values: Array, bias: Array, floor: float, rounding: float, error: _Error, is_doubtful: Array, sizes: Array
-) -> float:
-    """Add the bias and clip, in place, and complete the error but for the slack that doubt adds.
+def _rectify(low: Array, high: Array, floor: float, error: _Error, sizes: Array) -> tuple[Array, float]:
+    """Take an error through the clipping at `floor`, but for the slack that doubt adds.
 
-    Returns the slack's mean share of the error, as an ellipsoid. `sizes` grows by every size, to show any overflow.
+    Returns the units in doubt, and the slack's mean share of the error. `sizes` grows by every size, so that it
+    shows any overflow.
     """
     tangents, lengths, slack, largest = error
     n_units, n_groups = slack.shape
-    count, totals = values.shape[1] // n_groups, np.zeros((2, n_groups))
+    is_doubtful, totals, share = np.empty(slack.shape, np.bool_), np.zeros((2, n_groups)), 0.0
     for unit in range(n_units):
-        row, shift = values[unit], bias[unit]
         for group in range(n_groups):
-            square = 0.0
+            square, least, most = 0.0, low[unit, group], high[unit, group]
             for k in range(tangents.shape[2]):
                 square += tangents[unit, group, k] ** 2
-            length, rest = np.sqrt(square) + FLOOR, slack[unit, group] + rounding * abs(shift) + FLOOR
-            radius, n_on, n_off, top, size = SAFETY * (length + rest), 0, 0, 0, 0.0
-            members = row[group * count : (group + 1) * count]
-            for p in range(count):
-                value = members[p] + shift
-                n_on += value > floor + radius
-                n_off += value < floor - radius
-                size += abs(value)
-                members[p] = floor if value < floor else value
-            # Without the sign, floats order as their bit patterns do, and an integer maximum vectorises.
-            for p in range(count):
-                top = max(top, np.float64(members[p]).view(np.int64) & 0x7FFF_FFFF_FFFF_FFFF)
-            slope = 1.0 if n_on == count else 0.0 if n_off == count else 0.5
+            length = np.sqrt(square) + FLOOR
+            radius = SAFETY * (length + slack[unit, group])
+            slope = 1.0 if least > floor + radius else 0.0 if most < floor - radius else 0.5
             for k in range(tangents.shape[2] if slope < 1 else 0):
                 tangents[unit, group, k] *= slope
-            lengths[unit, group], slack[unit, group] = slope * length, rest if slope else 0.0
-            largest[unit, group], is_doubtful[unit, group] = np.int64(top).view(np.float64), slope == 0.5
-            sizes[group] += size + radius
+            lengths[unit, group], slack[unit, group] = slope * length, slack[unit, group] if slope else 0.0
+            largest[unit, group], is_doubtful[unit, group] = max(most, -max(least, floor)), slope == 0.5
+            sizes[group] += abs(least) + abs(most) + radius
             totals[0, group] += slack[unit, group]
             totals[1, group] += lengths[unit, group]
-    shares = np.sqrt(n_units) * totals[0] / (totals[1] + FLOOR)
-    return float(np.where(shares < 2, shares, 2.0).mean())
+    for group in range(n_groups):
+        ratio = np.sqrt(n_units) * totals[0, group] / (totals[1, group] + FLOOR)
+        share += ratio if ratio < 2 else 2.0
+    return is_doubtful, share / n_groups
 
 
-def _renew(errors: dict[int, _Error], doubt: Array) -> None:
+def _renew(errors: Errors, doubt: Array) -> None:
     """Enclose the errors of all live values in one ellipsoid. `doubt` has the semi-axes of one more, in the last."""
     live = {value: error for value, error in errors.items() if value}
     slack = np.concatenate([error.slack for error in live.values()])

@@ -39,7 +39,7 @@ class Layout:
     """Steps, by the number of their value, as a run. A slot is used again once its value is spent."""
 
     def __init__(
-        self, steps: Mapping[int, Fused], spent: Sequence[Sequence[int]], sizes: Sequence[int]
+        self, steps: Mapping[int, Fused], spent: Sequence[Sequence[int]], sizes: Mapping[int, int]
     ) -> None:
         self.reads = sorted({source for step in steps.values() for source in step.sources} - steps.keys())
         lefts = list(accumulate((sizes[source] for source in self.reads), initial=0))
@@ -80,7 +80,7 @@ class Layout:
 def sparse_stage(
     steps: Mapping[int, Fused], spent: Sequence[Sequence[int]], charges: Sequence[Array], extended: bool
 ) -> Stage:
-    layout = Layout(steps, spent, list(map(len, charges)))
+    layout = Layout(steps, spent, {s: len(charges[s]) for step in steps.values() for s in step.sources})
     run, prices = layout.run, np.concatenate([charges[value] for value in steps])
     ends = list(pairwise(accumulate((steps[value].size for value in layout.writes), initial=0)))
     block = min(BLOCK_POINTS, max(1, BLOCK_FLOATS // run.n_slots // 32) * 32)
@@ -102,7 +102,7 @@ def sparse_stage(
     return apply
 
 
-def dense_stage(value: int, step: Fused, _: Sensitivity, charges: Array) -> Stage:
+def dense_stage(value: int, step: Fused, charges: Array) -> Stage:
     transposed = step.dense(step.weights).T.copy()
 
     def apply(values: Values, bound: Array) -> None:

@@ -32,7 +32,11 @@ def assert_faithful(net, X):
     """Every float pass keeps within its own bounds, and `evaluate` within its promise."""
     X, compiled = np.array(X, float), compile_net(net)
     exact = [net.rounded(600).exact_outputs([Fraction(value) for value in x]) for x in X]
-    passes = [compiled.plain, compiled.extended, *(Patterned(compiled.steps, flag) for flag in (True, False))]
+    passes = [
+        compiled.plain,
+        compiled.extended,
+        *(Patterned(net.n_inputs, compiled.steps, flag) for flag in (True, False)),
+    ]
     if all(isinstance(step, Fused) for step in compiled.steps):
         passes.append(Traced(net.n_inputs, compiled.steps))
     for forward in passes:
@@ -215,10 +219,13 @@ def test_deep_nets_need_no_exact_arithmetic(width, gain, bias, monkeypatch):
     assert_faithful(net, X[:2])
 
 
-def test_a_deep_residual_net_needs_no_exact_arithmetic(monkeypatch):
+@pytest.mark.parametrize("scale", [0.2, 1])
+def test_a_deep_residual_net_needs_no_exact_arithmetic(scale, monkeypatch):
     random = np.random.default_rng(0)
-    net, X = residual(100, 12, 0.2, random), random.normal(size=(20, 3))
-    assert bounds_without_exact_arithmetic(net, X, monkeypatch).max() < 1e-9
+    net, X = residual(100, 12, scale, random), random.normal(size=(20, 3))
+    assert (
+        bounds_without_exact_arithmetic(net, X, monkeypatch) < 1e-9 * abs(net.evaluate(X)).max(axis=1)
+    ).all()
     assert_faithful(net, X[:2])
 
 

@@ -49,7 +49,8 @@ class Root(Block):
         return Root(place(self.source), self.squares, self.bias)
 
     def exact(self, values: Sequence[Exact], bits: int) -> Exact:
-        lows, highs = zip(*(root_ends(square, bits) for square in self.squares), strict=True)
+        pairs = [root_ends(square, bits) for square in self.squares]
+        lows, highs = ([pair[side] for pair in pairs] for side in (0, 1))
         (ends, scale, _), (x, denominator, radii) = Exact.of([lows, highs]), values[self.source]
         factor, doubt = ends[:, :1], ends[:, 1:] - ends[:, :1]
         radii = doubt * abs(x) + (0 if radii is None else (abs(factor) + doubt) * radii)
