@@ -357,3 +357,18 @@ def test_inputs_that_floats_cannot_hold_keep_their_meaning():
 def test_bad_input_names_its_cause(X, options, error, message):
     with pytest.raises(error, match=message):
         ABS.evaluate(X, **options)
+
+
+def test_errors_add_up_over_every_reader():
+    """Each block reads the one before twice, which doubles its error."""
+    one, nothing = ExactArray.identity(1), ExactArray.zeros(1)
+    third = Affine(((0, ExactArray((1, 1), [Q(1, 3)])),), ExactArray([1], [-1 / 3]))
+    doublings = [Affine(((value, one), (value, one)), nothing) for value in range(1, 41)]
+    assert_faithful(en.Net(1, (third, *doublings)), [[1], [1 + 2.0**-52]])
+
+
+@pytest.mark.parametrize("first", [Q(1, 3), Q(2**120 + 1, 2**120)])
+def test_an_error_that_passes_many_units_in_doubt_is_kept_whole(first):
+    """Floats, or pairs of them, lose the first unit's value and then see only zeros."""
+    lose = [([[first + 1]], [-1]), ([[1]], [-first + Q(1, 2**200)])]
+    assert_faithful(en.Net.from_layers([*lose, *[([[2]], [0])] * 200]), [[1]])
