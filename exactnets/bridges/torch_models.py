@@ -113,6 +113,11 @@ def _read(program: Any, sample: tuple[int, ...]) -> Net:
         if node.target is not operator.getitem and getattr(node.target, "namespace", "") != "aten":
             name = f"{getattr(node.target, 'namespace', node.target.__module__)}::{name}"
         where = f"{name} at {_place(node)}"
+        if name == "linalg_vector_norm":
+            raise ValueError(
+                f"unsupported operator {where}. If it normalizes weights, store them first, with remove_weight_norm "
+                "or parametrize.remove_parametrizations of torch.nn.utils"
+            )
         if name not in _OPERATORS:
             raise ValueError(
                 f"unsupported operator {where}. An exact net is made of affine maps, ReLU, LeakyReLU, abs, "
@@ -249,6 +254,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "neg": tensors.negate,
     "permute": lambda x, dims: x.holding(x.array.transpose(dims)),
     "relu": tensors.relu,
+    "rsqrt": lambda x: tensors.divide(constant(1), tensors.square_root(x)),
     "select": lambda x, dim, index: x.holding(np.take(x.array, index, dim)),
     "slice": lambda x, dim=0, start=None, end=None, step=1: x.holding(
         np.take(x.array, np.arange(x.shape[dim])[start:end:step], dim)

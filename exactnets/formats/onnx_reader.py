@@ -126,6 +126,10 @@ def _input_port(value: ValueInfoProto) -> Port:
         raise ValueError(
             f"the shape of the input {value.name!r} is open; fix every size but that of the batch"
         )
+    if any(side.HasField("dim_value") and not side.dim_value for side in kind.shape.dim):
+        raise ValueError(
+            f"the input {value.name!r} has an axis of size 0; give it a size, or a name if it is the batch"
+        )
     shape = tuple(max(1, side.dim_value) for side in kind.shape.dim)
     return Port(value.name, shape, _dtype(value), next(iter(open_axes), None))
 
@@ -213,7 +217,7 @@ class _Interpreter:
         schema, newest = defs.get_schema(node.op_type, version, domain), onnx_operators.NEWEST_SETS[domain]
         if schema.since_version > newest:
             raise ValueError(f"it changed in operator set {schema.since_version}; export with set {newest}")
-        known = schema.attributes
+        known: dict[str, Any] = schema.attributes
         for attribute in node.attribute:
             if attribute.name not in known or attribute.type != known[attribute.name].type.value:
                 raise ValueError(f"operator set {version} gives it no such attribute {attribute.name!r:.80}")
