@@ -4,7 +4,8 @@ Splitting the ReLUs of d such parts together takes exponentially many cases. The
 part at a time by walking its cells, often settle the matter at once.
 """
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from flint import fmpq
@@ -14,6 +15,7 @@ from exactnets.checker.logic import Atoms, Formula, Poly, combine, degree, key, 
 from exactnets.checker.writing import reach
 from exactnets.core.graph import connected
 from exactnets.prover.algebra import atoms_of, polys_of
+from exactnets.runtime.budget import Tick
 
 MAX_VARIABLES, MAX_RELUS, MIN_PARTS = 3, 24, 3
 
@@ -24,7 +26,7 @@ class Part:
         self.variables = {atom for atom in inside if atoms.kinds[atom] != "relu"}
         self._ranges: dict[tuple[Formula, ...], list[Formula]] = {}
 
-    def bounds(self, facts: list[Formula], tick: Callable[[], None]) -> list[Formula]:
+    def bounds(self, facts: list[Formula], tick: Tick) -> list[Formula]:
         """The sharp lower and upper bounds, where finite, given linear facts about the part's variables."""
         if tuple(facts) not in self._ranges:
             walk = Walk(self.atoms, facts, tick, targets=[self.poly])
@@ -65,6 +67,23 @@ def separable_parts(atoms: Atoms, polys: Iterable[Poly]) -> list[Part]:
                 if linear and len(part.variables) <= MAX_VARIABLES and 0 < relus <= MAX_RELUS:
                     parts.setdefault(frozenset([key(piece), key(negative(piece))]), part)
     return list(parts.values())
+
+
+def ranges(
+    parts: Iterable[Part], facts: Iterable[Formula], tick: Tick
+) -> list[tuple[Formula, list[Formula]]]:
+    """The bounds of the parts, each with the facts behind it."""
+    about = defaultdict(list)
+    for fact in facts:
+        tick(1)
+        if len(fact.poly) <= MAX_VARIABLES + 1 and degree(fact.poly) == 1:
+            about[max(fact.poly)[0]].append(fact)
+    found = []
+    for part in parts:
+        near = [fact for atom in sorted(part.variables) for fact in about[atom]]
+        own = [fact for fact in near if atoms_of([fact.poly]) <= part.variables]
+        found += [(bound, own) for bound in part.bounds(own, tick)]
+    return found
 
 
 def lone_variables(atoms: Atoms, facts: Iterable[Formula]) -> list[tuple[Part, Formula]]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from flint import fmpq
 
-from exactnets.checker.logic import Formula, Poly, has_sign, key
+from exactnets.checker.logic import Formula, Poly, has_sign, is_constant, key
 from exactnets.core.algebraic import to_fraction
 from exactnets.prover.steps import Terms
 from exactnets.runtime.budget import Tick
@@ -35,7 +35,7 @@ class Simplex:
         self._values: list[Pair] = []
         self._bounds: dict[int, list[Bound | None]] = {1: [], -1: []}
         self._trail: list[tuple[int, int, Bound | None]] = []
-        self._parsed: dict[Formula, tuple[int, Any]] = {}
+        self._parsed: dict[Formula, tuple[int, list[tuple[int, Bound]]]] = {}
         self._suspects: set[int] = set()
 
     def mark(self) -> int:
@@ -47,41 +47,55 @@ class Simplex:
             self._bounds[side][variable] = bound
             self._drop_if_idle(variable)
 
+    def variable(self, fact: Formula) -> int | None:
+        """What the fact bounds, unless it is about constants. Facts that differ by scale and shift share it."""
+        return self._parse(fact)[0]
+
+    def denial(self, fact: Formula) -> Terms | None:
+        """A contradiction between a >=, > or == fact and one bound that is assumed."""
+        variable, walls = self._parse(fact)
+        if variable is None:
+            return None if has_sign(fact.word, fact.poly.get((), ZERO)) else [(ONE, [fact])]
+        for side, (value, _, factor) in walls:
+            if (opposite := self._bounds[-side][variable]) and _beyond(side, value, opposite[0]):
+                return [(factor, [fact]), (opposite[2], [opposite[1]])]
+        return None
+
     def add(self, fact: Formula) -> Terms | None:
         """Assume a >=, > or == fact. Returns a contradiction if a glance shows one."""
-        constant = fact.poly.get((), ZERO)
-        if len(fact.poly) == (() in fact.poly):
-            return None if has_sign(fact.word, constant) else [(ONE, [fact])]
-        if fact not in self._parsed:
-            self._parsed[fact] = self._variable(fact.poly)
-        variable, lead = self._parsed[fact]
+        variable, walls = self._parse(fact)
+        if (conflict := self.denial(fact)) or variable is None:
+            return conflict
         if variable in self._dropped:
             self._enter(variable)
-        # Side 1 is a lower bound, side -1 an upper one.
-        for side in (1, -1) if fact.word == "==" else (1 if lead > 0 else -1,):
-            value = (-constant / lead, fmpq(side) if fact.word == ">" else ZERO)
-            present, opposite = self._bounds[side][variable], self._bounds[-side][variable]
-            if opposite and _beyond(side, value, opposite[0]):
-                return [(side / lead, [fact]), (opposite[2], [opposite[1]])]
-            if not present or _beyond(side, value, present[0]):
+        for side, bound in walls:
+            present = self._bounds[side][variable]
+            if not present or _beyond(side, bound[0], present[0]):
                 self._trail.append((side, variable, present))
-                self._bounds[side][variable] = (value, fact, side / lead)
+                self._bounds[side][variable] = bound
                 if variable in self._rows:
                     self._suspects.add(variable)
-                elif _beyond(side, value, self._values[variable]):
-                    self._move(variable, value)
+                elif _beyond(side, bound[0], self._values[variable]):
+                    self._move(variable, bound[0])
         return None
+
+    def facts(self) -> list[Formula]:
+        """Those that no other makes needless at a glance."""
+        walls = zip(self._bounds[1], self._bounds[-1], strict=True)
+        return list({bound[1]: None for pair in walls for bound in pair if bound})
 
     def solve(self) -> Terms | None:
         """A contradiction among the facts, or None if the present values satisfy them."""
         pivots = 0
         while self._suspects:
-            self.tick(3)
-            basic = min(self._suspects)
-            side, bound = self._violation(basic)
-            if bound is None:
+            self.tick(len(self._suspects))
+            for basic in sorted(self._suspects):
+                side, bound = self._violation(basic)
+                if bound:
+                    break
                 self._suspects.discard(basic)
-                continue
+            if not bound:
+                break
             free, blocking = [], [(bound[2], [bound[1]])]
             for variable, weight in self._rows[basic].items():
                 wall = self._bounds[-side if weight > 0 else side][variable]
@@ -142,8 +156,14 @@ class Simplex:
     def satisfies(self, formula: Formula) -> bool:
         if not formula.is_sign:
             return (all if formula.word == "and" else any)(map(self.satisfies, formula.parts))
-        a, b = self.value(formula.poly)
-        return has_sign(formula.word, a or b)
+        variable, walls = self._parsed.get(formula, (None, []))
+        if variable is None or variable in self._dropped:
+            a, b = self.value(formula.poly)
+            return has_sign(formula.word, a or b)
+        side, (wall, _, _) = walls[0]
+        if len(walls) == 1:
+            return not _beyond(side, wall, self._values[variable])
+        return (self._values[variable] == wall) == (formula.word == "==")
 
     def model(self) -> dict[int, Any]:
         """The present values of the atoms, with a power of two for delta that keeps every bound."""
@@ -171,6 +191,18 @@ class Simplex:
             for bounds in self._bounds.values():
                 bounds.append(None)
         return self._names[name]
+
+    def _parse(self, fact: Formula) -> tuple[int | None, list[tuple[int, Bound]]]:
+        """Side 1 is a lower bound, side -1 an upper one."""
+        if is_constant(fact.poly):
+            return None, []
+        if fact not in self._parsed:
+            variable, lead = self._variable(fact.poly)
+            end, is_strict = -fact.poly.get((), ZERO) / lead, fact.word == ">"
+            sides = (1, -1) if fact.word in ("==", "!=") else (1 if lead > 0 else -1,)
+            walls = [(side, ((end, fmpq(side * is_strict)), fact, side / lead)) for side in sides]
+            self._parsed[fact] = variable, walls
+        return self._parsed[fact]
 
     def _variable(self, poly: Poly) -> tuple[int, Any]:
         """The variable v and the number c with poly = c v + a constant."""
@@ -220,10 +252,11 @@ class Simplex:
 
     def _move(self, variable: int, target: Pair) -> None:
         da, db = target[0] - self._values[variable][0], target[1] - self._values[variable][1]
-        self._values[variable] = target
+        self._values[variable], moves, shifts = target, bool(da), bool(db)
+        self.tick(2 + len(self._columns[variable]))
         for basic in self._columns[variable]:
             weight, (a, b) = self._rows[basic][variable], self._values[basic]
-            self._values[basic] = a + weight * da, b + weight * db
+            self._values[basic] = a + weight * da if moves else a, b + weight * db if shifts else b
         self._suspects |= self._columns[variable]
 
     def _pivot(self, basic: int, entering: int) -> None:
@@ -232,9 +265,10 @@ class Simplex:
             self._columns[variable].discard(basic)
         inverse = 1 / row.pop(entering)
         solved = {variable: -weight * inverse for variable, weight in row.items()} | {basic: inverse}
-        work = 2 + len(solved) * (1 + inverse.height_bits() / 64)
+        self.tick(
+            (1 + len(self._columns[entering])) * (1 + len(solved) * (0.4 + inverse.height_bits() / 128))
+        )
         for other in self._columns.pop(entering):
-            self.tick(work)
             self._add_to_row(other, self._rows[other].pop(entering), solved)
         self._rows[entering] = solved
         for variable in solved:

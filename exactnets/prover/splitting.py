@@ -1,38 +1,40 @@
-"""Case splitting in any dimension, guided by exact linear programming.
+"""Case splitting in any dimension, guided by exact linear programming, and learning from each conflict.
 
-The solution of the linear facts shows which "or" to split. A split whose new facts a branch's proof
-does not use is dropped, and its other branches with it.
+The solution of the linear facts shows which "or" to decide. Once it satisfies them all, whole numbers and
+products get their turn. What they refute is learnt like any other conflict.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Generator, Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cache
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
-from exactnets.checker.logic import Atoms, Formula, Poly, degree, negative
+from exactnets.checker.logic import Atoms, Formula, Poly, degree, negative, subtract
 from exactnets.checker.writing import reach
 from exactnets.prover.algebra import atoms_of, polys_of
 from exactnets.prover.cell_search import PAST_REACH, Offer, by_plain_cells
-from exactnets.prover.local_bounds import MAX_VARIABLES, Part, lone_variables, separable_parts
+from exactnets.prover.clauses import Clause
+from exactnets.prover.integers import split_beside, split_between
+from exactnets.prover.learning import Learner
+from exactnets.prover.local_bounds import lone_variables, ranges, separable_parts
 from exactnets.prover.nonlinear import Conjunction
 from exactnets.prover.outcomes import GaveUp, Why
-from exactnets.prover.simplex import Simplex
-from exactnets.prover.steps import Proof, combination, node, then
-from exactnets.runtime.budget import STEP, Tick
+from exactnets.prover.steps import Proof, node, then
+from exactnets.runtime.budget import Tick
 
-Task = Generator[Any, Proof | None, Proof | None]
-"""Yields the tasks that it waits for, so that deep proofs need no deep recursion."""
-
-MAX_OPEN_LEAVES = 4
+MAX_OPEN_LEAVES, MAX_WHOLE_SPLITS = 4, 200
 _NO_CONTRADICTION = GaveUp(
     Why.OPEN, "what is known of the claim's terms does not imply it; pass a lemma about them with using="
 )
 
 
-class _GiveUp(Exception):
-    pass
+class _Choice(NamedTuple):
+    """Where the guard holds, so must one of the cases."""
+
+    guard: int | None
+    cases: Sequence[int]
+    atom: int | None = None
+    """The atom that it defines."""
 
 
 def by_splitting(
@@ -41,165 +43,176 @@ def by_splitting(
     """A proof that the facts cannot all hold, without looking inside the sealed atoms."""
     opened = sorted(atom for atom in reach(atoms, polys_of(facts), sealed) if atom not in sealed)
     meanings = {atom: atoms.meaning(atom) for atom in opened}
-    search = _Search(atoms, offer, tick)
-    search.definitions = {fact: atom for atom, meaning in meanings.items() for fact in meaning}
-    sums = [*polys_of(facts), *(atoms.arguments[atom] for atom in opened)]
-    search.parts = separable_parts(atoms, [poly for poly in sums if atoms_of([poly]).isdisjoint(sealed)])
-    hulls = [
-        (bound, [fact]) for part, fact in lone_variables(atoms, facts) for bound in part.bounds([fact], tick)
-    ]
-    tasks, result = [search.bound(hulls, [*facts, *search.definitions])], None
-    with suppress(_GiveUp):
-        while tasks:
-            try:
-                tasks.append(tasks[-1].send(result))
-                result = None
-            except StopIteration as finished:
-                tasks.pop()
-                result = finished.value
-    if tasks or result is None:
-        return search.stuck
-    for atom in reversed(opened):
-        result = then(["unfold", atom], meanings[atom], result)
+    result = _Search(atoms, facts, meanings, sealed, offer, tick).run()
+    if isinstance(result, Proof):
+        for atom in reversed(opened):
+            result = then(["unfold", atom], meanings[atom], result)
     return result
 
 
 class _Search:
-    def __init__(self, atoms: Atoms, offer: Offer, tick: Tick) -> None:
+    def __init__(
+        self,
+        atoms: Atoms,
+        facts: Sequence[Formula],
+        meanings: dict[int, list[Formula]],
+        sealed: Collection[int],
+        offer: Offer,
+        tick: Tick,
+    ) -> None:
         self.atoms, self.offer, self.tick = atoms, offer, tick
-        self.definitions: dict[Formula, int] = {}
-        self.parts: list[Part] = []
-        self.simplex = Simplex(tick)
-        self.signs: list[Formula] = []
-        self.choices: list[Formula] = []
-        self.decided: Counter[Formula] = Counter()
-        self.present: dict[Hashable, list[Formula]] = defaultdict(list)
-        self.open_leaves, self.stuck = 0, _NO_CONTRADICTION
-        self.key = cache(Formula.key)
-        self.opposite = cache(lambda formula: formula.negated().key())
-        self.disjuncts = cache(Formula.disjuncts)
+        self.learner = learner = Learner(
+            [*facts, *(f for meaning in meanings.values() for f in meaning)], tick
+        )
+        self.simplex, self.formulas = learner.simplex, learner.literals.formulas
+        self.stuck: list[GaveUp] = []
+        self.whole_splits = 0
+        self.is_curved = any(degree(formula.poly) > 1 for formula in self.formulas)
+        self.choices: dict[int, _Choice] = {}
+        self.splits: list[_Choice] = []
+        self.parted: set[int] = set()
+        for fact in facts:
+            self._note(learner.literal(fact))
+        for atom, meaning in meanings.items():
+            for fact in meaning:
+                self._note(learner.literal(fact), atom)
+        self.equalities = [
+            even for even in range(0, len(self.formulas), 2) if self.formulas[even].word == "=="
+        ]
+        for formula in self.formulas[::2] if atoms.integers else ():
+            if poly := split_beside(atoms, formula):
+                self._split_whole(poly)
+        sums = [*polys_of(facts), *(atoms.arguments[atom] for atom in meanings)]
+        self.parts = separable_parts(atoms, [poly for poly in sums if atoms_of([poly]).isdisjoint(sealed)])
+        self.bounded: set[Formula] = set()
+        for part, fact in lone_variables(atoms, facts):
+            self._add_bounds([(bound, [fact]) for bound in part.bounds([fact], tick)])
 
-    def close(self, new: Sequence[Formula]) -> Task:
-        """Assume more facts, look for a contradiction, and forget them again."""
-        self.tick(STEP * (2 + len(new)) + 5 * len(self.choices))
-        mark, signs, choices = self.simplex.mark(), len(self.signs), len(self.choices)
-        proof, added = None, []
-        for fact in new:
-            if rivals := self.present.get(self.opposite(fact)):
-                proof = node(["clash", fact, rivals[0]])
-                break
-            self.present[self.key(fact)].append(fact)
-            added.append(fact)
-            if fact.word in ("or", "!="):
-                self.choices.append(fact)
-            elif conflict := self.simplex.add(fact):
-                proof = node(combination(conflict))
-                break
-            else:
-                self.signs.append(fact)
-        proof = proof or (yield self.decide())
-        for fact in added:
-            self.present[self.key(fact)].pop()
-        self.simplex.undo(mark)
-        del self.signs[signs:], self.choices[choices:]
-        return proof
+    def run(self) -> Proof | GaveUp:
+        while len(self.stuck) < MAX_OPEN_LEAVES and self.learner.settle():
+            for act in (self._bound_parts, self._mend, self._make_whole, self._commit, self._multiply):
+                if act():
+                    break
+        return self.stuck[0] if self.stuck else self.learner.proof()
 
-    def decide(self) -> Task:
-        choices = [choice for choice in self.choices if not self.decided[choice]]
-        logical = [choice for choice in choices if choice not in self.definitions]
-        for choice in logical:
-            if sum(not self.is_denied(part) for part in self.disjuncts(choice)) < 2 and not self.is_settled(
-                choice
-            ):
-                return (yield self.cases(choice))
-        if conflict := self.simplex.solve():
-            return node(combination(conflict))
-        # Bounds that hold everywhere are proved once, before any split.
-        if not any(self.decided.values()) and (bounds := self.new_bounds()):
-            return (yield self.bound(bounds))
-        if violated := [choice for choice in logical if not self.simplex.satisfies(choice)]:
-            return (yield self.cases(min(violated, key=lambda choice: len(choice.parts))))
-        bounds = self.new_bounds()
-        if not all(self.simplex.satisfies(bound) for bound, _ in bounds):
-            return (yield self.bound(bounds))
-        for choice in choices:
-            if choice in self.definitions and not self.simplex.satisfies(choice):
-                return (yield self.cases(choice))
+    def _note(self, literal: int, atom: int | None = None) -> None:
+        parts = self.learner.literals.parts[literal]
+        if self.formulas[literal].word == "or":
+            self.choices.setdefault(literal, _Choice(literal, parts, atom))
+        for part in parts:
+            self._note(part, atom)
 
-        # The linear view is satisfied. Commit to each remaining case, then reason about products.
-        self.offer(self.simplex.model())
-        if is_curved := any(degree(poly) > 1 for poly in polys_of([*self.signs, *choices])):
-            for choice in choices:
-                if not self.is_settled(choice):
-                    return (yield self.cases(choice))
-            conjunction = Conjunction(self.atoms, self.signs, self.offer, self.tick)
-            if proof := conjunction.refute():
-                return proof
-            if conjunction.split and self.is_new(conjunction.split):
-                poly = conjunction.split
-                sides = [Formula(">", negative(poly)), Formula(">=", poly)]
-                return (yield self.branch(["sign", poly], [[side] for side in sides]))
-        # No proof is possible now, but a few more branches may hold a counterexample.
-        if not self.open_leaves:
-            self.stuck = replace(PAST_REACH if is_curved else _NO_CONTRADICTION, state=self.simplex.model())
-        self.open_leaves += 1
-        if self.open_leaves >= MAX_OPEN_LEAVES:
-            raise _GiveUp
+    def _unsettled(self) -> list[_Choice]:
+        holds = self.learner.holds
+        self.tick(len(self.choices) + len(self.splits))
+        return [
+            choice
+            for choice in (*self.choices.values(), *self.splits)
+            if (choice.guard is None or holds[choice.guard]) and not any(map(holds.__getitem__, choice.cases))
+        ]
+
+    def _fitting(self, choice: _Choice) -> int | None:
+        """A case that may hold, and that the solution satisfies."""
+        for case in choice.cases:
+            if not self.learner.holds[case ^ 1] and self.simplex.satisfies(self.formulas[case]):
+                return case
         return None
 
-    def is_denied(self, formula: Formula) -> bool:
-        return bool(self.present.get(self.opposite(formula)))
+    def _mend(self) -> bool:
+        """Decide a choice that the solution violates."""
+        learner, activity = self.learner, self.learner.activity
+        for even in self.equalities:
+            if (
+                learner.holds[even ^ 1]
+                and even not in self.parted
+                and self.simplex.satisfies(self.formulas[even])
+            ):
+                self._part(even)
+                return True
 
-    def is_settled(self, choice: Formula) -> bool:
-        return any(self.present.get(self.key(part)) for part in self.disjuncts(choice))
+        def urgency(choice: _Choice) -> tuple[bool, float]:
+            return choice.atom is not None, -max(activity[case >> 1] for case in choice.cases)
 
-    def is_new(self, poly: Poly) -> bool:
-        side = Formula(">=", poly)
-        return not self.present.get(side.key()) and not self.is_denied(side)
+        for choice in sorted(self._unsettled(), key=urgency):
+            self.tick(2 + 2 * len(choice.cases))
+            if self._fitting(choice) is None:
+                learner.decide(next(filter(learner.is_open, choice.cases)))
+                return True
+        return False
 
-    def cases(self, choice: Formula) -> Task:
-        self.decided[choice] += 1
-        proof = yield self.branch(["cases", choice], [part.conjuncts() for part in self.disjuncts(choice)])
-        self.decided[choice] -= 1
-        return proof
+    def _part(self, equality: int) -> None:
+        """A disequality is split into its two sides only once it matters."""
+        clause = self.learner.literals.some_case(equality ^ 1)
+        self.parted.add(equality)
+        self.learner.add(clause)
+        self.choices[equality ^ 1] = _Choice(equality ^ 1, clause.cases)
+        for case in clause.cases:
+            if poly := split_beside(self.atoms, self.formulas[case ^ 1]):
+                self._split_whole(poly)
 
-    def branch(self, step: list[Any], branches: Sequence[Sequence[Formula]]) -> Task:
-        proofs: dict[int, Any] = {}
-        # The branch that holds the present solution needs no pivots, and is the likeliest to make the split idle.
-        for index in sorted(
-            range(len(branches)), key=lambda i: not all(map(self.simplex.satisfies, branches[i]))
-        ):
-            proof = proofs[index] = yield self.close(branches[index])
-            if proof and proof.used.isdisjoint(branches[index]):
-                return proof
-        if not all(proofs.values()):
-            return None
-        return node(step, [(facts, proofs[index]) for index, facts in enumerate(branches)])
+    def _split_whole(self, poly: Poly) -> _Choice:
+        sides = [negative(poly), subtract(poly, self.atoms.one)]
+        cases = [self.learner.literal(Formula(">=", side)) for side in sides]
+        self.learner.add(
+            Clause(cases, partial(self.learner.literals.by_cases, ["integer", poly], cases), cases)
+        )
+        return _Choice(None, cases)
 
-    def new_bounds(self) -> list[tuple[Formula, list[Formula]]]:
-        """Bounds of separable parts that are not yet facts, each with the facts behind it."""
-        if not self.parts:
-            return []
-        about = defaultdict(list)
-        for fact in self.signs:
-            if 0 < len(fact.poly) <= MAX_VARIABLES + 1 and degree(fact.poly) == 1:
-                about[max(fact.poly)[0]].append(fact)
-        found = []
-        for part in self.parts:
-            near = [fact for atom in sorted(part.variables) for fact in about[atom]]
-            facts = [fact for fact in near if atoms_of([fact.poly]) <= part.variables]
-            bounds = [
-                bound for bound in part.bounds(facts, self.tick) if not self.present.get(self.key(bound))
-            ]
-            found += [(bound, facts) for bound in bounds]
-        return found
+    def _make_whole(self) -> bool:
+        if not self.atoms.integers or self.whole_splits >= MAX_WHOLE_SPLITS:
+            return False
+        poly = split_between(self.atoms, self.simplex, plainly=self.whole_splits % 4 == 3)
+        if poly is not None:
+            self.whole_splits += 1
+            choice = self._split_whole(poly)
+            # Towards 0 first, for small counterexamples.
+            self.splits.append(choice._replace(cases=choice.cases[:: -1 if poly.get((), 0) > 0 else 1]))
+        return poly is not None
 
-    def bound(self, bounds: list[tuple[Formula, list[Formula]]], others: Sequence[Formula] = ()) -> Task:
-        """Assume the bounds, and justify by their cells those that the proof uses."""
-        proof = yield self.close([*others, *(bound for bound, _ in bounds)])
+    def _bound_parts(self) -> bool:
+        """Bounds that hold everywhere are all learnt. Others are, if the solution violates one."""
+        bounds = ranges(self.parts, self.simplex.facts(), self.tick) if self.parts else []
+        bounds = [pair for pair in bounds if pair[0] not in self.bounded]
+        if self.learner.level and all(self.simplex.satisfies(bound) for bound, _ in bounds):
+            return False
+        self._add_bounds(bounds)
+        return bool(bounds)
+
+    def _add_bounds(self, bounds: list[tuple[Formula, list[Formula]]]) -> None:
         for bound, facts in bounds:
-            if proof and bound in proof.used:
-                beyond = bound.negated()
-                closed = by_plain_cells(self.atoms, [*facts, beyond])
-                proof = node(["sign", bound.poly], [([beyond], closed), ([bound], proof)])
-        return proof
+            self.bounded.add(bound)
+            denied = [*map(self.learner.literal, facts), self.learner.literal(bound) ^ 1]
+            refute = partial(by_plain_cells, self.atoms, [self.formulas[literal] for literal in denied])
+            self.learner.learn([literal ^ 1 for literal in denied], refute)
+
+    def _commit(self) -> bool:
+        """Take the cases that the solution satisfies."""
+        for choice in self._unsettled():
+            self.learner.decide(self._fitting(choice))
+            return True
+        for literal in self.learner.trail if self.is_curved else ():
+            if self.formulas[literal].word == "!=" and literal ^ 1 not in self.parted:
+                self._part(literal ^ 1)
+                return True
+        return False
+
+    def _multiply(self) -> bool:
+        learner, state = self.learner, self.simplex.model()
+        self.offer(state)
+        facts = [self.formulas[literal] for literal in learner.trail]
+        tight = set(self.simplex.facts())
+        facts = [fact for fact in facts if fact in tight or fact.word == "=="]
+        if is_curved := any(degree(fact.poly) > 1 for fact in facts):
+            conjunction = Conjunction(self.atoms, facts, self.offer, self.tick)
+            if proof := conjunction.refute():
+                learner.deny(proof)
+                return True
+            if conjunction.split and learner.is_open(
+                side := learner.literal(Formula(">=", conjunction.split))
+            ):
+                self.splits.append(_Choice(None, [side, side ^ 1]))
+                return True
+        # No proof is possible now, but a few more branches may hold a counterexample.
+        self.stuck.append(replace(PAST_REACH if is_curved else _NO_CONTRADICTION, state=state))
+        learner.add(Clause([literal ^ 1 for literal in learner.decisions()], lambda: node(["open"])))
+        return True

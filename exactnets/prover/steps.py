@@ -39,6 +39,15 @@ def combination(terms: Terms) -> list[Any]:
     return ["combine", [[multiplier, facts] for multiplier, facts in terms]]
 
 
+def either(formula: Formula) -> list[Any]:
+    """The step whose first branch denies the formula, and whose second has it."""
+
+    def spelt(part: Formula) -> list[Any]:
+        return [part.word, part.poly if part.is_sign else list(map(spelt, part.parts))]
+
+    return ["either", spelt(formula)]
+
+
 def listing(proof: Proof, facts: Sequence[Formula]) -> list[Any]:
     """The steps depth first, as the checker reads them."""
     steps: list[Any] = []
@@ -57,11 +66,11 @@ def listing(proof: Proof, facts: Sequence[Formula]) -> list[Any]:
     return steps
 
 
-def _formulas(data: Any) -> Iterable[Formula]:
-    if isinstance(data, Formula):
-        yield data
-    elif isinstance(data, list):
-        for entry in data:
+def _formulas(data: list[Any]) -> Iterable[Formula]:
+    for entry in data:
+        if isinstance(entry, Formula):
+            yield entry
+        elif isinstance(entry, list):
             yield from _formulas(entry)
 
 

@@ -7,7 +7,7 @@ import pytest
 import exactnets as en
 from exactnets.checker import Rejected, check, digest
 
-from .kit import add, cells, certificate, graph, layer, net, state, theorem
+from .kit import add, cells, certificate, graph, layer, net, start, state, theorem
 
 x, y = en.variables("x y")
 n, s = en.size("n"), en.sequence("s")
@@ -60,6 +60,37 @@ def test_sign(accept, reject):
     accept(theorem(state(x * x >= 0), [["sign", [["1", 0]]], square, square]))
     reject(OPEN, theorem(state(x * x > 0), [["sign", [["1", 0]]], square, square]))
     reject("points at nothing", theorem(state(x * x >= 0), [["sign", [["1", 9]]], square, square]))
+
+
+def test_either(accept, reject):
+    """From x > 1, that x > 0 or y > 0. Its first case then meets the negated claim, and so does its second."""
+    domain, some = given(x > 1), ["or", [[">", [["1", 0]]], [">", [["1", 1]]]]]
+    claim = state((x > 0) | (y > 0), domain)
+    steps = [["either", some], add(0, 3), ["cases", 3], ["clash", 1, 4], ["clash", 2, 4]]
+    accept(theorem(claim, steps))
+    reject(OPEN, theorem(claim, steps[:2]))
+    reject("do not clash", theorem(state((x > 0) | (y > 1), domain), steps))
+    reject(OPEN, theorem(state((x > 0) | (y > 0), given(x > -1)), steps[:2]))
+
+
+@pytest.mark.parametrize("word", [">=", ">", "==", "!="])
+def test_either_gives_each_branch_its_own_side(word):
+    refutation = start(theorem(state(x > 0), []))
+    (denied,), (formula,) = refutation.either(
+        ["and", [[word, [["1", 0]]], ["or", [[">", "1"], [">", "-1"]]]]]
+    )
+    assert [part.word for part in formula.parts] == [word, "or"]
+    assert denied.key() == formula.negated().key() != formula.key()
+
+
+@pytest.mark.parametrize("formula", [["and", []], ["or", []], [">", "0"], [">=", "0"]])
+def test_either_closes_no_branch_by_itself(reject, formula):
+    reject(OPEN, theorem(state(x > 0), [["either", formula], ["cases", 0]]))
+
+
+@pytest.mark.parametrize("formula", [["<", "1"], ["not", [">", "1"]], ["or", [["=>", "1"]]]])
+def test_either_knows_its_words(reject, formula):
+    reject("unknown word", theorem(state(x > 0), [["either", formula]]))
 
 
 def test_square(accept, reject):

@@ -100,6 +100,14 @@ class Refutation:
             for coefficient, *terms in listed
         )
 
+    def formula(self, data: Any) -> Formula:
+        """A sign with its polynomial, or a connective with its parts."""
+        word, operand = data
+        if word in ("and", "or"):
+            return join(word, map(self.formula, operand))
+        require(word in (">=", ">", "==", "!="), "a formula has an unknown word")
+        return Formula(word, self.poly(operand))
+
     def cases(self, fact: int, groups: list[list[int]] | None = None) -> Branches:
         """One part of an "or" holds. Parts may be kept together in groups, which must leave none out."""
         parts = pick(self.facts, fact).disjuncts()
@@ -112,6 +120,11 @@ class Refutation:
         """Any polynomial is negative or not."""
         poly = self.poly(data)
         return [[Formula(">", negative(poly))], [Formula(">=", poly)]]
+
+    def either(self, data: Any) -> Branches:
+        """Any formula fails or holds. So what the first branch refutes, the second knows."""
+        formula = self.formula(data)
+        return [[formula.negated()], [formula]]
 
     def square(self, data: Any) -> Branches:
         """A square is not negative."""
@@ -226,6 +239,7 @@ RULES: dict[str, Rule] = {
     for name in (
         "cases",
         "sign",
+        "either",
         "square",
         "unfold",
         "clash",

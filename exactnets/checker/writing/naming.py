@@ -62,7 +62,12 @@ def _renumbered(step: list[Any], term: Callable[[Any], Any]) -> list[Any]:
             data if isinstance(data, str) else [[weight, *map(term, monomial)] for weight, *monomial in data]
         )
 
+    def formula(word: str, operand: Any) -> list[Any]:
+        return [word, [formula(*part) for part in operand] if word in ("and", "or") else poly(operand)]
+
     match step:
+        case ["either", data]:
+            return ["either", formula(*data)]
         case ["sign" | "square" | "integer" as rule, data]:
             return [rule, poly(data)]
         case ["unfold" | "expand" | "equal" as rule, *cited]:
