@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactnets.checker import digest, write_ratio
-from exactnets.checker.logic import quote, render
+from exactnets.checker.logic import PLAIN, Notation, Page
 from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.expr import ONE, ZERO, Call, Constant, Output, Product, Reciprocal, Relu, Sum
@@ -17,7 +17,7 @@ from exactnets.core.sequences import At, Floor, Integer, Items, Length, Range
 from exactnets.core.smooth import Smooth
 from exactnets.core.tracing import Function
 
-_SHOWN = 2_000
+_SHOWN, _SHORT_CHAIN = 2_000, 8
 _PLAIN: dict[type, str] = {
     Relu: "relu",
     Product: "times",
@@ -47,13 +47,17 @@ class Encoder:
         """Add the function from these symbols to these nodes, and return its number."""
         order = graph.walk(outputs)
         uses = Counter([*outputs, *(child for node in order for child in node.children)])
-        # A long sum() is a chain of pairs; written as one node, it is read in linear time.
+        # A long sum() is a chain of pairs; written as one node, it is read in linear time. A short one keeps its shape.
+        heights: dict[Node, int] = {}
+        for node in order:
+            if isinstance(node, Sum) and uses[node] == 1:
+                heights[node] = 1 + max(heights.get(child, 0) for child in node.children)
         merged = {
             child
             for node in order
             if isinstance(node, Sum)
             for child in node.children
-            if isinstance(child, Sum) and uses[child] == 1
+            if heights.get(child, 0) > _SHORT_CHAIN
         }
         index = {symbol: position for position, symbol in enumerate(inputs)}
         nodes: list[Any] = []
@@ -92,7 +96,7 @@ class Encoder:
             self._by_identity[id(function)] = position, function
         return self._by_identity[id(function)][0]
 
-    def _node(self, node: Node, index: dict[Node, int], merged: set[Sum]) -> list[Any]:
+    def _node(self, node: Node, index: dict[Node, int], merged: set[Node]) -> list[Any]:
         if isinstance(node, Sum | Constant):
             return _sum(node, index, merged)
         operands = [index[child] for child in node.children]
@@ -114,7 +118,11 @@ class Encoder:
                 return ["call", self._function(node.callee), operands]
             case Smooth():
                 # For display alone: the checker knows no such node.
-                return [node.name if node.exponent is None else f"pow[{node.exponent}]", *operands]
+                return [
+                    node.name,
+                    *([] if node.exponent is None else [write_ratio(node.exponent)]),
+                    *operands,
+                ]
             case Every() | Tree() | Range():
                 return [_OVER_RUNS[type(node)], self._function(node.function), operands[0], operands[1:]]
             case ForAll():
@@ -126,7 +134,7 @@ class Encoder:
         return [_PLAIN[type(node)], *operands]
 
 
-def _sum(root: Node, index: dict[Node, int], merged: set[Sum]) -> list[Any]:
+def _sum(root: Node, index: dict[Node, int], merged: set[Node]) -> list[Any]:
     offset, weights, operands = ZERO, [], []
     stack: list[tuple[Fraction, Node]] = [(ONE, root)]
     while stack:
@@ -144,10 +152,18 @@ def _sum(root: Node, index: dict[Node, int], merged: set[Sum]) -> list[Any]:
     return ["sum", write_ratio(offset), weights, operands]
 
 
+def page_of(
+    roots: Sequence[Node], notation: Notation = PLAIN, symbols: Iterable[Node] = ()
+) -> tuple[Page, list[Any]]:
+    """The checker's print of some nodes, and the symbols that its variables stand for, after these."""
+    listed, encoder = list(dict.fromkeys([*symbols, *graph.symbols(roots)])), Encoder()
+    encoder.define(listed, roots)
+    variables = [[symbol.name, symbol.sort] for symbol in listed]
+    return Page({"variables": variables, "definitions": encoder.definitions}, notation), listed
+
+
 def show(node: Node) -> str:
     """A node as text, cut short if it is long."""
-    symbols, encoder = graph.symbols([node]), Encoder()
-    encoder.define(symbols, [node])
-    (text,), glossary = render(encoder.definitions, [quote(symbol.name) for symbol in symbols])
-    text = "\n  where ".join([text, *glossary])
+    page, _ = page_of([node])
+    text = "\n  where ".join([*page.texts, *page.glossary])
     return text if len(text) <= _SHOWN else f"{text[:_SHOWN]} ..."

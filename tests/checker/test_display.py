@@ -21,8 +21,8 @@ def test_brackets_follow_the_graph():
     claim = en.implies((x < 0) | ~(y == 1), x - (y - 1) <= -(x + y) * (-y))
     assert describe(state(claim, en.box().where(x * y > 0))).splitlines() == [
         "for all real x, y",
-        "with 0 < x*y",
-        "claim (x < 0 or not(y == 1)) implies x - y + 1 <= (-x - y)*(-y)",
+        "with x*y > 0",
+        "claim (x < 0 or y != 1) implies x - (y - 1) <= (x + y)*y",
     ]
 
 
@@ -32,7 +32,7 @@ def test_names_cannot_pass_for_formulas():
     assert describe(statement).splitlines()[0] == 'for all real "x\\nclaim 0 < 1"'
 
 
-@pytest.mark.parametrize("name", ["$8", "$f0", "$a0", "$z", "true", "sqrt", "zeros", "then", "1", "х", '"x"'])
+@pytest.mark.parametrize("name", ["x'", "x[0]", "abs", "ReLU", "true", "sqrt", "for", "pi", "1", "х", '"x"'])
 def test_a_name_cannot_pass_for_one_of_the_printers(name):
     statement = state(x <= x) | {"variables": [[name, "real"]]}
     assert describe(statement).splitlines()[0] == f"for all real {json.dumps(name)}"
@@ -46,7 +46,9 @@ def test_each_name_is_defined_once():
     loops = [
         en.recurrence(x, lambda t, k=k: square_of_ramps(t, k, 3000, 7000)).after(1) for k in (1000, 2000)
     ]
-    names = re.findall(r"(\$[\w.]+) = ", describe(state(-square_of_ramps(x, 1001, 3001, 7001) <= sum(loops))))
+    names = re.findall(
+        r"where ([\w']+)", describe(state(-square_of_ramps(x, 1001, 3001, 7001) <= sum(loops)))
+    )
     assert len(names) == len(set(names)) >= 3
 
 
@@ -71,7 +73,10 @@ def test_the_meaning_of_a_quotient_is_spelled_out(accept):
     nodes = [["sum", "-1", [], []], ["reciprocal", 0], ["sum", "0", [], []], ["==", 1, 2], ["and", []]]
     statement = {"variables": [], "definitions": [graph(0, nodes, [4, 3])]}
     accept(theorem(statement, CLOSE))
-    assert describe(statement) == "claim (1/(-1)) == 0\nwhere (1/$z) stands for 0 unless $z > 0"
+    assert (
+        describe(statement)
+        == "claim 1/(-1) == 0\nwhere a quotient stands for 0 unless its divisor is positive"
+    )
 
 
 @pytest.mark.parametrize(

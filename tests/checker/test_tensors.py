@@ -129,7 +129,7 @@ def bump(tau, compact):
 def test_only_one_function_is_the_same_net(first, second, is_same, reference):
     context = Context(reference=reference)
     for a, b in ((first, second), (second, first)):
-        assert name_of(at_most(a, 1, BOX), b, context) == ("$f0" if is_same else None)
+        assert name_of(at_most(a, 1, BOX), b, context) == ("N" if is_same else None)
         assert is_same_statement(at_most(a, 1, BOX), at_most(b, 1, BOX), context) == is_same
 
 

@@ -37,7 +37,7 @@ def test_verdicts(capsys, options):
         "accepted",
         "for all real x",
         "with -1 <= x and x <= 1",
-        "claim $f0(x)[0] <= 1",
+        "claim N(x) <= 1",
     ]
     assert main(["check", "false.cert", *options]) == 1
     assert capsys.readouterr().out.startswith("rejected: ")
@@ -66,10 +66,10 @@ def test_one_changed_weight_is_another_net(capsys):
 
 def test_the_users_net_is_named_among_several(capsys):
     en.prove([NET(x) >= x, NUDGED(x) == NUDGED(x)]).certificate.save("two.cert")
-    for name, line in [("net.json", "where $f0"), ("nudged.json", "where $f1")]:
+    for name, line in [("net.json", "where N1"), ("nudged.json", "where N2")]:
         assert main(["check", "two.cert", "--network", name]) == 0
         out = capsys.readouterr().out
-        assert "claim x <= $f0(x)[0] and" in out
+        assert "claim x <= N1(x) <=" in out
         assert out.splitlines()[-1] == f"{line} is the net in {name}"
 
 

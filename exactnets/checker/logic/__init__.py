@@ -1,6 +1,6 @@
 """The kernel: what statements mean, how they are printed, and the rules for logic, arithmetic and induction.
 
-Read it in this order: polynomials, formulas, atoms, runs, loops, terms, nets, shapes, rules, theorems, printer.
+Read it in this order: polynomials, formulas, atoms, runs, loops, terms, nets, shapes, rules, theorems, printing.
 """
 
 from .atoms import Atoms, Origin
@@ -20,16 +20,17 @@ from .polynomials import (
     negative,
     subtract,
 )
-from .printer import describe, named_nets, operands, quote, render
+from .printing import BREAK, LATEX, PLAIN, Notation, Page, describe, is_long, latex_text, named_nets, quote
 from .rules import RULES, Branches, Refutation, Rule, conclusion
 from .runs import Family, Run
-from .shapes import APPLYING, require_shape
+from .shapes import APPLYING, operands, require_shape
 from .terms import Context, Evaluator, rank_of
 from .theorems import obligations
 
 __all__ = [
     "MAX_BITS", "RULES", "Atoms", "Branches", "Context", "Evaluator", "Formula", "Monomial", "Origin", "Poly",
     "Refutation", "Rule", "Run", "combine", "degree", "describe", "has_sign", "is_constant", "is_short", "join", "key",
-    "multiply", "named_nets", "negative", "obligations", "operands", "quote", "render", "require_shape", "subtract",
+    "multiply", "named_nets", "negative", "obligations", "operands", "quote", "require_shape", "subtract",
     "write_out", "APPLYING", "Family", "Loops", "conclusion", "equal", "rank_of",
+    "BREAK", "LATEX", "PLAIN", "Notation", "Page", "is_long", "latex_text",
 ]  # fmt: skip

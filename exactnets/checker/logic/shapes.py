@@ -30,6 +30,14 @@ APPLYING = tuple(kind for kind, fields in _FIELDS.items() if fields[0] == "f")
 """The nodes whose first field is a definition."""
 
 
+def operands(node: Any) -> list[int]:
+    """The earlier values that a node reads."""
+    # A smooth function is shown, but stands in no certificate. Its one operand comes last.
+    fields = zip(_FIELDS[node[0]], node[1:], strict=True) if node[0] in _FIELDS else [("v", node[-1])]
+    listed = (field if letter == "V" else [field] for letter, field in fields if letter in "voV")
+    return [index for indices in listed for index in indices if index is not None]
+
+
 def require_shape(statement: Any) -> None:
     """A field that goes unchecked could be taken for proved, so there may be none."""
     require(statement.keys() == {"variables", "definitions"}, "a statement has the wrong fields")
