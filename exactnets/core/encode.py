@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactnets.checker import digest, write_ratio
-from exactnets.checker.logic import PLAIN, Notation, Page
+from exactnets.checker.logic import PLAIN, Notation, Page, quote
 from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.expr import ONE, ZERO, Call, Constant, Output, Product, Reciprocal, Relu, Sum
@@ -164,6 +164,8 @@ def page_of(
 
 def show(node: Node) -> str:
     """A node as text, cut short if it is long."""
+    if isinstance(node, graph.Symbol):
+        return quote(node.name)
     page, _ = page_of([node])
     text = "\n  where ".join([*page.texts, *page.glossary])
     return text if len(text) <= _SHOWN else f"{text[:_SHOWN]} ..."

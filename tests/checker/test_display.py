@@ -49,7 +49,7 @@ def test_each_name_is_defined_once():
     names = re.findall(
         r"where ([\w']+)", describe(state(-square_of_ramps(x, 1001, 3001, 7001) <= sum(loops)))
     )
-    assert len(names) == len(set(names)) >= 3
+    assert len(names) == len(set(names)) >= 2
 
 
 @pytest.mark.parametrize(

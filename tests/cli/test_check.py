@@ -36,7 +36,7 @@ def test_verdicts(capsys, options):
     assert capsys.readouterr().out.splitlines()[:4] == [
         "accepted",
         "for all real x",
-        "with -1 <= x and x <= 1",
+        "with -1 <= x <= 1",
         "claim N(x) <= 1",
     ]
     assert main(["check", "false.cert", *options]) == 1
@@ -69,7 +69,7 @@ def test_the_users_net_is_named_among_several(capsys):
     for name, line in [("net.json", "where N1"), ("nudged.json", "where N2")]:
         assert main(["check", "two.cert", "--network", name]) == 0
         out = capsys.readouterr().out
-        assert "claim x <= N1(x) <=" in out
+        assert "claim x <= N1(x) and" in out
         assert out.splitlines()[-1] == f"{line} is the net in {name}"
 
 
