@@ -5,8 +5,11 @@ import hashlib
 import operator
 import struct
 from fractions import Fraction
-from math import isqrt, prod
+from functools import cache
+from itertools import product
+from math import floor, isqrt, prod
 from pathlib import Path
+from random import Random
 
 from exactnets.checker import digest, obligations, read
 from exactnets.checker.logic import Context
@@ -15,6 +18,7 @@ from exactnets.prover.statement import Statement
 VECTORS, VERSION1 = Path(__file__).with_name("vectors"), Path(__file__).with_name("version1")
 INDEX = list(csv.DictReader((VECTORS / "index.csv").read_text().splitlines()))
 CODES = {"f2": "e", "f4": "f", "f8": "d", "u4": "I", "u8": "Q"}
+PROBES = [Fraction(-1), Fraction(0), Fraction(1, 2)]
 STORE = {}
 """The content of every array that `binary` has made or `vector` has read."""
 RELATIONS = {"<=": operator.le, "<": operator.lt, "==": operator.eq}
@@ -188,8 +192,36 @@ def values_of(definition, point):
     return values
 
 
+class Indexed:
+    """A sequence that has values outside its length too. A tuple stands for listed items."""
+
+    def __init__(self, length, at):
+        self.length, self.at = max(floor(length), 0), at
+
+    def __len__(self):
+        return self.length
+
+    def __iter__(self):
+        return (self.at(index) for index in range(self.length))
+
+
+class Verdict(int):
+    """1 if a quantifier holds. `witnesses` is where it first fails, or else zeros."""
+
+    def __new__(cls, candidates, holds, count):
+        failing = next((candidate for candidate in candidates if not holds(*candidate)), None)
+        self = super().__new__(cls, failing is None)
+        self.witnesses = failing or (0,) * count
+        return self
+
+
+def halved(pair, items):
+    half = len(items) // 2
+    return pair(halved(pair, items[:half]), halved(pair, items[half:])) if half else sum(items)
+
+
 def run(definitions, index, arguments):
-    """The outputs of a definition at numbers, with tuples for sequences."""
+    """The outputs of a definition at numbers. A `forall` ranges over PROBES only."""
     definition, values = definitions[index], list(arguments)
     if "blocks" in definition:
         return values_of(definition, values)[-1]
@@ -201,6 +233,9 @@ def run(definitions, index, arguments):
 def value_of(node, values, definitions):
     def at(indices):
         return [values[index] for index in indices]
+
+    def closure(function, captured):
+        return lambda *own: run(definitions, function, [*own, *at(captured)])[0]
 
     match node:
         case ["sum", *row]:
@@ -221,6 +256,8 @@ def value_of(node, values, definitions):
             return not values[a]
         case ["implies", a, b]:
             return values[b] or not values[a]
+        case ["list", prefix, []] if prefix is not None:
+            return values[prefix]
         case ["list", prefix, items]:
             return (*(() if prefix is None else values[prefix]), *at(items))
         case ["length", a]:
@@ -235,7 +272,23 @@ def value_of(node, values, definitions):
                 current = run(definitions, step, [*current, item, *at(captured)])
             return current
         case ["every", condition, over, captured]:
-            return all(run(definitions, condition, [item, *at(captured)])[0] for item in values[over])
+            items, holds = list(values[over]), closure(condition, captured)
+            return Verdict(product(range(len(items))), lambda index: holds(items[index]), 1)
+        case ["forall", condition, captured]:
+            count = definitions[condition]["inputs"] - len(captured)
+            return Verdict(product(PROBES, repeat=count), closure(condition, captured), count)
+        case ["witness", a, position]:
+            return values[a].witnesses[position]
+        case ["floor", a]:
+            return floor(values[a])
+        case ["range", function, count, captured]:
+            return Indexed(values[count], closure(function, captured))
+        case ["tree", pair, over, captured]:
+            return halved(closure(pair, captured), list(values[over]))
+        case ["at", a, indices] if isinstance(values[a], Indexed):
+            return values[a].at(*at(indices))
+        case ["at", a, [index]]:
+            return sum(item * max(1 - abs(values[index] - k), 0) for k, item in enumerate(values[a]))
     relation, a, b = node
     return RELATIONS[relation](values[a], values[b])
 
@@ -244,12 +297,15 @@ def sample(random, sort):
     """Quarters, so that kinks and the ends of domains are hit often."""
     if sort == "real":
         return Fraction(random.randint(*random.choice([(0, 4), (-8, 8)])), 4)
-    return tuple(sample(random, "real") for _ in range(random.randrange(4)))
+    if sort == "integer":
+        return random.randint(-3, 4)
+    length, seed = 0 if "/" in sort else random.randrange(4), random.random()
+    return Indexed(length, cache(lambda *at: sample(Random(f"{seed} {list(map(Fraction, at))}"), "real")))
 
 
 def counterexample(statement, random, tries=60):
     definitions = statement["definitions"]
-    for _ in range(tries):
+    for _ in range(0 if "['forall', " in repr(definitions) else tries):
         point = [sample(random, sort) for _, sort in statement["variables"]]
         domain, claim = run(definitions, len(definitions) - 1, point)
         if domain and not claim:

@@ -93,7 +93,7 @@ def test_normal_forms_keep_their_values(reference, random):
     definitions, main = encode([x, y, s], [*outputs, en.every(s, lambda t: claim(random, [x, t], 0, kinds))])
     atoms = Context(reference=reference).atoms()
     a, b, *items = [atoms.new("variable") for _ in range(random.randint(2, 4))]
-    results = Evaluator(definitions, atoms, Context()).call(main, [a, b, Run(None, tuple(items))])
+    results = Evaluator(definitions, atoms, Context()).call(main, [a, b, Run({}, None, tuple(items))])
     for _ in range(4):
         point = [sample(random, "real") for _ in range(2 + len(items))]
         values = atom_values(atoms, point)
@@ -112,9 +112,8 @@ def test_what_is_alike_on_an_unknown_sequence_is_equal_on_every_sequence(random)
         for _ in range(10)
     ]
     definitions, main = encode([x, s], outputs)
-    atoms = Atoms(Fraction)
-    inputs = [atoms.new("variable"), atoms.new("length") and Run(1)]
-    results = Evaluator(definitions, atoms, Context()).call(main, inputs)
+    evaluator = Evaluator(definitions, Atoms(Fraction), Context())
+    results = evaluator.call(main, [evaluator.variable("real"), evaluator.variable("sequence")])
     names = [frozenset(r.items()) if isinstance(r, dict) else r.key() for r in results]
     assert len(set(names)) < len(names)
     for _ in range(3):

@@ -14,6 +14,7 @@ from .kit import VERSION1, accepted_vectors, certificate, counterexample, entrie
 RULES = ["cases", "sign", "square", "unfold", "clash", "combine", "use", "congruence", "cells"]
 NODES = ["sum", "relu", "times", "reciprocal", "<=", "<", "==", "and", "or", "not", "implies"]
 NODES += ["list", "length", "output", "call", "fold", "every"]
+SORTS = ["real", "integer", "size", "sequence", "rows", "function/1"]
 SAVED = read(VERSION1 / "rules.cert")
 THEOREMS = upgraded_theorems(SAVED["theorems"], Context(), obligations)
 NAMES = list(map(digest, THEOREMS))
@@ -51,7 +52,7 @@ def mutate(part, random):
     elif isinstance(old, list):
         holder[key] = random.choice([old[::-1], old[1:], old + old[:1]])
     else:
-        families = [NODES[4:7], ["and", "or"], ["relu", "reciprocal"], ["real", "size", "sequence"], RULES]
+        families = [NODES[4:7], ["and", "or"], ["relu", "reciprocal"], SORTS, RULES]
         holder[key] = random.choice(next((f for f in families if old in f), ["0", "1", "-1", "1/2", "2"]))
 
 

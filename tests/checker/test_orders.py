@@ -40,7 +40,8 @@ def with_other_numbers(rule, random):
             other.atoms.new(old.kinds[atom], renamed(old.arguments[atom], numbers))
             if origin := old.origins.get(atom):
                 other.atoms.origins[numbers[atom]] = origin._replace(
-                    operands=renamed(origin.operands, numbers), outputs=[numbers[a] for a in origin.outputs]
+                    arguments=renamed(list(origin.arguments), numbers),
+                    outputs=[numbers[a] for a in origin.outputs],
                 )
         other.facts, other.terms = renamed(refutation.facts, numbers), renamed(refutation.terms, numbers)
         return renamed(rule(other, *arguments), order)

@@ -232,18 +232,19 @@ def test_combine(accept, reject):
 
 
 LEMMA = theorem(state(x * x <= 1, UNIT), [cells(0, 1, 2)])
-HALF = graph(2, [["sum", "0", ["1/2"], [0]]], [2])
+HALF = ["sum", "0", ["1/2"], [0]]
 
 
-def using(statement, lemma=LEMMA, terms=HALF):
-    return theorem(statement, [["use", 0, 1], cells(0, 1, 2, 3)], lemmas=[lemma], definitions=[terms])
+def using(statement, lemma=LEMMA, term=HALF, values=(2,)):
+    return theorem(statement, [["use", 0, list(values)], cells(0, 1, 2, 3)], lemmas=[lemma], terms=[term])
 
 
 def test_use(accept, reject):
     accept(LEMMA, using(state(y * y <= 4, en.box({y: (0, 2)}))))
     reject(NOT_EMPTY, LEMMA, using(state(y * y <= 4, en.box({y: (0, 3)}))))
-    reject("wrong type", LEMMA, using(state(x <= 1, UNIT), terms=graph(2, [["list", None, []]], [2])))
-    reject("malformed", LEMMA, using(state(x <= 1, UNIT), terms=graph(2, [], [])))
+    reject("wrong type", LEMMA, using(state(x <= 1, UNIT), term=["list", None, []]))
+    reject("wrong type", LEMMA, using(state(x <= 1, UNIT), term=["<", 0, 1]))
+    reject("malformed", LEMMA, using(state(x <= 1, UNIT), values=[]))
 
 
 def test_lemmas_are_cited_by_digest_and_come_first(reject, reference):
@@ -259,10 +260,9 @@ def test_lemmas_are_cited_by_digest_and_come_first(reject, reference):
 
 def test_congruence(accept, reject):
     def proof(statement, last):
-        function, left, right = graph(4, [["relu", 3]], [4]), graph(3, [], [0]), graph(3, [], [1])
-        steps = [["congruence", 1, 2, 3], cells(*range(last + 1), axes=[0, 1, 3, 4])]
+        steps = [["congruence", 1, [], [0], [1]], cells(*range(last + 1), axes=[0, 1, 3, 4])]
         return theorem(
-            statement, steps, terms=[["relu", 0], ["relu", 1]], definitions=[function, left, right]
+            statement, steps, terms=[["relu", 0], ["relu", 1]], definitions=[graph(1, [["relu", 0]], [1])]
         )
 
     accept(proof(state(en.relu(x) == en.relu(y), given(x == y)), 2))

@@ -21,10 +21,8 @@ def theorems_of(name, **changes):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_false_claim_cannot_ride_on_a_student(method, reject):
     *lemmas, student = theorems_of(method, **FALSE)
-    steps = [["use", 0, 1], ["clash", 0, 1]]
-    reject(
-        "fields", *lemmas, student, theorem(FALSE, steps, lemmas=[student], definitions=[graph(1, [], [])])
-    )
+    steps = [["use", 0, []], ["clash", 0, 1]]
+    reject("fields", *lemmas, student, theorem(FALSE, steps, lemmas=[student]))
 
 
 def test_a_student_is_no_lemma(reject):

@@ -84,10 +84,8 @@ class Atoms:
         return [self.poly(atom) for atom in self._named[name]]
 
     def applied(self, kind: str, count: int, origin: Origin) -> list[Poly]:
-        first, values = (
-            len(self.kinds),
-            self.named((origin.head, tuple(map(key, origin.arguments))), kind, count),
-        )
+        first = len(self.kinds)
+        values = self.named((origin.head, tuple(map(key, origin.arguments))), kind, count)
         made = range(first, len(self.kinds))
         self.origins |= dict.fromkeys(made, origin._replace(outputs=made))
         return values

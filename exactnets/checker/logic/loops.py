@@ -1,7 +1,11 @@
 """Folds, trees and quantifiers. Over unknown items each is an atom, which is named by all that determines its value.
 
 A function is part of such a name as its normal form on placeholders. What it captures holds only placeholders of a
-smaller depth, so two functions with one normal form are the same function.
+smaller depth, so two functions with one normal form are the same function. An item is read at a placeholder that is
+taken for a natural number, so a name, and what is known to be whole, hold at such indices: no other is ever run over.
+
+A step can cite only atoms of depth 0. Those hold no free placeholder, and neither do the functions that made them.
+So `meaning` and `instance` run at depth 0, and a witness depends on nothing but the statement's variables.
 """
 
 from collections.abc import Callable, Sequence
@@ -48,10 +52,8 @@ class Loops:
                     "or", [join("and", [Formula(">=", sign), equal(state, value)]) for sign, value in cases]
                 )
 
-            head, operands = (
-                ("fold", depth, tuple(map(key, generic))),
-                [Run(count, run.family), start, *origin.operands],
-            )
+            head = "fold", depth, tuple(map(key, generic))
+            operands = [Run(count, run.family), start, *origin.operands]
             named = origin._replace(head=head, arguments=[count, *start], operands=operands, meaning=meaning)
             state = atoms.applied("fold", len(start), named)
             # By induction, a step that keeps whole numbers whole leaves a whole start so; likewise for naturals.
@@ -67,21 +69,19 @@ class Loops:
         """pair(tree of the first floor(n / 2) items, tree of the others); the item if there is one, and 0 if none."""
         atoms = self.atoms
         if not any(run.count):
-            items = run.unrolled(atoms, depth)[1]
+            items = tuple(run.unrolled(atoms, depth)[1])
             if len(items) < 2:
                 return items[0] if items else {}
             halves = items[: len(items) // 2], items[len(items) // 2 :]
-            (value,) = pair(
-                [self.tree(pair, Run({}, None, tuple(half)), origin, depth) for half in halves], depth
-            )
-            return value  # type: ignore[no-any-return]
+            value: Poly = pair(
+                [self.tree(pair, Run({}, None, half), origin, depth) for half in halves], depth
+            )[0]
+            return value
         require(run.rank == 1 and not run.items, "a tree takes a sequence of numbers, unknown or listed")
 
         def meaning(value: list[Poly]) -> Formula:
-            half, rest = (
-                atoms.floor(combine([(atoms.number(1, 2), run.count)])),
-                subtract(run.count, atoms.one),
-            )
+            half = atoms.floor(combine([(atoms.number(1, 2), run.count)]))
+            rest = subtract(run.count, atoms.one)
             joined = pair(
                 [self.tree(pair, part, origin, 0) for part in (Run(half, run.family), run.after(half))], 0
             )

@@ -24,17 +24,14 @@ Rule = Callable[..., Branches]
 def conclusion(statement: Any, evaluator: Evaluator, arguments: Sequence[Any]) -> Formula:
     """The formula "domain implies claim" of a statement, at given values of its variables."""
     for (_, sort), argument in zip(statement["variables"], arguments, strict=True):
-        rank = argument.rank if isinstance(argument, Run) else 0
-        require(rank == rank_of(sort) and isinstance(argument, Run | dict), "an operand has the wrong type")
-        require(
-            sort != "integer" or evaluator.atoms.is_integer(argument),
-            "a term is not seen to be a whole number",
-        )
-        # A function has no length, so a statement may rely on its being 0.
-        require(
-            not (sort.startswith("function") and (argument.count or argument.items)),
-            "a function has a length",
-        )
+        if sort in ("real", "integer"):
+            is_whole = evaluator.atoms.is_integer(expect(argument, dict))
+            require(sort == "real" or is_whole, "a term is not seen to be a whole number")
+        else:
+            require(expect(argument, Run).rank == rank_of(sort), "an operand has the wrong type")
+            # A function has no length, so a statement may rely on its being 0.
+            is_empty = not (argument.count or argument.items)
+            require(is_empty or not sort.startswith("function"), "a function has a length")
     definitions = statement["definitions"]
     own = evaluator.context.evaluator(definitions, evaluator.atoms, evaluator.whole)
     domain, claim = own.call(len(definitions) - 1, arguments)
@@ -201,14 +198,8 @@ class Refutation:
             origin.instance and len(values) == origin.n_bound, "an instance needs a quantifier and its values"
         )
         assert origin.instance is not None
-        return [
-            [
-                join(
-                    "or",
-                    [Formula(">", self.atoms.poly(origin.outputs[0])).negated(), origin.instance(values)],
-                )
-            ]
-        ]
+        fails = Formula(">", self.atoms.poly(origin.outputs[0])).negated()
+        return [[join("or", [fails, origin.instance(values)])]]
 
     def equal(self, first: int, second: int) -> Branches:
         """Atoms that apply one function to equal arguments are equal."""
@@ -220,36 +211,12 @@ class Refutation:
     def congruence(self, function: int, shared: list[int], left: list[int], right: list[int]) -> Branches:
         """A definition gives equal values at equal arguments. Its first arguments are the same on both sides."""
         sides = [[expect(value, dict) for value in self.values(terms)] for terms in (left, right)]
-        results = [self.evaluator.call(function, [*self.values(shared), *side]) for side in sides]
-        return [
-            [
-                join(
-                    "or",
-                    [
-                        equal(*sides).negated(),
-                        equal(*([expect(value, dict) for value in side] for side in results)),
-                    ],
-                )
-            ]
-        ]
+        outputs = (self.evaluator.call(function, [*self.values(shared), *side]) for side in sides)
+        results = [[expect(value, dict) for value in side] for side in outputs]
+        return [[join("or", [equal(*sides).negated(), equal(*results)])]]
 
 
-RULES: dict[str, Rule] = {
-    name: getattr(Refutation, name)
-    for name in (
-        "cases",
-        "sign",
-        "either",
-        "square",
-        "unfold",
-        "clash",
-        "combine",
-        "integer",
-        "use",
-        "hypothesis",
-        "expand",
-        "instance",
-        "equal",
-        "congruence",
-    )
-}
+_LOGIC = ("cases", "either", "clash", "use", "hypothesis", "equal", "congruence")
+_ARITHMETIC = ("sign", "square", "combine", "integer")
+_DEFINITIONS = ("unfold", "expand", "instance")
+RULES: dict[str, Rule] = {name: getattr(Refutation, name) for name in (*_LOGIC, *_ARITHMETIC, *_DEFINITIONS)}

@@ -1,6 +1,7 @@
 """Sequences and functions, as values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ..data import require
@@ -51,17 +52,18 @@ class Run(NamedTuple):
         ]
         return combine((1, multiply(item, hat)) for item, hat in zip(self.items, hats, strict=True))
 
-    def unrolled(self, atoms: Atoms, depth: int) -> tuple[Poly, list[Poly]]:
+    def unrolled(self, atoms: Atoms, depth: int) -> tuple[Poly, Iterable[Poly]]:
         """A count of unknown items, or none, and the items after those. Of n + 2 items the last two are known."""
         require(self.rank == 1, "only a sequence of numbers can be run over")
         unknown = {monomial: c for monomial, c in self.count.items() if monomial}
         known = int(self.count.get((), 0))
         if unknown and (known < 0 or not atoms.is_natural(unknown)):
-            return self.count, list(self.items)
+            return self.count, self.items
         require(known <= MAX_STEPS, f"a run is past the limit of {MAX_STEPS:,} steps")
         head = self._replace(items=())
-        last = [head.at([combine([(1, unknown), (k, atoms.one)])], atoms, depth) for k in range(known)]
-        return unknown, [*last, *self.items]
+        # One at a time, so that the step between two of them can stop the check.
+        last = (head.at([combine([(1, unknown), (k, atoms.one)])], atoms, depth) for k in range(known))
+        return unknown, chain(last, self.items)
 
     def after(self, offset: Poly) -> "Run":
         """Without its first `offset` items."""

@@ -7,7 +7,7 @@ from ..data import read_ratio, require
 from ..tensors import Net
 
 _SORT = re.compile(r"real|integer|size|sequence|rows|function/[1-9][0-9]?")
-MAX_NAME_LENGTH = 1_000
+MAX_NAME_LENGTH = MAX_BOUND = 1_000
 # The fields of each node: v an earlier value, o that or null, f an earlier definition, n a number,
 # p a position. A capital is a list of them.
 _FIELDS = {
@@ -38,6 +38,11 @@ def operands(node: Any) -> list[int]:
     return [index for indices in listed for index in indices if index is not None]
 
 
+def require_few(n_bound: int) -> None:
+    """No list in a file holds the arguments that a range or a quantifier binds, so its size does not limit them."""
+    require(n_bound <= MAX_BOUND, f"a node is past the limit of {MAX_BOUND:,} bound arguments")
+
+
 def require_shape(statement: Any) -> None:
     """A field that goes unchecked could be taken for proved, so there may be none."""
     require(statement.keys() == {"variables", "definitions"}, "a statement has the wrong fields")
@@ -51,12 +56,13 @@ def require_shape(statement: Any) -> None:
         require(isinstance(name, str) and len(name) <= MAX_NAME_LENGTH, "a name is not short text")
         require(_SORT.fullmatch(sort), f"there is no sort {sort!r:.40}")
     require(len({name for name, _ in variables}) == len(variables), "variables share a name")
+    require(all(type(d["inputs"]) is int for d in definitions), "a definition gets the wrong arguments")
     # A definition's callers come after it, so going backwards they have all been seen.
     arities = {len(definitions) - 1: {len(variables)}}
     for owner, definition in reversed(list(enumerate(definitions))):
         inputs = definition["inputs"]
         require(owner in arities, "the statement holds a definition that it never uses")
-        require(type(inputs) is int and arities[owner] == {inputs}, "a definition gets the wrong arguments")
+        require(arities[owner] == {inputs}, "a definition gets the wrong arguments")
         if "blocks" in definition:
             Net(definition, {})
             continue
@@ -81,9 +87,8 @@ def require_shape(statement: Any) -> None:
                 listed = sum(len(field) for field in fields if isinstance(field, list))
                 # A range or a quantifier takes as many further arguments as its function has room for.
                 room = max(definitions[fields[0]]["inputs"] - listed, 1)
-                arities.setdefault(fields[0], set()).add(
-                    listed + {"call": 0, "tree": 2, "range": room, "forall": room}.get(kind, 1)
-                )
+                require_few(own := {"call": 0, "tree": 2, "range": room, "forall": room}.get(kind, 1))
+                arities.setdefault(fields[0], set()).add(listed + own)
         count = inputs + len(definition["nodes"])
         require(_fits("V", definition["outputs"], count, owner), "an output points at nothing")
 

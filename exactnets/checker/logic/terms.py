@@ -18,10 +18,10 @@ from .loops import Loops
 from .nets import write_out
 from .polynomials import Poly, combine, multiply, subtract
 from .runs import Family, Run
+from .shapes import APPLYING, require_few
 
 T = TypeVar("T")
 MAX_OUTPUTS = 1_000_000
-_APPLYING = ("fold", "tree", "every", "forall", "range")
 
 
 @dataclass
@@ -82,6 +82,7 @@ class Evaluator:
 
     def call(self, index: int, arguments: Sequence[Any], depth: int = 0) -> list[Any]:
         """Run a definition. `depth` counts the enclosing functions being run on placeholders."""
+        self.tick()
         definition = pick(self.definitions, index)
         require(definition["inputs"] == len(arguments), "a definition gets the wrong number of arguments")
         if "blocks" not in definition:
@@ -161,7 +162,7 @@ class Evaluator:
                 return pick(self.loops.witnesses(self.quantifier(get(of, Formula))), position)
             case ["call", function, arguments] if function < owner:
                 return self.call(function, several(arguments), depth)
-            case [kind, function, *fields, captured] if kind in _APPLYING and function < owner:
+            case [kind, function, *fields, captured] if kind in APPLYING and function < owner:
                 origin = Origin(definitions=self.definitions, function=function, operands=[several(captured)])
                 operands = [
                     several(field) if isinstance(field, list) else pick(values, field) for field in fields
@@ -173,7 +174,8 @@ class Evaluator:
         """A node that applies a function to further arguments, before those that it captured."""
         (captured,) = origin.operands
         n_own = pick(self.definitions, origin.function)["inputs"] - len(captured)
-        require(0 < n_own <= MAX_OUTPUTS, "a definition gets the wrong number of arguments")
+        require(n_own > 0, "a definition gets the wrong number of arguments")
+        require_few(0 if kind == "fold" else n_own)
 
         def giving(count: int, kind: type) -> Callable[[Sequence[Poly], int], list[Any]]:
             def function(arguments: Sequence[Poly], depth: int) -> list[Any]:
