@@ -18,11 +18,11 @@ LOOPS = ["fold", "fold", "fold", "tree", "every", "forall"]
 
 
 class Writer:
-    """Few leaves and small functions, so that many loops are alike or nearly so. Counts stay small."""
+    """Writes a graph whose counts stay small. Two writers with one seed differ only by their slips."""
 
-    def __init__(self, random, definitions, types, depth):
+    def __init__(self, random, slips, definitions, types, depth):
         self.random, self.definitions, self.types, self.depth = random, definitions, list(types), depth
-        self.nodes, self.n_inputs = [], len(types)
+        self.slips, self.nodes, self.n_inputs = slips, [], len(types)
 
     def add(self, kind, *node):
         self.nodes.append(list(node))
@@ -34,12 +34,15 @@ class Writer:
         return self.random.choice(found + found[-2:] * 2 + found[:2] * 2)
 
     def real(self):
-        return self.some("real", "count")
+        meant = self.some("real", "count")
+        alike = [index for index, kind in enumerate(self.types) if kind == self.types[meant]]
+        return self.slips.choice(alike) if self.depth < 1 and self.slips.random() < 0.5 else meant
 
     def function(self, own, results):
         """It captures every value at hand."""
         captured = [index for index, kind in enumerate(self.types) if kind not in ("tuple", "formula")]
-        inner = Writer(self.random, self.definitions, own + [self.types[i] for i in captured], self.depth - 1)
+        types = own + [self.types[index] for index in captured]
+        inner = Writer(self.random, self.slips, self.definitions, types, self.depth - 1)
         inner.grow(self.random.randrange(3))
         outputs = [inner.real() if kind == "real" else inner.formula() for kind in results]
         self.definitions.append(graph(inner.n_inputs, inner.nodes, outputs))
@@ -71,7 +74,8 @@ class Writer:
                 self.add("real", kind, of, [self.real() for _ in range(1 + (self.types[of] == "rows"))])
             case "range":
                 function, captured = self.function(["real"], ["real"])
-                self.add("run", kind, function, self.some("count"), captured)
+                count = self.add("count", "sum", choice(["0", "1", "-1"]), ["1"], [self.some("count")])
+                self.add("run", kind, function, count, captured)
             case "list":
                 prefix = choice([None, over])
                 self.add("run" if prefix is None else "extended", kind, prefix, [self.real(), self.real()])
@@ -128,12 +132,22 @@ def consequences(refutation, cited, random):
 @pytest.mark.parametrize("seed", range(10))
 def test_normal_forms_flags_and_rules_are_true(seed):
     random, kinds = Random(seed), set()
-    for _ in range(20):
-        writer = Writer(random, definitions := [], TYPES, depth=2)
-        writer.grow(10)
+    for _ in range(15):
+        shared, definitions, nodes = random.random(), [], []
+        for _ in range(3):
+            writer = Writer(Random(shared), random, definitions, TYPES, depth=2)
+            writer.node("range")
+            writer.grow(5)
+            outputs = [
+                index for index, kind in enumerate(writer.types) if kind in ("real", "count", "formula")
+            ]
+            definitions.append(graph(len(SORTS), writer.nodes, outputs))
+            call = len(SORTS) + len(nodes)
+            nodes += [["call", len(definitions) - 1, list(range(len(SORTS)))]]
+            nodes += [["output", call, position] for position in range(len(outputs))]
         context = Context(reference=bool(seed % 2))
         evaluator = context.evaluator(definitions, atoms := context.atoms(), [])
-        refutation = Unnamed(evaluator, list(map(evaluator.variable, SORTS)), writer.nodes, [])
+        refutation = Unnamed(evaluator, list(map(evaluator.variable, SORTS)), nodes, [])
         forms = {
             index: term if isinstance(term, Formula) else Formula("==", term)
             for index, term in enumerate(refutation.terms)
@@ -145,7 +159,7 @@ def test_normal_forms_flags_and_rules_are_true(seed):
         kinds |= {atoms.kinds[atom] for atom in cited}
         table, steps = name_atoms([["unfold", atom] for atom in cited], atoms, len(SORTS), definitions)
         definitions += [graph(len(SORTS), table, [term for _, term in steps])]
-        definitions += [graph(len(SORTS), writer.nodes, list(forms))]
+        definitions += [graph(len(SORTS), nodes, list(forms))]
         for _ in range(4):
             point = [sample(random, sort) for sort in SORTS]
             values = dict(zip(cited, run(definitions, -2, point), strict=True))

@@ -56,13 +56,12 @@ def require_shape(statement: Any) -> None:
         require(isinstance(name, str) and len(name) <= MAX_NAME_LENGTH, "a name is not short text")
         require(_SORT.fullmatch(sort), f"there is no sort {sort!r:.40}")
     require(len({name for name, _ in variables}) == len(variables), "variables share a name")
-    require(all(type(d["inputs"]) is int for d in definitions), "a definition gets the wrong arguments")
     # A definition's callers come after it, so going backwards they have all been seen.
     arities = {len(definitions) - 1: {len(variables)}}
     for owner, definition in reversed(list(enumerate(definitions))):
         inputs = definition["inputs"]
         require(owner in arities, "the statement holds a definition that it never uses")
-        require(arities[owner] == {inputs}, "a definition gets the wrong arguments")
+        require(type(inputs) is int and arities[owner] == {inputs}, "a definition gets the wrong arguments")
         if "blocks" in definition:
             Net(definition, {})
             continue
@@ -86,7 +85,7 @@ def require_shape(statement: Any) -> None:
             if _FIELDS[kind][0] == "f":
                 listed = sum(len(field) for field in fields if isinstance(field, list))
                 # A range or a quantifier takes as many further arguments as its function has room for.
-                room = max(definitions[fields[0]]["inputs"] - listed, 1)
+                room = max(definitions[fields[0]]["inputs"] - listed, 1) if kind in ("range", "forall") else 0
                 require_few(own := {"call": 0, "tree": 2, "range": room, "forall": room}.get(kind, 1))
                 arities.setdefault(fields[0], set()).add(listed + own)
         count = inputs + len(definition["nodes"])
