@@ -6,12 +6,11 @@ The commit is release 0.1.0 unless given. Each measurement has a process of its 
 imports. The MNIST row needs EXACTNETS_DATA.
 """
 
-import io
 import json
 import os
+import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 import timeit
 from itertools import pairwise
@@ -106,8 +105,8 @@ def measured(tree, job, argument):
 
 def main(commit=RELEASE):
     with tempfile.TemporaryDirectory() as name:
-        archive = subprocess.check_output(["git", "archive", commit, "exactnets"], cwd=HERE.parent)
-        tarfile.open(fileobj=io.BytesIO(archive)).extractall(name)
+        subprocess.check_call(["git", "archive", "-o", f"{name}/old.zip", commit], cwd=HERE.parent)
+        shutil.unpack_archive(f"{name}/old.zip", name)
         print(f"| Work | Unit | Now | {commit} | Gain |\n|---|---|---|---|---|")
         for work, job, argument in cases(Path(name)):
             now, then = (measured(tree, job, argument) for tree in (HERE.parent, name))
