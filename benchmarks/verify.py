@@ -23,6 +23,7 @@ import psutil
 from exactnets.verification.instances import read_instances
 
 SAMPLE = slice(3, None, 15)
+LONG_SECONDS = 20
 DECIDED = ("sat", "unsat")
 
 
@@ -158,23 +159,16 @@ def against_marabou(program, rows, timeout):
 
 
 def scaling(rows, timeout):
-    table(
-        "The certified instances with the longest searches, best of three",
-        "Instance",
-        "One worker, s",
-        "Two workers, s",
-        "Ratio",
-    )
-    runs = [[ours(rows, 2 * timeout, "--workers", count)[0] for count in "12"] for _ in range(3)]
-    one, two = (
-        [min(tries, key=lambda result: result["seconds"]) for tries in zip(*repeats, strict=True)]
-        for repeats in zip(*runs, strict=True)
-    )
-    for row, *pair in zip(rows, one, two, strict=True):
-        ratio = f"{pair[0]['seconds'] / pair[1]['seconds']:.2f}"
-        line(label(row), *(f"{r['seconds']:.1f} ({r['verdict']})" for r in pair), ratio)
-    slow, fast = (sum(result["seconds"] for result in results) for results in (one, two))
-    line("Total", f"{slow:.1f}", f"{fast:.1f}", f"{slow / fast:.2f}")
+    """The search is the same on any number of workers, so the CPU times differ only by what sharing costs."""
+    table("One worker against two", "Instance", "One, s", "CPU s", "Two, s", "CPU s", "Ratio", "Target")
+    for row in rows:
+        cells, walls = [], []
+        for count in "12":
+            before = sum(os.times()[2:4])
+            (result,), _, _ = ours([row], timeout, "--workers", count)
+            walls.append(result["seconds"])
+            cells += [f"{walls[-1]:.1f} ({result['verdict']})", f"{sum(os.times()[2:4]) - before:.1f}"]
+        line(label(row), *cells, f"{walls[0] / walls[1]:.2f}", 1.7 if walls[0] >= LONG_SECONDS else "")
 
 
 def main():
@@ -183,7 +177,11 @@ def main():
     parser.add_argument("--all", action="store_true", help="run every instance")
     parser.add_argument("--timeout", type=int, metavar="S")
     parser.add_argument(
-        "--hardest", type=int, default=3, metavar="N", help="instances to run on 1 and 2 workers"
+        "--scaling",
+        type=int,
+        nargs="+",
+        metavar="ROW",
+        help="only time these rows, from 1, on 1 and 2 workers",
     )
     parser.add_argument(
         "--marabou",
@@ -197,6 +195,9 @@ def main():
         print("Skipped: set EXACTNETS_DATA, or name benchmark folders.")
         return 0
     folders = arguments.folders or sorted({path.parent for path in Path(data).glob("vnn/*/*.csv")})
+    if arguments.scaling:
+        rows = [instances(folder)[number - 1] for folder in folders for number in arguments.scaling]
+        return scaling(rows, arguments.timeout or 600)
     timeout = arguments.timeout or (116 if arguments.all else 30)
     outcomes = survey(folders, arguments.all, timeout)
     for folder in (folder for folder in folders if folder.name == "acasxu"):
@@ -204,14 +205,8 @@ def main():
             against_marabou(arguments.marabou, instances(folder)[SAMPLE], min(timeout, 30))
         else:
             print("\nMarabou is left out: pip install maraboupy")
-    # Reading a net takes the same time on any number of workers, so the quickest proof on it is set aside.
-    certified = [pair for pair in outcomes if pair[1]["bytes"]]
-    quickest = {}
-    for row, result in certified:
-        quickest[row[0]] = min(result["seconds"], quickest.get(row[0], timeout))
-    certified.sort(key=lambda pair: quickest[pair[0][0]] - pair[1]["seconds"])
-    if hardest := [row for row, _ in certified[: arguments.hardest]]:
-        scaling(hardest, timeout)
+    certified = sorted((pair for pair in outcomes if pair[1]["bytes"]), key=lambda pair: -pair[1]["seconds"])
+    scaling([row for row, _ in certified[:3]], 3 * timeout)
     return int(any(is_wrong(row, result["verdict"]) for row, result in outcomes))
 
 

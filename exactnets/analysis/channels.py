@@ -1,6 +1,7 @@
 """Rewriting a net into the form that a convention allows, with the same values on its domain."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -11,7 +12,7 @@ from exactnets.nets.net import Net
 from exactnets.prover.prove import settle
 from exactnets.prover.result import Status
 from exactnets.prover.statement import Statement
-from exactnets.runtime.budget import Budget
+from exactnets.runtime.budget import Budget, OutOfTime
 
 Unit = tuple[Row, Fraction]
 
@@ -44,29 +45,30 @@ def without_idle_channels(net: Net, inputs: Sequence[Variable], on: Any, timeout
     layers: list[Layer] = []
     values: list[Expr] = list(inputs)
     position = {column: column for column in range(net.n_inputs)}
-    with Budget(timeout) as budget:
-        for index, layer in enumerate(net.layers):
-            rows = [
-                {position[column]: weight for column, weight in zip(*row, strict=True) if column in position}
-                for row in layer.rows
-            ]
-            narrowed = Layer.from_rows(len(values), rows, layer.bias)
-            if index == net.depth:
-                break
-            units = list(zip(narrowed.rows, narrowed.bias, strict=True))
-            present, kept, outputs = set(units), [], []
-            for number, unit in enumerate(units):
-                (columns, weights), bias = unit
-                z = affine(zip(weights, [values[column] for column in columns], strict=True), bias)
-                # After the first layer, every value is a ReLU and so is non-negative.
-                is_idle = index > 0 and max((bias, *weights)) <= 0
-                if not is_idle and _mirror(unit) in present:
+    budget = Budget(timeout)
+    for index, layer in enumerate(net.layers):
+        rows = [
+            {position[column]: weight for column, weight in zip(*row, strict=True) if column in position}
+            for row in layer.rows
+        ]
+        narrowed = Layer.from_rows(len(values), rows, layer.bias)
+        if index == net.depth:
+            break
+        units = list(zip(narrowed.rows, narrowed.bias, strict=True))
+        present, kept, outputs = set(units), [], []
+        for number, unit in enumerate(units):
+            (columns, weights), bias = unit
+            z = affine(zip(weights, [values[column] for column in columns], strict=True), bias)
+            # After the first layer, every value is a ReLU and so is non-negative.
+            is_idle = index > 0 and max((bias, *weights)) <= 0
+            if not is_idle and _mirror(unit) in present and budget.left > 0:
+                with suppress(OutOfTime), budget:
                     is_idle = settle(Statement(z <= 0, on), [], budget).status is Status.PROVED
-                if not is_idle:
-                    kept.append(number)
-                    outputs.append(rectify(z))
-            layers.append(_layer(len(values), [units[number] for number in kept]))
-            values, position = outputs, {number: column for column, number in enumerate(kept)}
+            if not is_idle:
+                kept.append(number)
+                outputs.append(rectify(z))
+        layers.append(_layer(len(values), [units[number] for number in kept]))
+        values, position = outputs, {number: column for column, number in enumerate(kept)}
     return Net.from_layers((*layers, narrowed))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from math import comb
 from typing import Any
 
 from flint import fmpq
@@ -14,6 +15,9 @@ from exactnets.checker.logic import Poly, degree, negative
 from exactnets.core.algebraic import Algebraic, poly_at, public, to_fraction
 from exactnets.prover.algebra import factors, value_at
 from exactnets.prover.cell_search import centre, integral
+from exactnets.runtime.tasks import stoppable
+
+_MANY_TERMS = 2000
 
 
 class Divergent(ValueError):
@@ -49,8 +53,13 @@ def exact_integral(problem: Problem, power: int = 1) -> Any:
         for cone in _straightened(cell.cone, cell.curves, tick):
             if not is_bounded(cone):
                 raise Divergent
-            total += integrals([lift(piece, dimension, scale) ** power], cone, tick)[0]
+            is_long = comb(degree(piece) * power + dimension, dimension) > _MANY_TERMS
+            total += stoppable(_of_power, piece, scale, power, cone, is_long=is_long)
     return sum(map(public, terms.values()), to_fraction(total))
+
+
+def _of_power(piece: Poly, scale: int, power: int, cone: Cone) -> Any:
+    return integrals([lift(piece, len(cone.rays[0]) - 1, scale) ** power], cone, lambda: None)[0]
 
 
 def _along(cell: Cell, power: int, tick: Callable[[], None]) -> Iterator[Any]:

@@ -25,7 +25,7 @@ from exactnets.core.numbers import vector
 from exactnets.nets.net import Net
 from exactnets.prover.algebra import value_at
 from exactnets.prover.cell_search import centre
-from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, keeps_timeout
 
 Point = tuple[Fraction, ...]
 
@@ -244,6 +244,7 @@ def _touching(regions: Sequence[Region], domain: Sequence[Cone], budget: Budget)
                 yield a, b
 
 
+@keeps_timeout
 def breakpoints(f: Any, *, on: Any = None, timeout: float = DEFAULT_TIMEOUT) -> list[tuple[Fraction, Any]]:
     """The points (x, f(x)) at which a function of one variable changes slope, and the domain's finite ends."""
     points = {}

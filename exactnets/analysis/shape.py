@@ -5,7 +5,7 @@ from fractions import Fraction
 from numbers import Integral
 from typing import Any
 
-from flint import fmpq_mat
+from flint import fmpq_mat, fmpq_poly
 
 from exactnets.analysis.answers import Finding
 from exactnets.analysis.polytopes import vertex
@@ -13,16 +13,18 @@ from exactnets.analysis.problem import pin_flat_sides, read, undecided_past_limi
 from exactnets.analysis.regions import Point, Region, Regions, is_polyhedron, neighbours
 from exactnets.checker.cells import dot
 from exactnets.core import graph
-from exactnets.core.algebraic import public, real_roots, to_fmpq, to_fraction
+from exactnets.core.algebraic import HIGH_DEGREE, public, real_roots, to_fmpq, to_fraction
 from exactnets.core.expr import Expr
 from exactnets.nets.net import Net
 from exactnets.prover.cell_search import integral
 from exactnets.prover.prove import prove
 from exactnets.prover.result import Result
-from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, keeps_timeout
+from exactnets.runtime.tasks import stoppable
 
 
 @undecided_past_limits()
+@keeps_timeout
 def lipschitz(f: Any, *, on: Any = None, norm: Any = 2, timeout: float = DEFAULT_TIMEOUT) -> Any:
     """The least L with |f(x) - f(y)| <= L |x - y| on a convex domain. `norm` is 1, 2 or math.inf, for both sides.
 
@@ -50,8 +52,12 @@ def _gain(matrix: tuple[Point, ...], norm: Any) -> Any:
         return max((sum(map(abs, line), Fraction(0)) for line in lines), default=Fraction(0))
     if len(matrix) == 1 or len(matrix[0]) < 2:
         return sum((entry * entry for row in matrix for entry in row), Fraction(0))
+    return real_roots(fmpq_poly(stoppable(_gram_polynomial, matrix, is_long=len(matrix) > HIGH_DEGREE)))[-1]
+
+
+def _gram_polynomial(matrix: tuple[Point, ...]) -> list[Any]:
     exact = fmpq_mat([[to_fmpq(entry) for entry in row] for row in matrix])
-    return real_roots((exact * exact.transpose()).charpoly())[-1]
+    return list((exact * exact.transpose()).charpoly().coeffs())
 
 
 @undecided_past_limits()

@@ -47,6 +47,11 @@ def register(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    with Budget(arguments.timeout):
+        return _run(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
     from exactnets.constructions.samples import ConflictingLabels
     from exactnets.deepening.plan import deepen
     from exactnets.formats.files import load

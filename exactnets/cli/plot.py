@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from exactnets.cli import status
+from exactnets.runtime.budget import Budget
 
 _FORMATS = (".png", ".pdf", ".svg")
 _DOTS_PER_INCH = 200
@@ -45,6 +46,11 @@ def register(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    with Budget(arguments.timeout):
+        return _run(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
     from matplotlib.figure import Figure
 
     from exactnets.display.plots import FIGURE, plot, plot_error, plot_regions

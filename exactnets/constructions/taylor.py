@@ -16,7 +16,7 @@ from exactnets.constructions.phi import Index, Phi, Whole, exponents
 from exactnets.constructions.samples import Samples, distinct_samples
 from exactnets.core.expr import ZERO
 from exactnets.nets.net import Net
-from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, keeps_timeout
 
 if TYPE_CHECKING:
     from exactnets.constructions.targets import Target
@@ -42,6 +42,7 @@ class Approximant:
         return self.space.net(self.coefficients)
 
 
+@keeps_timeout
 def taylor_net(
     target: Any,
     inputs: Sequence[Any],
@@ -67,6 +68,7 @@ def taylor_net(
     return _expand(f, _space(len(f.variables), n, degree, steps), timeout)
 
 
+@keeps_timeout
 def taylor_interpolant(
     target: Any,
     inputs: Sequence[Any],

@@ -11,6 +11,10 @@ from flint import fmpq, fmpq_mat, fmpq_poly
 
 from exactnets.core.numbers import rational
 from exactnets.core.precision import working_precision
+from exactnets.runtime.tasks import stoppable
+
+HIGH_DEGREE = 48
+"""Above this, FLINT may take seconds over one polynomial."""
 
 
 def to_fraction(value: Any) -> Fraction:
@@ -157,20 +161,30 @@ def _apart(a: Algebraic, b: Any) -> int:
 
 def real_roots(poly: fmpq_poly) -> list[Any]:
     """The distinct real roots in increasing order, each a Fraction or an Algebraic."""
+    if poly.degree() < 1:
+        return []
+    is_long = poly.degree() > HIGH_DEGREE or poly.degree() * poly.numer().height_bits() > 50_000
+    with working_precision(53):
+        factors = stoppable(_isolated, poly.coeffs(), is_long=is_long)
     roots: list[Any] = []
-    for factor, _ in poly.factor()[1] if poly.degree() > 0 else []:
-        monic = factor / factor[factor.degree()]
-        if monic.degree() == 1:
-            roots.append(-to_fraction(monic[0]))
-        else:
-            # Arb isolates the roots, and gives a real one an imaginary part of exactly zero.
-            with working_precision(53):
-                isolated: Any = monic.numer().complex_roots()
-            ends = sorted(ball_ends(root.real) for root, _ in isolated if root.imag.is_zero())
-            roots += [
-                Algebraic(Root(monic, index, *pair), fmpq_poly([0, 1])) for index, pair in enumerate(ends)
-            ]
+    for coefficients, ends in factors:
+        monic = fmpq_poly(coefficients)
+        roots += [-to_fraction(monic[0])] if monic.degree() == 1 else []
+        roots += [Algebraic(Root(monic, index, *pair), fmpq_poly([0, 1])) for index, pair in enumerate(ends)]
     return sorted(roots)
+
+
+def _isolated(coefficients: list[Any]) -> list[tuple[list[Any], list[Any]]]:
+    """Each monic irreducible factor, with an interval around each of its irrational real roots."""
+    found = []
+    for factor, _ in fmpq_poly(coefficients).factor()[1]:
+        monic = factor / factor[factor.degree()]
+        # Arb isolates the roots, and gives a real one an imaginary part of exactly zero.
+        isolated: Any = monic.numer().complex_roots() if monic.degree() > 1 else []
+        found.append(
+            (monic.coeffs(), sorted(ball_ends(root.real) for root, _ in isolated if root.imag.is_zero()))
+        )
+    return found
 
 
 def between(low: Any, high: Any) -> Fraction:

@@ -14,11 +14,12 @@ from exactnets.display.drawing import draw_graphs, draw_map, draw_pieces, finish
 from exactnets.display.labels import formula_label
 from exactnets.display.scene import Scene, read_mark, read_scene
 from exactnets.prover.result import Result
-from exactnets.runtime.budget import DEFAULT_TIMEOUT
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, keeps_timeout
 
 FIGURE: MappingProxyType[str, Any] = MappingProxyType({"figsize": (5.0, 3.8), "layout": "compressed"})
 
 
+@keeps_timeout
 def plot(
     f: Any,
     *,
@@ -51,6 +52,7 @@ def plot(
     return ax
 
 
+@keeps_timeout
 def plot_error(
     f: Any,
     *,
@@ -65,7 +67,8 @@ def plot_error(
     scene = read_scene(f, on, against, None if mark is True else mark)
     error = scene.difference
     if finds_worst:
-        worst = maximize(abs(error), on=scene.domain, timeout=timeout)
+        # The other half is for the picture.
+        worst = maximize(abs(error), on=scene.domain, timeout=timeout / 2)
         if found := read_mark(worst, scene.axes):
             scene = replace(scene, mark=replace(found, of=" |error|"))
         else:
@@ -81,6 +84,7 @@ def plot_error(
     return ax
 
 
+@keeps_timeout
 def plot_regions(
     f: Any, *, on: Any = None, mark: Any = None, ax: Any = None, timeout: float = DEFAULT_TIMEOUT
 ) -> Any:

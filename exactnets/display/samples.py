@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,15 @@ from exactnets.display.scene import Scene
 from exactnets.numeric.boxes import covering_boxes
 from exactnets.numeric.floats import Array, nearest, rounded
 from exactnets.numeric.program import Program, operands
-from exactnets.runtime.budget import Budget, OutOfTime
+from exactnets.prover.scheduler import within
+from exactnets.runtime.budget import SECOND, Budget
 
 _STEPS, _STEPS_PER_PIECE = 1024, 8
 _PIXELS, _EXACT_PIXELS, _TRIAL_PIXELS = 500, 101, 13
 _VISIBLE = 1e-4
 """The part of a picture's height that rounding may take."""
 _FLOATS_AT_ONCE = 2**23
-_SECONDS_FOR_CORNERS = 3.0
+_WORK_FOR_CORNERS = 3.0 * SECOND
 
 
 def graph_points(f: Expr, scene: Scene, timeout: float) -> tuple[Array, Array]:
@@ -46,11 +48,8 @@ def graph_points(f: Expr, scene: Scene, timeout: float) -> tuple[Array, Array]:
 def corners(f: Expr, scene: Scene, timeout: float) -> tuple[Array, Array]:
     """The vertices of the linear pieces and f there, or none if they are too many to find at once."""
     linear = _linear_parts(f)
-    try:
-        seconds = min(timeout, _SECONDS_FOR_CORNERS)
-        pieces = linear_pieces(linear, on=scene.frame, timeout=seconds) if linear else []
-    except OutOfTime:
-        pieces = []
+    find = partial(linear_pieces, linear, on=scene.frame, timeout=timeout)
+    pieces = (linear and within(_WORK_FOR_CORNERS, find, Budget(timeout))) or []
     points = sorted({point for piece in pieces for cell in piece.cells for point in cell.vertices})
     return np.array([rounded(point) for point in points]).reshape(-1, 2), _exact_values(f, scene, points)
 
@@ -75,7 +74,7 @@ def _values(f: Expr, scene: Scene, points: Array, known: Array, timeout: float) 
     with Budget(timeout) as budget:
         budget.activity = "computing values that floats cannot give"
         for row in doubtful:
-            budget.tick()
+            budget.tick(SECOND / 2000)
             result[row] = nearest(program.exactly([*map(Fraction, points[row])]))
     return _finite(result)
 

@@ -6,6 +6,8 @@ from typing import Any
 from flint import fmpq, fmpq_mpoly_ctx
 
 from exactnets.checker.logic import Formula, Poly, combine, degree, multiply
+from exactnets.core.algebraic import HIGH_DEGREE
+from exactnets.runtime.tasks import stoppable
 
 MAX_FACTORED_TERMS = 300
 
@@ -37,9 +39,13 @@ def by_powers(poly: Poly, atom: int) -> list[Poly]:
 
 def factors(poly: Poly) -> list[tuple[Poly, int]]:
     """The irreducible factors with their multiplicities, without the constant."""
-    names = sorted(atoms_of([poly]))
     if degree(poly) < 2 or len(poly) > MAX_FACTORED_TERMS:
         return [(poly, 1)]
+    return stoppable(_factored, poly, is_long=degree(poly) > HIGH_DEGREE)
+
+
+def _factored(poly: Poly) -> list[tuple[Poly, int]]:
+    names = sorted(atoms_of([poly]))
     ring = fmpq_mpoly_ctx.get(("x", len(names)), "lex")
     lifted = ring.from_dict({tuple(map(m.count, names)): fmpq(c) for m, c in poly.items()})
     return [

@@ -66,10 +66,13 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     listed: list[tuple[object, Tactic[Goal, Certificate]]] = [
         (not (unknowns or goal.lemmas or is_large), points()),
         (not unknowns, Tactic("searching for a proof", _by_proof)),
-        (not unknowns and (goal.lemmas or is_large), points(wait=SECOND * is_large)),
-        (not unknowns, Tactic("trying parameter values", _pin_parameters, 1 / 32, SECOND, most=10 * SECOND)),
+        (not unknowns and (goal.lemmas or is_large), points(wait=SECOND if is_large else SECOND / 10)),
+        (
+            not unknowns,
+            Tactic("trying parameter values", _pin_parameters, 1 / 64, 2 * SECOND, most=10 * SECOND),
+        ),
         *((unknowns, search(partial(_by_proof, subject=subject))) for subject in [None, *unknowns]),
-        (unknowns, Tactic("trying small sizes", _try_small_sizes, wait=SECOND / 2, most=5 * SECOND)),
+        (unknowns, Tactic("trying small sizes", _try_small_sizes, most=5 * SECOND)),
     ]
     return [tactic for suits, tactic in listed if suits]
 

@@ -101,7 +101,7 @@ def _subdivide(
     root, allowed = _Part(cone, 0), most
     queue = deque([root])
     while queue:
-        tick(10 * STEP if curves else STEP)
+        tick(20 * STEP if curves else STEP)
         part = queue.popleft()
         cone = part.cone
         if curves and cone.lines:

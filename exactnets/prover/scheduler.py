@@ -31,10 +31,10 @@ class Tactic(Generic[G, T]):
     run: Callable[[G, Budget], T | Counterexample | GaveUp]
     share: float = 1 / 16
     """Its work for each unit of the leader's. With 0, it waits until it leads."""
-    wait: float = 0
-    """How much work leaders do before its share begins."""
+    wait: float = SECOND / 2
+    """How much work leaders do before its first turn. Most goals are settled sooner."""
     lead: float = math.inf
-    """After this much work of its own, it goes to the back of the list."""
+    """After leading for this much work it goes to the back of the list. Its next lead is twice as long."""
     most: float = math.inf
     """After this much, it is dropped."""
 
@@ -47,9 +47,10 @@ def share_out(tactics: Sequence[Tactic[G, T]], goal: G, budget: Budget) -> T | C
     try:
         while live:
             leader = live[0]
-            run = next((other for other in live[1:] if other.credit >= _TURN), leader)
+            run = next((other for other in live[1:] if other.credit > 0), leader)
             work = run.take_turn()
             if run is leader:
+                run.led += work
                 for other in live[1:]:
                     other.credit += work * other.tactic.share
             else:
@@ -61,8 +62,9 @@ def share_out(tactics: Sequence[Tactic[G, T]], goal: G, budget: Budget) -> T | C
                 live.remove(run)
             elif run.outcome is not None:
                 return run.outcome
-            elif run.work - work < run.tactic.lead <= run.work:
-                live.append(live.pop(live.index(run)))
+            elif run.led >= run.lead:
+                run.led, run.lead = 0, 2 * run.lead
+                live.append(live.pop(0))
             # An enclosing scheduler's turn may be over too.
             budget.tick(0)
     except (OutOfTime, Overdue):
@@ -84,6 +86,7 @@ class _Run(Generic[G, T]):
     def __init__(self, tactic: Tactic[G, T], goal: G, budget: Budget) -> None:
         self.tactic, self.goal, self.budget, self.activity = tactic, goal, budget, tactic.activity
         self.work, self.credit = 0.0, -tactic.wait * tactic.share
+        self.led, self.lead = 0.0, tactic.lead
         self.outcome: T | Counterexample | GaveUp | None = None
         self._stack = greenlet(self._attempt)
         self._stack.gr_context = copy_context()
@@ -102,17 +105,18 @@ class _Run(Generic[G, T]):
 
     def take_turn(self) -> float:
         """Returns the work done."""
-        budget, outer, before = self.budget, self.budget.turn, self.budget.work
-        budget.turn, budget.activity = (before + _TURN, getcurrent().switch), self.activity
+        budget, meter = self.budget, self.budget.meter
+        outer, before = meter.turn, meter.work
+        meter.turn, budget.activity = (before + _TURN, getcurrent().switch), self.activity
         try:
             self._stack.switch()
         finally:
-            budget.turn, self.activity = outer, budget.activity
-        self.work += budget.work - before
+            meter.turn, self.activity = outer, budget.activity
+        self.work += meter.work - before
         if self.outcome is None and self.work >= self.tactic.most:
             self.stop()
             self.outcome = GaveUp(Why.SPENT, f"{self.tactic.activity} took all the work that it is allowed")
-        return budget.work - before
+        return meter.work - before
 
     def stop(self) -> None:
         """Unwind it, so that its tasks are cancelled."""

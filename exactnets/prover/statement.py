@@ -94,7 +94,7 @@ class Statement:
     @cached_property
     def test_work(self) -> float:
         """About how much work `test` is."""
-        return STEP * sum(map(len, self._orders)) / 4 + sum(net.n_stored for net in self.nets) / 4
+        return STEP * sum(map(len, self._orders)) + sum(net.n_stored for net in self.nets) / 4
 
     def test(self, point: Point) -> None:
         """Raise `Counterexample` if this is one."""

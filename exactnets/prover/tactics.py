@@ -73,8 +73,8 @@ def tactics_for(goal: Obligation) -> list[Tactic[Obligation, Any]]:
     is_trained = is_plain and _is_trained(goal)
     is_crowded = is_plain and not is_trained and weights >= max(_FEW_WEIGHTS, _SPARSE_ROW * relus)
     # Exact searches cannot keep up on a trained net, and the cell walk seldom needs help with few variables.
-    aside = 0 if is_trained else 1 / 16
-    spare = 0 if is_trained or is_few else 1 / 8
+    aside = 0 if is_trained else 1 / 64
+    spare = 0 if is_trained or is_few else 1 / 32 if is_crowded else 1 / 8
     patient = is_trained and (goal.is_last or "call" not in goal.atoms.kinds)
     bound = partial(Tactic, "bounding the net", partial(_bound, patient=patient))
     split = partial(Tactic, "splitting cases")
@@ -82,14 +82,14 @@ def tactics_for(goal: Obligation) -> list[Tactic[Obligation, Any]]:
     first_split = SECOND * (10 if goal.learnt else 2 if is_few else 0.5)
     listed: list[tuple[object, Tactic[Obligation, Any]]] = [
         (is_trained, bound()),
-        (is_crowded, bound(share=1 / 2, lead=5 * SECOND)),
+        (is_crowded, bound(share=1 / 2, lead=10 * SECOND)),
         (is_few and is_plain, walk(_walk_in_checker, share=aside)),
         (is_few, walk(partial(_walk, patient=False), share=0)),
-        (True, split(_split, share=1 if goal.learnt else max(aside, 2 * spare), lead=first_split)),
+        (True, split(_split, share=1 if goal.learnt else max(aside, spare), lead=first_split)),
         (relus and not (is_trained or is_crowded), bound(share=spare, wait=SECOND, lead=5 * SECOND)),
         (
             goal.dimension <= MAX_CELL_VARIABLES,
-            walk(partial(_walk, patient=True), share=spare, wait=SECOND / 4),
+            walk(partial(_walk, patient=True), share=spare),
         ),
         (goal.sealed, split(partial(_split, opened=True), share=spare, wait=SECOND)),
     ]

@@ -16,11 +16,12 @@ from exactnets.core.sequences import Items, as_steps
 from exactnets.deepening.student import Student
 from exactnets.display.plots import FIGURE, plot
 from exactnets.prover.result import Result
+from exactnets.prover.scheduler import within
 from exactnets.reporting.rows import Row
-from exactnets.runtime.budget import Undecided
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, SECOND, Budget, Undecided
 
 SHOWN_SIZE, SHOWN_LENGTH, WINDOW = 2, 1, 3
-_SECONDS = 3
+_MOST_WORK = 3 * SECOND
 
 
 def illustrate(row: Row) -> tuple[bytes, str] | None:
@@ -37,13 +38,19 @@ def illustrate(row: Row) -> tuple[bytes, str] | None:
     return None
 
 
+def _plot(f: Any, **options: Any) -> None:
+    with Budget(DEFAULT_TIMEOUT) as budget:
+        if not within(_MOST_WORK, partial(plot, f, **options), budget):
+            raise Undecided("the picture takes too long")
+
+
 def _draw(result: Result | Student, ax: Any) -> str:
     if isinstance(result, Student):
-        plot(result.net, on=result.domain, against=result.teacher, ax=ax, timeout=_SECONDS)
+        _plot(result.net, on=result.domain, against=result.teacher, ax=ax)
         return "The student against its teacher."
     statement = result.statement
     if result.counterexample is not None:
-        plot(result, ax=ax, timeout=_SECONDS)
+        _plot(result, ax=ax)
         return "The two sides of what fails, with the counterexample."
     runs = {
         unknown: as_steps(SHOWN_SIZE) if unknown.sort == "size" else Items(None, variables("x", SHOWN_LENGTH))
@@ -58,7 +65,7 @@ def _draw(result: Result | Student, ax: Any) -> str:
     ends = {axis: statement.domain.bounds.get(axis, (None, None)) for axis in axes}
     frame = {axis: (-WINDOW, WINDOW) if None in pair else pair for axis, pair in ends.items()}
     against = None if isinstance(right, Constant) else right
-    plot(left, on=box(frame) & as_domain(condition), against=against, ax=ax, timeout=_SECONDS)
+    _plot(left, on=box(frame) & as_domain(condition), against=against, ax=ax)
     sizes = [
         f"{unknown.name} = {SHOWN_SIZE}"
         if unknown.sort == "size"

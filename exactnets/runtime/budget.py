@@ -8,18 +8,24 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
+from functools import wraps
 from time import monotonic
+from typing import ParamSpec, TypeVar
 
 from exactnets.runtime.clock import Clock, Overdue
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 DEFAULT_TIMEOUT = 60.0
-STEP, SECOND = 20, 10**6
+STEP, SECOND = 10, 10**6
 """Work is counted in rough microseconds of a laptop's core, by formulas that never look at the clock."""
 
 Tick = Callable[..., None]
 """`Budget.tick`, for code that says how much work it did."""
 
-_running: ContextVar[Clock | None] = ContextVar("clock", default=None)
+running: ContextVar[Budget | None] = ContextVar("budget", default=None)
+"""The budget of the enclosing `with` block."""
 
 
 class Undecided(Exception):
@@ -36,6 +42,15 @@ def _is_duration(seconds: object) -> bool:
     )
 
 
+class Meter:
+    """The work of a call, and of the calls inside it."""
+
+    def __init__(self) -> None:
+        self.work = 0.0
+        self.turn: tuple[float, Callable[[], object]] = math.inf, lambda: None
+        """Set by the scheduler: at what count of work the present tactic must pause, and how it does."""
+
+
 class Budget:
     """Its `with` block raises `OutOfTime` at the limit, or at that of an enclosing block if that is sooner.
 
@@ -45,17 +60,16 @@ class Budget:
     def __init__(self, timeout: float, *, quiet: bool = False) -> None:
         if not _is_duration(timeout):
             raise ValueError(f"timeout must be a positive, finite number of seconds, got {timeout!r}")
-        outer = _running.get()
+        outer = running.get()
         own = Clock(float(timeout), shows_progress=not (quiet or outer))
-        self.clock = outer if outer and outer.end <= own.end else own
+        self.clock = outer.clock if outer and outer.clock.end <= own.end else own
+        self.meter: Meter = outer.meter if outer else Meter()
         self.timeout, self._start, self._exits = own.timeout, own.start, ExitStack()
-        self.work = 0.0
-        self.turn: tuple[float, Callable[[], object]] = math.inf, lambda: None
-        """Set by the scheduler: at what count of work the present tactic must pause, and how it does."""
 
     def __enter__(self) -> Budget:
-        if _running.get() is not self.clock:
-            self._exits.callback(_running.reset, _running.set(self.clock))
+        outer = running.get()
+        if outer is None or outer.clock is not self.clock:
+            self._exits.callback(running.reset, running.set(self))
             self._exits.enter_context(self.clock.watching(sys._getframe(1)))
         return self
 
@@ -91,11 +105,23 @@ class Budget:
         """Count some work. Another tactic may take a turn here."""
         if monotonic() > self.clock.end:
             raise OutOfTime(self.timeout_message)
-        self.work += work
-        if self.work >= self.turn[0]:
-            self.turn[1]()
+        meter = self.meter
+        meter.work += work
+        if meter.work >= meter.turn[0]:
+            meter.turn[1]()
 
     def keep_time(self) -> None:
         """`tick` for waiting, and for whatever else takes another number of steps on another machine."""
         if monotonic() > self.clock.end:
             raise OutOfTime(self.timeout_message)
+
+
+def keeps_timeout(function: Callable[P, T]) -> Callable[P, T]:
+    """Hold the whole of a call to its keyword `timeout`, however many searches it makes."""
+
+    @wraps(function)
+    def timed(*arguments: P.args, **options: P.kwargs) -> T:
+        with Budget(options.get("timeout", DEFAULT_TIMEOUT)):  # type: ignore[arg-type]
+            return function(*arguments, **options)
+
+    return timed

@@ -1,14 +1,15 @@
 """Tasks on any executor: each keeps its caller's time limit, and uses one BLAS thread."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, wait
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import Context
 from functools import cache
 from typing import Any, TypeVar
 
-from exactnets.runtime.budget import Budget
+from exactnets.runtime.budget import Budget, Undecided, running
 
 T = TypeVar("T")
 
@@ -41,6 +42,20 @@ def result_of(future: Future[T], budget: Budget) -> T:
         wait([future], 0.05)
         budget.keep_time()
     return future.result()
+
+
+def stoppable(function: Callable[..., T], *arguments: Any, is_long: bool) -> T:
+    """Nothing interrupts FLINT, so under a time limit a long call is made in a process that can be killed."""
+    if is_long and (budget := running.get()) and sys.platform == "linux":
+        from exactnets.runtime.workers import Workers, can_have_workers
+
+        if can_have_workers():
+            try:
+                with Workers(1) as worker:
+                    return result_of(worker.submit(function, *arguments), budget)
+            except BrokenExecutor as error:
+                raise Undecided(str(error)) from None
+    return function(*arguments)
 
 
 @contextmanager

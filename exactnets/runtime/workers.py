@@ -25,14 +25,18 @@ def local_workers(count: int | None = None) -> AbstractContextManager[Workers | 
         raise TypeError(f"the number of workers must be a whole number, got {count!r:.60}")
     if count < 1:
         raise ValueError(f"the number of workers must be at least 1, got {count}")
-    if count == 1 or multiprocessing.current_process().daemon:
-        return nullcontext()
-    return Workers(count)
+    return Workers(count) if count > 1 and can_have_workers() else nullcontext()
+
+
+def can_have_workers() -> bool:
+    return not multiprocessing.current_process().daemon
 
 
 class Workers(Executor):
-    """Leaving its `with` block kills the processes, which `ProcessPoolExecutor` cannot do before Python 3.14.
+    """Leaving its `with` block kills the processes, at any moment.
 
+    `ProcessPoolExecutor` hangs if a worker is killed while it sends a result; pebble is slower to kill
+    and to hand out a task; and loky takes most of a second to start.
     A thread waits on each busy process. After `shutdown`, the next task starts new processes.
     """
 

@@ -9,7 +9,7 @@ from flint import arb, arb_poly
 from exactnets.core.balls import ball
 from exactnets.core.powers_of_two import power_of_two_below
 from exactnets.core.precision import working_precision
-from exactnets.runtime.budget import DEFAULT_TIMEOUT
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, keeps_timeout
 from exactnets.smooth.activations import Activation, named
 from exactnets.smooth.assembly import HALF, assemble
 from exactnets.smooth.blocks import places_for
@@ -19,6 +19,7 @@ from exactnets.smooth.rounding import WORKING_BITS, above, rounded
 from exactnets.smooth.tree import TreeNet
 
 
+@keeps_timeout
 def radial_net(
     g: Any,
     r: Any,
@@ -40,6 +41,7 @@ def radial_net(
     return _net(Profile(g, r, timeout=timeout), method, d, n, tolerance)
 
 
+@keeps_timeout
 def univariate_net(
     g: Any,
     r: Any,

@@ -23,7 +23,7 @@ from exactnets.prover.lemmas import Lemma
 from exactnets.prover.prove import settle
 from exactnets.prover.result import Result, Status
 from exactnets.prover.statement import Statement
-from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided, keeps_timeout
 from exactnets.smooth.approximants import negligible, taylor_polynomials
 from exactnets.smooth.blocks import places_for
 from exactnets.smooth.bounds import ErrorBound, witness
@@ -35,6 +35,7 @@ from exactnets.smooth.search import Cell, largest_distance
 _SPARE_PLACES = 24
 
 
+@keeps_timeout
 def relu_radial_net(g: Any, r: Any, *, d: int, n: int, timeout: float = DEFAULT_TIMEOUT) -> Net:
     """An ordinary `Net` of depth O(log(d n)) that is within O(n^-r) of g(|x|^2) on the unit ball."""
     return _build(Profile(g, r, timeout=timeout), count(d, "d", MAX_DIMENSION), n).net

@@ -30,7 +30,7 @@ def toil(name, seconds, outcome=None, **options):
             done[name] = step / 100
         return name if outcome is None else outcome
 
-    return Tactic(name, run, **options)
+    return Tactic(name, run, **{"wait": 0} | options)
 
 
 def test_followers_get_their_shares_and_are_resumed():
@@ -50,7 +50,7 @@ def test_the_lead_passes_on():
 def test_a_tactic_that_schedules_others_keeps_to_its_share():
     done = {}
     nested = Tactic(
-        "n", lambda done, budget: share_out([toil("b", 9), toil("c", 9, share=1)], done, budget), 1
+        "n", lambda done, budget: share_out([toil("b", 9), toil("c", 9, share=1)], done, budget), 1, 0
     )
     assert share_out([toil("a", 2), nested], done, Budget(60)) == "a"
     assert done == pytest.approx({"a": 2, "b": 1, "c": 1}, abs=0.05)
@@ -82,7 +82,7 @@ def test_losers_are_unwound_and_a_timeout_keeps_what_was_learnt():
         finally:
             unwound.append(True)
 
-    assert share_out([Tactic("spinning", endless), toil("a", 0.02)], {}, Budget(60)) == "a" and unwound
+    assert share_out([Tactic("spinning", endless), toil("a", 0.01)], {}, Budget(60)) == "a" and unwound
     stuck = toil("a", 0, GaveUp(Why.OPEN, "stuck"))
     assert share_out([stuck, Tactic("spinning", endless)], {}, Budget(0.05)) == GaveUp(
         Why.TIME, "the time limit of 0.05 s ran out while spinning; stuck"

@@ -11,14 +11,14 @@ from ..logic import Context
 from .relaxation import Array, FloatNet, Regions
 
 _TASK_NODES = 500
-"""Tasks stay short, so that the workers finish together."""
+"""Or fewer for a large net. Tasks stay short, so that the workers finish together."""
 
 
 def replay(layout: Layout, nodes: list[Node], context: Context) -> None:
     """With an executor, the top of a large tree is replayed here and its small subtrees there."""
     net, tick, executor, futures = FloatNet(layout), context.tick, context.executor, []
-    share = min(max(len(nodes) // 8, _TASK_NODES), 8 * _TASK_NODES, 2**27 // (net.n_weights + 1))
-    most = share if executor and len(nodes) > 2 * _TASK_NODES else 0
+    least = max(min(_TASK_NODES, 2**23 // (net.n_weights + 1)), 1)
+    most = min(max(len(nodes) // 16, least), 8 * least) if executor and len(nodes) > 2 * least else 0
     try:
         packet: list[Node] = []
         roots: list[Regions] = []

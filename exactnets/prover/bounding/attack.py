@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet, Level
-from exactnets.runtime.budget import Tick
 
 
 def forward(net: FloatNet, points: Array) -> list[Array]:
@@ -77,7 +76,7 @@ def attack(
     highs: Sequence[float],
     seed: int,
     effort: int,
-    tick: Tick,
+    tick: Callable[[], None],
 ) -> tuple[Array, float]:
     """The best point found in a box, and its margin."""
     low, high = np.array(lows), np.array(highs)
@@ -86,7 +85,6 @@ def attack(
     # Extremes of a piecewise-linear function tend to lie on faces, so part of the sample is pushed onto them.
     spread = generator.choice([0.5, 0.7, 1.5, 50], (count, 1))
     points = low + (high - low) * np.clip(0.5 + spread * generator.uniform(-1, 1, (count, net.inputs)), 0, 1)
-    tick((count + 24 * effort * (40 + 20 * effort)) * (net.n_weights / 10_000 + net.starts[-1] / 200))
     points[0] = (low + high) / 2
     scores = by_case(net, forward(net, points)[-1])
     cases = np.argsort(-scores.max(0))[: 24 * effort]

@@ -56,9 +56,13 @@ class Branching:
     def _solve(self, tableau: Tableau) -> int:
         for _ in range(1 + len(tableau.caps) // 10):
             self.tick()
-            self.work += tableau.table.size / 200
-            if (status := pivots.solve(*tableau, _FLOOR, 100)) != pivots.UNFINISHED:
+            if (status := self._pivot(tableau, 100)) != pivots.UNFINISHED:
                 break
+        return status
+
+    def _pivot(self, tableau: Tableau, most: int) -> int:
+        status, touched = pivots.solve(*tableau, _FLOOR, most)
+        self.work += 30 + touched / 3000
         return status
 
     def _explore(self, tableau: Tableau, fixed: tuple[int, ...]) -> Branch:
@@ -66,7 +70,6 @@ class Branching:
         if fixed and (self.stopped or self.nodes >= self.limit):
             return Branch()
         self.nodes += 1
-        self.work += 100 + tableau.table.size / 100
         status = self._solve(tableau)
         if status >= 0 or status == pivots.BELOW:
             duals = tableau.duals(status)
@@ -113,8 +116,9 @@ class Branching:
         record = -np.inf
         for relu in wrong[np.argsort(-scores)[: 1 if flat else _TRIED]].tolist():
             children, score = [tableau.fixing(relu), tableau.fixing(relu + self.count)], 1.0
+            self.work += table.size / 1000
             for child in children:
-                status = pivots.solve(*child, _FLOOR, _TRIAL_PIVOTS)
+                status = self._pivot(child, _TRIAL_PIVOTS)
                 score *= 1e-4 + (1 if status >= 0 else min(1, (values[-1] - child.values[-1]) / top))
             if score > record or not best[1]:
                 best, record = (relu, children), score

@@ -7,6 +7,7 @@ same on any number of workers.
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from functools import partial
 from typing import Any
 
 from exactnets.checker.doubles import FloatNet, Regions
@@ -30,7 +31,7 @@ class Search:
         self.frontier = [Open(0.0, 1, root, on_relus)]
         self.work = 0.0
         self._crowded = _FRONTIER_BYTES // sum(array.nbytes for array in root)
-        self._running: deque[Future[Growth] | tuple[FloatNet, list[Open], float, float]] = deque()
+        self._running: deque[Future[Growth] | Callable[..., Growth]] = deque()
 
     @property
     def is_finished(self) -> bool:
@@ -44,7 +45,7 @@ class Search:
         while not self.is_finished and self.work < until:
             self._hand_out(executor)
             task = self._running[0]
-            growth = result_of(task, budget) if isinstance(task, Future) else grow(*task, budget.keep_time)
+            growth = result_of(task, budget) if isinstance(task, Future) else task(budget.keep_time)
             self._running.popleft()
             self.nodes |= growth.nodes
             self.frontier += growth.left
@@ -59,8 +60,15 @@ class Search:
         is_starved = len(self.frontier) + len(self._running) < wanted
         length = _SHORT_TASK if is_starved else min(max(self.work / 12, _SHORT_TASK), _LONG_TASK)
         while self.frontier and len(self._running) < wanted:
-            task = self.net, self._packet(wanted - len(self._running)), length, self.tie
-            self._running.append(task if executor is None or is_alone else executor.submit(grow, *task))
+            self.add(executor, grow, self._packet(wanted - len(self._running)), length)
+
+    def add(self, executor: Executor | None, task: Callable[..., Growth], *arguments: Any) -> None:
+        """Without an executor, the task runs when its result is due."""
+        arguments = self.net, *arguments, self.tie
+        if executor is None or self.work < _ALONE:
+            self._running.append(partial(task, *arguments))
+        else:
+            self._running.append(executor.submit(task, *arguments))
 
     def cancel(self) -> None:
         for task in self._running:

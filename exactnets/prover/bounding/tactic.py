@@ -1,8 +1,7 @@
 """From linear facts about ReLUs to a proof by `bounds` steps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -11,13 +10,14 @@ import numpy as np
 
 from exactnets.checker import Rejected
 from exactnets.checker.bounds import INTERVALS, Layout
-from exactnets.checker.doubles import Array, FloatNet, Regions
+from exactnets.checker.doubles import Array, FloatNet, Level
 from exactnets.checker.logic import Atoms, Formula
 from exactnets.checker.writing import levels_by_depth, reach
 from exactnets.prover.algebra import polys_of
 from exactnets.prover.bounding import attack, boxes
 from exactnets.prover.bounding.frontier import Growth, written
 from exactnets.prover.bounding.search import Search
+from exactnets.prover.bounding.tasks import hunt
 from exactnets.prover.bounding.ties import by_last_levels, close_leaf
 from exactnets.prover.cell_search import Offer
 from exactnets.prover.outcomes import GaveUp, Why
@@ -90,7 +90,7 @@ class _Tactic:
         if len(implied) < len(missing):
             self._attack_unbounded(facts, sides)
             raise _GiveUp("bounds need both ends of every input")
-        proof = self._search(facts)
+        proof = self._search(facts, ends | boxes.stated_ends(self.atoms, [fact for fact, _, _ in implied]))
         for fact, beyond, refuted in implied:
             proof = node(["sign", fact.poly], [([beyond], refuted), ([fact], proof)])
         return proof
@@ -126,14 +126,20 @@ class _Tactic:
                 if margin >= 0:
                     self._offer(layout, point, ends)
 
-    def _search(self, facts: list[Formula]) -> Proof:
-        tick, ends = self.budget.tick, boxes.stated_ends(self.atoms, facts)
-        layout = self._layout(facts)
+    def _search(self, facts: list[Formula], ends: boxes.Ends) -> Proof:
+        tick, layout = self.budget.tick, self._layout(facts)
         net = FloatNet(layout)
         root = net.root(layout.low, layout.high)
-        if (closing := _by_intervals(net, root.take([0]), tick)) is not None:
-            return node(["bounds", facts, layout.levels, ([None, INTERVALS, [], *closing],)])
-        tie = float(attack.tolerance(net, net.relax(root.take([0]), np.array([True]), tick))[0])
+        for tighten in (INTERVALS, 1):
+            try:
+                levels = net.relax(root.take([0]), np.array([tighten]), tick)
+            except Rejected:  # Intervals may overflow where substitution does not.
+                if tighten == INTERVALS:
+                    continue
+                raise
+            tie = float(attack.tolerance(net, levels)[0])
+            if (closing := _at_once(net, levels, tie)) is not None:
+                return node(["bounds", facts, layout.levels, ([None, tighten, [], *closing],)])
         exact: dict[int, tuple[list[Formula], Proof]] = {}  # By the identity of the leaf.
 
         def take(growth: Growth) -> None:
@@ -157,10 +163,13 @@ class _Tactic:
         searches = [Search(net, root, tie, on_relus=way) for way in ways]
         try:
             for turn in count():
-                point, margin = attack.attack(net, layout.low, layout.high, turn, min(2**turn, 16), tick)
-                take(Growth(points=[point] if margin >= -tie else []))
-                if turn < 2 and margin >= -tie and (proof := by_last_levels(layout, facts, self.budget)):
-                    return proof
+                if turn < 2:
+                    take(first := hunt(net, layout.low, layout.high, turn, tie, tick))
+                    tick(first.work)
+                    if first.points and (proof := by_last_levels(layout, facts, self.budget)):
+                        return proof
+                else:
+                    searches[0].add(self.executor, hunt, layout.low, layout.high, turn)
                 for search in searches:
                     search.advance(SECOND / 5 * 3 ** min(turn, 4), self.budget, self.executor, take)
                     if search.is_finished:
@@ -175,16 +184,13 @@ class _Tactic:
         raise AssertionError("the turns have no end")
 
 
-def _by_intervals(net: FloatNet, root: Regions, tick: Callable[[], None]) -> list[Any] | None:
+def _at_once(net: FloatNet, levels: list[Level], tie: float) -> list[Any] | None:
     """A combination for each case, if one row of each is ruled out without any search. Most easy claims are."""
     if not net.cases:
         return []
     if net.rows > _FEW_ROWS:
         return None
-    with suppress(Rejected):  # Intervals may overflow where substitution does not.
-        levels = net.relax(root, np.array([INTERVALS]), tick)
-        tops, _ = net.combine(levels, np.zeros(net.rows, int), np.eye(net.rows), None)
-        is_false = tops < -attack.tolerance(net, levels)[0]
-        if all(is_false[rows].any() for rows in net.cases):
-            return [written(case, is_false[rows] * 1.0) for case, rows in enumerate(net.cases)]
+    is_false = net.combine(levels, np.zeros(net.rows, int), np.eye(net.rows), None)[0] < -tie
+    if all(is_false[rows].any() for rows in net.cases):
+        return [written(case, is_false[rows] * 1.0) for case, rows in enumerate(net.cases)]
     return None

@@ -1,4 +1,4 @@
-"""A task of the search: grow the tree below some open nodes for some work. It is pure, so it may run anywhere."""
+"""The tasks of the search. They are pure, so they may run anywhere."""
 
 import heapq
 from collections.abc import Callable
@@ -16,7 +16,10 @@ _BATCH, _CLIMBERS = 128, 32
 def grow(
     net: FloatNet, nodes: list[Open], work: float, tie: float, tick: Callable[[], None] = lambda: None
 ) -> Growth:
-    """The nodes with the best margins go first. Points within `tie` of meeting the facts are reported."""
+    """Grow the tree below the nodes for about that much work, those with the best margins first.
+
+    Points within `tie` of meeting the facts are reported.
+    """
     growth, heap = Growth(), sorted(nodes)
     low = np.min([node.region.low[0, : net.inputs] for node in nodes], 0)
     high = np.max([node.region.high[0, : net.inputs] for node in nodes], 0)
@@ -41,6 +44,21 @@ def grow(
         points, margins = _best(*attack.climb(net, points, cases, low, high, 20, tick))
     growth.left, growth.points = heap, list(points[margins >= -tie][:2])
     return growth
+
+
+def hunt(
+    net: FloatNet,
+    low: list[float],
+    high: list[float],
+    turn: int,
+    tie: float,
+    tick: Callable[[], None] = lambda: None,
+) -> Growth:
+    """An attack on the whole box, with more effort at each turn."""
+    effort = min(2**turn, 16)
+    point, margin = attack.attack(net, low, high, turn, effort, tick)
+    work = 24 * effort * (40 + 20 * effort) * (net.n_weights / 10_000 + net.starts[-1] / 200)
+    return Growth(points=[point] if margin >= -tie else [], work=work)
 
 
 def _best(points: Array, margins: Array) -> tuple[Array, Array]:
