@@ -1,4 +1,4 @@
-"""L^p norms by randomised quasi-Monte Carlo, with bumps sampled on purpose."""
+"""L^p norms by randomised quasi-Monte Carlo, with samples steered to where mass could hide."""
 
 import math
 import numbers
@@ -16,19 +16,28 @@ from exactnets.core.expr import Constant, Expr
 from exactnets.core.numbers import whole
 from exactnets.nets.net import Net
 from exactnets.numeric.boxes import Box, covering_boxes, hull
-from exactnets.numeric.features import UnseenFeatures, thin_features
 from exactnets.numeric.floats import UNIT, Array
-from exactnets.numeric.integrand import Integrand, difference, log
+from exactnets.numeric.integrand import Integrand, difference, log, log_sum
+from exactnets.numeric.patches import bump_patch
 from exactnets.numeric.program import Program
 from exactnets.numeric.shards import SOBOL_BITS, Shard, Stratum, run_shard
-from exactnets.numeric.supports import Supports
+from exactnets.numeric.survey import Mixture, Survey
+from exactnets.numeric.tape import SUM, record
+from exactnets.numeric.terrain import Terrain
+from exactnets.runtime.tasks import one_blas_thread
 
 REPLICATES = 16
 MAX_SAMPLES = REPLICATES * 2**SOBOL_BITS
 MAX_INPUTS = 21_200
 MAX_ROUNDING_SHARE = 1e-2
 EXACT_OPERATIONS = 500_000
+STEERED_SAVING = 8
+"""Steered samples cost more and tell more, so by default fewer are drawn."""
 LOG_FLOAT_RANGE = 700
+
+
+class UnseenFeatures(UserWarning):
+    """The samples may have missed a part of a Python function that matters."""
 
 
 @dataclass(frozen=True)
@@ -67,36 +76,45 @@ def estimate_lp(
     domain = _domain(f, against, on)
     expr, functions = difference(f, against, domain.variables)
     integrand = Integrand(Program(expr, domain.variables), functions)
-    strata = _strata(expr, integrand, float(p), domain, measure)
-    if samples is None:
-        spread = min(2**20, max(2**14, 2**24 // len(domain.variables)))
-        samples = max(spread, REPLICATES * sum(len(s.supports) for s in strata))
-    if whole(samples, "samples", least=1) > MAX_SAMPLES:
+    if samples is not None and whole(samples, "samples", least=1) > MAX_SAMPLES:
         raise ValueError(f"{samples:,} samples are past the limit of {MAX_SAMPLES:,}; average several seeds")
-    share = -(-int(samples) // (REPLICATES * len(strata)))
-
-    sampler = _Sampler(strata, seed, executor)
-    logs = np.stack(
-        [sampler.run(index, share, exact=stratum.blurred) for index, stratum in enumerate(strata)]
-    )
-    for index in _drowned_in_rounding(logs):
-        exact = sampler.run(index, share, exact=True)
-        # The few exact samples may all miss something that the many rounded ones certainly saw.
-        if np.isfinite(exact[:, 1]).any() or not np.isfinite(logs[index, :, 0]).any():
-            logs[index, :, :3] = exact[:, :3]
+    with np.errstate(all="ignore"), one_blas_thread():
+        mixtures = _mixtures(integrand, float(p), domain, measure)
+        n_placed = sum(len(mixture.patches) for mixture in mixtures)
+        n_bumps = sum(len(patch.log_kept) for mixture in mixtures for patch in mixture.patches)
+        spread = min(2**20, max(2**14, 2**24 // len(domain.variables)))
+        count = int(samples or max(spread, REPLICATES * n_bumps))
+        surveys = [
+            Survey(mixture, count // len(mixtures) + 1, np.random.default_rng([seed, index]))
+            for index, mixture in enumerate(mixtures)
+        ]
+        ceilings = [survey.run() for survey in surveys]
+    strata = [Stratum(mixture) for mixture in mixtures]
+    strata += [Stratum(mixture, on_patches=True) for mixture in mixtures if mixture.patches]
+    strata += [Stratum(mixture, funnel=funnel) for mixture in mixtures for funnel in mixture.funnels]
+    if samples is None and sum(len(m.patches) + len(m.funnels) for m in mixtures) > n_placed:
+        count = max(count // STEERED_SAVING, REPLICATES * n_bumps)
+    sampler = _Sampler(strata, -(-count // (REPLICATES * len(strata))), seed, executor)
+    logs = sampler.run_all()
     totals = np.logaddexp.reduce(logs, axis=0)
     if not np.isfinite(totals[:, 3]).any():
         raise ValueError("no sample fell in the domain, so it is empty or very thin; give a tighter box")
+    if not np.isfinite(totals[:, 1]).any() and not (isinstance(expr, Constant) and not functions):
+        ceilings = [survey.bound for survey in surveys]
+        if functions:
+            warnings.warn(
+                "every sample was 0, and nothing else is known of a Python function, so high is infinite; "
+                "use more samples or a smaller domain, or give the function as an expression",
+                UnseenFeatures,
+                stacklevel=2,
+            )
+    unseen = log_sum(np.add(ceilings, [_log_volume(m.terrain.box) for m in mixtures])) - math.log(
+        sampler.fewest
+    )
+    is_plain = not functions and (mixtures[0].terrain.tape.kinds == SUM).all()
+    heaviest = -math.inf if is_plain else logs[:, :, 4].max()
     volumes = totals[:, 3] if measure == "uniform" else np.zeros(REPLICATES)
-    low, value, high = _interval(totals[:, :3], volumes, float(confidence))
-    if high == -math.inf and (functions or not isinstance(expr, Constant)):
-        warnings.warn(
-            "every sample was 0, which does not bound the norm from above, so high is infinite; "
-            "use more samples or a smaller domain, or prove that the function is 0",
-            UnseenFeatures,
-            stacklevel=2,
-        )
-        high = math.inf
+    low, value, high = _interval(totals[:, :3], volumes, heaviest, unseen, float(confidence))
     value, low, high = (_exp(part / float(p)) for part in (value, low, high))
     return Estimate(value, low, high, float(confidence), sampler.drawn)
 
@@ -128,7 +146,8 @@ def _domain(f: Any, against: Any, on: Any) -> Domain:
     return domain
 
 
-def _strata(expr: Expr, integrand: Integrand, p: float, domain: Domain, measure: str) -> list[Stratum]:
+def _mixtures(integrand: Integrand, p: float, domain: Domain, measure: str) -> list[Mixture]:
+    """One for each box of the domain, with patches on the bumps whose places are known."""
     names, boxes = domain.variables, covering_boxes(domain)
     widths = [high - low for low, high in hull(boxes)]
     # Under the uniform distribution a side that has length 0 throughout is a point mass.
@@ -141,8 +160,8 @@ def _strata(expr: Expr, integrand: Integrand, p: float, domain: Domain, measure:
         raise ValueError(
             'the domain has no volume; drop the variables that are fixed, or pass measure="uniform"'
         )
-    shapes = thin_features(expr, names, hull(solid))
-    strata = []
+    tape, bumps = record(integrand.program, len(names))
+    mixtures = []
     for index, box in enumerate(solid):
         # Where the boxes of a union overlap, the first one counts.
         outside_earlier = [
@@ -151,11 +170,13 @@ def _strata(expr: Expr, integrand: Integrand, p: float, domain: Domain, measure:
             if _overlap(box, other)
         ]
         condition = None if domain.is_box else Program(all_of([domain.condition, *outside_earlier]), names)
-        with np.errstate(all="ignore"):
-            supports = Supports(shapes, box)
-        for within in (False, True) if len(supports) else (False,):
-            strata.append(Stratum(integrand, p, box, condition, supports, within))
-    return strata
+        terrain = Terrain(integrand, tape, p, box, condition, is_whole=not bumps and not integrand.functions)
+        mixtures.append(Mixture(terrain, [patch for some in bumps if (patch := bump_patch(terrain, *some))]))
+    return mixtures
+
+
+def _log_volume(box: Box) -> float:
+    return sum(log(high - low) for low, high in box if low < high)
 
 
 def _overlap(first: Box, second: Box) -> bool:
@@ -165,15 +186,33 @@ def _overlap(first: Box, second: Box) -> bool:
 @dataclass
 class _Sampler:
     strata: Sequence[Stratum]
+    share: int
     seed: int
     executor: Executor | None
     drawn: int = 0
+    fewest: float = math.inf
+    """The least size of a shard that the result rests on."""
 
-    def run(self, index: int, wanted: int, *, exact: bool) -> Array:
-        """The logs of a stratum's integrals, one row of `run_shard`'s four for each replicate."""
+    def run_all(self) -> Array:
+        """`run_shard`'s five logs for each stratum and replicate: in floats, or exactly where floats will not do."""
+        runs = [
+            self._run(index, self.share, exact=stratum.blurred) for index, stratum in enumerate(self.strata)
+        ]
+        logs, sizes = np.stack([run[0] for run in runs]), [run[1] for run in runs]
+        for index in _drowned_in_rounding(logs):
+            exact, size = self._run(index, self.share, exact=True)
+            # The few exact samples may all miss something that the many rounded ones certainly saw.
+            if np.isfinite(exact[:, 1]).any() or not np.isfinite(logs[index, :, 0]).any():
+                exact[:, 3] = logs[index, :, 3]
+                logs[index], sizes[index] = exact, size
+        self.fewest = min(sizes)
+        return logs
+
+    def _run(self, index: int, wanted: int, *, exact: bool) -> tuple[Array, int]:
         stratum = self.strata[index]
+        terrain = stratum.mixture.terrain
         if exact:
-            affordable = EXACT_OPERATIONS // (REPLICATES * (stratum.integrand.program.exact_cost + 32))
+            affordable = EXACT_OPERATIONS // (REPLICATES * (terrain.integrand.program.exact_cost + 32))
             wanted = min(wanted, affordable)
         batch = min(stratum.batch_size, 1 << (max(wanted, 8) - 1).bit_length())
         size = max(1, -(-wanted // batch)) * batch
@@ -181,35 +220,43 @@ class _Sampler:
         threads = 1 if self.executor else None
         shards = [Shard(stratum, size, (self.seed, index, k), exact, threads) for k in range(REPLICATES)]
         means = list(self.executor.map(run_shard, shards) if self.executor else map(run_shard, shards))
-        return np.add(means, sum(log(high - low) for low, high in stratum.box if low < high))
+        return np.add(means, _log_volume(terrain.box)), size
 
 
 def _drowned_in_rounding(logs: Array) -> list[int]:
     """The strata whose rounding errors are a noticeable share of the whole integral."""
-    lower, _, upper, _ = np.logaddexp.reduce(logs, axis=1).T
+    lower, _, upper, *_ = np.logaddexp.reduce(logs, axis=1).T
     with np.errstate(all="ignore"):
         gaps = upper + np.log(-np.expm1(lower - upper))
     return np.flatnonzero(gaps > np.logaddexp.reduce(lower) + math.log(MAX_ROUNDING_SHARE)).tolist()
 
 
-def _interval(logs: Array, log_volumes: Array, confidence: float) -> tuple[float, float, float]:
-    """Logs of (low, value, high) for the ratio of integral to volume, by Student's t over the replicates."""
+def _interval(
+    logs: Array, log_volumes: Array, heaviest: float, unseen: float, confidence: float
+) -> tuple[float, float, float]:
+    """Logs of (low, value, high) for the ratio of integral to volume, by Student's t over the replicates.
+
+    The replicates agree about a region that they all miss, so there is room for as many samples as chance may have kept
+    from it. Each adds to its replicate as much as the `heaviest` did, or for the upper end what an `unseen` one could.
+    """
     from scipy.special import stdtrit
 
-    top = float(logs[:, 1].max())
-    if top == -math.inf:
-        return top, top, float(logs.max() - log_volumes.max())
-    volumes = np.exp(log_volumes - log_volumes.max())
-    with np.errstate(over="ignore"):
-        integrals = np.exp(logs - top) / volumes.mean()
-    lower, value, upper = integrals.mean(axis=0)
-    residuals = integrals[:, 1] - value * volumes / volumes.mean()
-    margin = stdtrit(REPLICATES - 1, (1 + confidence) / 2) * residuals.std(ddof=1) / math.sqrt(REPLICATES)
-    # The sums were taken through logarithms, whose rounding grows with their size.
-    margin += 64 * UNIT * (16 + abs(top) + abs(log_volumes.max())) * value
-    shift = top - log_volumes.max()
-    low = math.log(lower - margin) + shift if lower > margin else -math.inf
-    return low, math.log(value) + shift, math.log(upper + margin) + shift
+    missed = math.log(math.log(2 / (1 - confidence)) / REPLICATES)
+    log_volume = log_sum(log_volumes) - math.log(REPLICATES)
+    lower, value, upper = (log_sum(column) - math.log(REPLICATES) for column in logs.T)
+    low, high = -math.inf, upper
+    if value > -math.inf:
+        residuals = np.exp(logs[:, 1] - value) - np.exp(log_volumes - log_volume)
+        margin = stdtrit(REPLICATES - 1, (1 + confidence) / 2) * residuals.std(ddof=1) / math.sqrt(REPLICATES)
+        margin = math.hypot(margin, math.exp(heaviest + missed - value))
+        # The sums were taken through logarithms, whose rounding grows with their size.
+        margin += 64 * UNIT * (16 + abs(value) + abs(log_volume))
+        if (left := math.exp(lower - value) - margin) > 0:
+            low = value + math.log(left)
+        # Replicates that differ much are skewed, and then their mean is more often too small.
+        high = np.logaddexp(upper, value + math.log(margin * (1 + margin)))
+    high = np.logaddexp(high, unseen + missed)
+    return low - log_volume, value - log_volume, high - log_volume
 
 
 def _exp(logarithm: float) -> Any:

@@ -37,23 +37,24 @@ class Integrand:
     def __init__(self, program: Program, functions: Sequence[tuple[int, Callable[[Array], Any]]]) -> None:
         self.program, self.functions = program, functions
 
-    def log_sizes(self, points: Array, threads: int | None) -> Array:
+    def log_sizes(self, points: Array, threads: int | None, tolerance: float) -> Array:
         """Three rows: a lower bound on log |f - against|, its computed value, and an upper bound."""
-        value, error = self.program.on_floats(points, threads)
-        size = np.abs(value + self._function_values(points) if self.functions else value)
+        value, error = self.program.on_floats(points, threads, tolerance)
+        size = np.abs(value + self.function_values(points) if self.functions else value)
         error = SAFETY * error
         sizes = np.stack([np.maximum(size - error, 0), size, size + error])
-        sizes[:, ~np.isfinite(sizes[2])] = [[0], [0], [np.inf]]
-        return np.log(sizes)  # type: ignore[no-any-return]
+        if not sizes[2].max() < np.inf:
+            sizes[:, ~np.isfinite(sizes[2])] = [[0], [0], [np.inf]]
+        return np.log(sizes, out=sizes)  # type: ignore[no-any-return]
 
     def exact_log_sizes(self, points: Sequence[Sequence[Fraction]]) -> Array:
-        extras = self._function_values(np.array([rounded(point) for point in points])).tolist()
+        extras = self.function_values(np.array([rounded(point) for point in points])).tolist()
         sizes = [
             abs(self.program.exactly(x) + Fraction(extra)) for x, extra in zip(points, extras, strict=True)
         ]
         return np.array([[log(size) for size in sizes]] * 3)
 
-    def _function_values(self, points: Array) -> Array:
+    def function_values(self, points: Array) -> Array:
         total = np.zeros(len(points))
         for sign, function in self.functions:
             values = np.asarray(function(points.copy()))
@@ -77,3 +78,8 @@ class Integrand:
 def log(value: Fraction) -> float:
     """The logarithm of a non-negative rational of any size."""
     return math.log(value.numerator) - math.log(value.denominator) if value else -math.inf
+
+
+def log_sum(logs: Array) -> float:
+    top = float(logs.max(initial=-np.inf))
+    return top + math.log(np.exp(logs - top).sum()) if math.isfinite(top) else top

@@ -8,6 +8,7 @@ from exactnets.core import graph
 from exactnets.core.expr import Output, Variable
 from exactnets.core.graph import Node
 from exactnets.nets.net import NetCall
+from exactnets.numeric.evaluation import TOLERANCE
 from exactnets.numeric.floats import Array
 from exactnets.numeric.rules import RULES, Ball, Batch
 
@@ -64,9 +65,9 @@ class Program:
             10 * net.n_inputs + len(net.blocks) + net.n_stored // 8 for net in nets
         )
 
-    def on_floats(self, points: Array, threads: int | None) -> Any:
+    def on_floats(self, points: Array, threads: int | None, tolerance: float = TOLERANCE) -> Any:
         """A Ball for an expression, bools for a claim."""
-        batch = Batch(len(points), threads)
+        batch = Batch(len(points), threads, tolerance)
         inputs = [Ball(column, 0.0) for column in points.T.copy()]
         return self._run(inputs, lambda step, values: RULES[step.kind].on_floats(step.data, values, batch))
 

@@ -28,6 +28,8 @@ TINY = 2.0**-600
 LIBRARY_ERROR = 16 * UNIT
 # An irrational value is rounded to this many bits on the exact path: far below the least float.
 SMOOTH_BITS = 2048
+# Likewise exp is 0 below minus this, where its digits would cost more than all else.
+LEAST_EXPONENT = 2**14
 RELATIONS = {"<=": operator.le, "<": operator.lt, "==": operator.eq}
 
 
@@ -41,6 +43,8 @@ class Ball(NamedTuple):
 class Batch(NamedTuple):
     size: int
     threads: int | None
+    tolerance: float
+    """Of the values of nets."""
 
 
 class Rule(NamedTuple):
@@ -121,6 +125,8 @@ def _smooth(data: tuple[str, Fraction | None], operands: Sequence[Ball], _: Batc
 
 
 def _close_smooth(data: tuple[str, Fraction | None], values: Sequence[Fraction]) -> Fraction:
+    if data[0] == "exp" and values[0] < -LEAST_EXPONENT:
+        return ZERO
     # A sine needs every bit of its argument before the point.
     with working_precision(SMOOTH_BITS + int(values[0]).bit_length()):
         return midpoint(smooth_value(*data, values[0]))
@@ -130,7 +136,7 @@ def _net(net: Net, arguments: Sequence[Ball], batch: Batch) -> list[Ball]:
     points = np.stack([argument.value for argument in arguments]).T.copy()
     overflowed = ~np.isfinite(points).all(axis=1) if not np.isfinite(points).all() else slice(0)
     points[overflowed] = 0
-    values, error = evaluate_with_bounds(net, points, threads=batch.threads)
+    values, error = evaluate_with_bounds(net, points, tolerance=batch.tolerance, threads=batch.threads)
     for slope, argument in zip(compile_net(net).slopes, arguments, strict=True):
         if np.any(argument.error):
             error += slope * argument.error

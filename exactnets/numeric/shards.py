@@ -1,45 +1,46 @@
-"""One scrambled Sobol' sequence over one stratum: a pure function that any executor can run."""
+"""One independent run of one part of a mixture: a pure function that any executor can run."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactnets.numeric.boxes import Box
-from exactnets.numeric.floats import UNIT, Array, rounded
-from exactnets.numeric.integrand import Integrand
-from exactnets.numeric.program import Program
-from exactnets.numeric.supports import BLURRED, Supports
+from exactnets.numeric.floats import UNIT, Array
+from exactnets.numeric.funnels import CROWD, WORTH, Funnel
+from exactnets.numeric.integrand import log_sum
+from exactnets.numeric.patches import BLURRED, Points
+from exactnets.numeric.survey import Mixture
 
-BATCH_FLOATS = 2**17
+BATCH_FLOATS = 2**16
 SOBOL_BITS = 30
 OFF_THE_GRID = 1 - Fraction(1, 10**16 + 61)
+
+Draws = Iterator[tuple[Array, Array]]
+"""Batches of points, as floats or Fractions, with the logs of the shares of the box that they stand for."""
 
 
 @dataclass(frozen=True)
 class Stratum:
-    """The domain's part of a box, either within the box's thin shapes or off them."""
+    """A mixture's uniform part, its patches, or one of its funnels."""
 
-    integrand: Integrand
-    p: float
-    box: Box
-    condition: Program | None
-    """Which points of the box count; None for all."""
-    supports: Supports
-    within: bool
+    mixture: Mixture
+    on_patches: bool = False
+    funnel: Funnel | None = None
 
     @property
     def blurred(self) -> bool:
         """Whether floats are too coarse to tell its points apart."""
-        narrow = any(0 < high - low < Fraction(UNIT / BLURRED) * abs(high) for low, high in self.box)
-        return narrow or (self.within and self.supports.blurred)
+        narrow = any(0 < b - a < Fraction(UNIT / BLURRED) * abs(b) for a, b in self.mixture.terrain.box)
+        return narrow or (self.on_patches and any(patch.blurred for patch in self.mixture.patches))
 
     @property
     def batch_size(self) -> int:
         """A power of two, as Sobol' points are balanced in such runs."""
-        live = max(4, self.integrand.program.most_live, self.condition.most_live if self.condition else 0)
+        program, condition = self.mixture.terrain.integrand.program, self.mixture.terrain.condition
+        live = max(4, program.most_live, condition.most_live if condition else 0)
         return 1 << max(10, (BATCH_FLOATS // live).bit_length())
 
 
@@ -52,69 +53,91 @@ class Shard(NamedTuple):
 
 
 def run_shard(shard: Shard) -> Array:
-    """Logs of four means over the box: |f|^p bounded below, as computed and bounded above; and 1."""
-    from scipy.stats.qmc import Sobol
-
-    stratum = shard.stratum
-    random = np.random.default_rng(shard.seed)
-    sobol = Sobol(len(stratum.box) + stratum.within, bits=SOBOL_BITS, rng=random)
-    batch = min(shard.size, stratum.batch_size)
-    totals: Array = np.full(4, -np.inf)
+    """Logs of four means over the box: |f|^p bounded below, as computed and bounded above; and 1. Then the log of the
+    most that one point added."""
+    terrain, random = shard.stratum.mixture.terrain, np.random.default_rng(shard.seed)
+    totals: Array = np.full(5, -np.inf)
     with np.errstate(all="ignore"):
-        for _ in range(shard.size // batch):
-            uniform = sobol.random(batch)
-            # Scrambling more bits is slow, so the bits below the grid are plain random.
-            uniform += random.random(uniform.shape) * 2.0**-SOBOL_BITS
-            points, log_weights = (_within if stratum.within else _across)(shard, uniform)
-            if stratum.condition and len(points):
+        for points, log_weights in (_funnelled if shard.stratum.funnel else _drawn)(shard, random):
+            if terrain.condition and len(points):
                 inside = (
-                    np.array([stratum.condition.exactly(point) for point in points], bool)
+                    np.array([terrain.condition.exactly(point) for point in points], bool)
                     if shard.exact
-                    else stratum.condition.on_floats(points, shard.threads)
+                    else terrain.condition.on_floats(points, shard.threads)
                 )
                 points, log_weights = points[inside], log_weights[inside]
             if len(points):
                 log_sizes = (
-                    stratum.integrand.exact_log_sizes(points.tolist())
+                    terrain.p * terrain.integrand.exact_log_sizes(points.tolist())
                     if shard.exact
-                    else stratum.integrand.log_sizes(points, shard.threads)
+                    else terrain.log_sizes(points, shard.threads)
                 )
-                terms = [*(stratum.p * log_sizes + log_weights), log_weights]
-                totals = np.logaddexp(totals, [_log_sum(row) for row in terms])
-    totals -= math.log(shard.size)
+                log_sizes += log_weights
+                terms = [*log_sizes, log_weights]
+                totals[:4] = np.logaddexp(totals[:4], [log_sum(row) for row in terms])
+                totals[4] = max(totals[4], terms[1].max())
     return totals
 
 
-def _across(shard: Shard, uniform: Array) -> tuple[Array, Array]:
-    """Uniform points off the shapes. Exact ones come as an array of Fractions."""
-    box = shard.stratum.box
-    lows, widths = [low for low, _ in box], [high - low for low, high in box]
-    points = uniform * rounded(widths) + rounded(lows)
-    if len(shard.stratum.supports) and (held := shard.stratum.supports.hold(points)).any():
-        points, uniform = points[~held], uniform[~held]
-    if shard.exact:
+def _drawn(shard: Shard, random: np.random.Generator) -> Draws:
+    from scipy.stats.qmc import Sobol
+
+    stratum, mixture = shard.stratum, shard.stratum.mixture
+    sobol = Sobol(len(mixture.terrain.box) + stratum.on_patches, bits=SOBOL_BITS, rng=random)
+    batch = min(shard.size, stratum.batch_size)
+    for _ in range(shard.size // batch):
+        uniform = sobol.random(batch)
+        # Scrambling more bits is slow, so the bits below the grid are plain random.
+        uniform += random.random(uniform.shape) * 2.0**-SOBOL_BITS
+        points, log_density = (_on_patches if stratum.on_patches else _across)(mixture, uniform, shard.exact)
+        yield points, -log_density - math.log(shard.size)
+
+
+def _across(mixture: Mixture, uniform: Array, exact: bool) -> tuple[Array, Array]:
+    # NumPy is slow along a short last axis.
+    points = (uniform.T.copy() * mixture.terrain.widths[:, None] + mixture.terrain.low[:, None]).T
+    log_density = mixture.log_density(points)
+    if exact:
         # Floats are dyadic, and so are the nodes where a long square net has no error at all.
-        scales = np.array([width * OFF_THE_GRID for width in widths], object)
-        points = _fractions(uniform) * scales + np.array(lows, object)
-    return points, np.zeros(len(points))
+        low, high = np.array(mixture.terrain.box, object).T
+        points = _fractions(uniform) * ((high - low) * OFF_THE_GRID) + low
+    return points, log_density
 
 
-def _within(shard: Shard, uniform: Array) -> tuple[Array, Array]:
-    supports = shard.stratum.supports
-    box = np.array(shard.stratum.box, object if shard.exact else float)
-    shapes, offsets, log_weights = supports.draw(uniform)
-    if shard.exact:
-        centres = np.array([supports.exact_centres[shape] for shape in shapes], object)
-        points = centres.reshape(offsets.shape) + _fractions(offsets)
-    else:
-        points = supports.centres[shapes] + (supports.low_centres[shapes] + offsets)
-    return np.clip(points, box[:, 0], box[:, 1]), log_weights
+def _on_patches(mixture: Mixture, uniform: Array, exact: bool) -> tuple[Array, Array]:
+    terrain, parts = mixture.terrain, np.empty((3, len(uniform), uniform.shape[1] - 1))
+    owners, uniform[:, 0] = np.divmod(np.minimum(uniform[:, 0], 1 - UNIT) * len(mixture.patches), 1)
+    centres = np.empty(parts[0].shape if exact else 0, object)
+    for owner in np.unique(owners):
+        patch, rows = mixture.patches[int(owner)], owners == owner
+        which, parts[2, rows] = patch.draw(uniform[rows])
+        parts[:2, rows] = patch.centres[:, which]
+        if exact:
+            centres[rows] = (
+                _fractions(parts[0, rows]) if patch.exact_centres is None else patch.exact_centres[which]
+            )
+    floats = Points(*parts).floats
+    inside = ((terrain.low <= floats) & (floats <= terrain.high)).all(axis=1)
+    points: Any = floats.clip(*terrain.inner)[inside]
+    log_density = mixture.log_density(points, Points(*np.compress(inside, parts, 1)))
+    if exact:
+        points = (centres[inside] + _fractions(parts[2, inside])).clip(*np.array(terrain.box, object).T)
+    return points, log_density
+
+
+def _funnelled(shard: Shard, random: np.random.Generator) -> Draws:
+    funnel, runs = shard.stratum.funnel, max(1, shard.size // (CROWD * WORTH))
+    assert funnel
+    for _ in range(runs):
+        levels = list(funnel.draw(random))
+        points = np.concatenate([points for points, _ in levels])
+        log_weights = np.concatenate([np.full(len(points), share) for points, share in levels])
+        log_weights += funnel.log_density(points) - shard.stratum.mixture.log_density(points) - math.log(runs)
+        if shard.exact:
+            few = random.permutation(len(points))[: shard.size]
+            points, log_weights = _fractions(points[few]), log_weights[few] + math.log(len(points) / len(few))
+        yield points, log_weights
 
 
 def _fractions(values: Array) -> Array:
     return np.array([Fraction(value) for value in values.flat], object).reshape(values.shape)
-
-
-def _log_sum(logs: Array) -> float:
-    top = float(logs.max())
-    return top + math.log(np.exp(logs - top).sum()) if math.isfinite(top) else top

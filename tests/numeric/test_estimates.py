@@ -1,6 +1,8 @@
 import math
 from concurrent.futures import ProcessPoolExecutor
 from fractions import Fraction
+from functools import reduce
+from itertools import pairwise
 from multiprocessing import get_context
 
 import mpmath
@@ -10,7 +12,10 @@ import pytest
 import exactnets as en
 from exactnets import constructions as c
 from exactnets.core.expr import NonPositiveDivisor
-from exactnets.numeric.features import UnseenFeatures
+from exactnets.numeric.estimates import UnseenFeatures
+from exactnets.numeric.program import Program
+from exactnets.numeric.tape import enclose_points, record, run
+from exactnets.numeric.terrain import Terrain
 
 Q = en.Q
 u, v = en.variables("u v")
@@ -125,16 +130,92 @@ def test_thin_ridges_and_their_products_are_found():
     assert_agrees(estimate(1 + 10**9 * en.relu(10**9 * (u - 1) + 1), 1, {u: (-1, 1)}), 2.5)
 
 
-def test_a_feature_that_cannot_be_located_is_not_called_zero():
+def tent(t):
+    return en.relu(t + 1) - 2 * en.relu(t) + en.relu(t - 1)
+
+
+def cube(d):
+    xs = en.variables("x", d)
+    return xs, dict.fromkeys(xs, (0, 1))
+
+
+def test_slanted_features_are_found():
+    tau = Q(1, 10**9)
+    net, ridge = c.spike_interpolant([[0, 0]], [1], tau=tau), 10**9 * c.psi(10**9 * (u + v))
+    assert_agrees(estimate(net(u + v, u - v), 1, SQUARE), spike_integral(2, 1, tau) / 2, 0.05)
+    assert_agrees(estimate(1 + en.Net.from_expr(ridge, [u, v])(u, v), 1, SQUARE), 10, 0.1)
+    assert_agrees(estimate(en.relu(1 - 10**12 * (u * u + v * v)), 2, SQUARE), math.sqrt(math.pi / 3e12), 0.05)
+
+
+@pytest.mark.parametrize("d", [2, 20])
+def test_a_slanted_pyramid_on_a_floor(d):
+    xs, on = cube(d)
+    sides = [a + b / 2 - Q(1, 2) for a, b in pairwise(xs)] + [xs[-1] - Q(1, 3)]
+    volume = Q(2**d, math.factorial(d + 1) * 10 ** (4 * d))
+    net = en.Net.from_expr(volume + en.relu(1 - 10**4 * sum(map(abs, sides))), xs)
+    assert_agrees(estimate(net, 1, on), 2 * volume, 0.2)
+
+
+def test_heavy_tails_of_expressions_and_of_python_functions():
+    xs, on = cube(10)
+    for f in math.prod(xs), lambda X: X.prod(axis=1):
+        assert_agrees(estimate(f, 8, on), 9 ** (-10 / 8))
+
+
+def test_curved_features_and_those_with_many_copies():
+    assert_agrees(estimate(tent(10**6 * (u * u + v * v - Q(1, 2))), 1, SQUARE), math.pi / 10**6, 1)
+    folded = reduce(lambda s, _: 2 * en.relu(s) - 4 * en.relu(s - Q(1, 2)), range(8), u)
+    assert_agrees(estimate(1 + 10**6 * tent(10**6 * (folded - Q(1, 3))), 1, {u: (0, 1)}), 2, 1)
+
+
+def test_a_feature_that_no_sample_can_reach_widens_the_interval():
+    finer_than_floats = 1 + 10**30 * en.relu(1 - 10**30 * abs(u - Q(1, 3)))
+    assert estimate(finer_than_floats, 1, {u: (0, 1)}).high >= 2
+    # Every walk towards the needle is caught in one of a million dips.
+    needle = en.relu(en.sin(10**7 * u) + en.sin(10**7 * v) - 2 + Q(1, 10**12) - abs(u - v) - abs(u + v - 1))
+    assert estimate(1 + 10**60 * needle, 1, SQUARE).high > 10**30
+
+
+def test_a_ridge_in_the_tail_of_its_unit_and_two_crossings_of_ridges():
+    xs, on = cube(6)
+    assert_agrees(
+        estimate(tent(10**6 * (sum(xs) - Q(1, 2))), 1, on, confidence=0.99), Q(1, 2**5 * 120 * 10**6), 1
+    )
+    crossings = (tent(10**6 * (u - Q(1, 3))) + tent(10**6 * (u + Q(4, 5)))) * tent(10**6 * (v - Q(1, 5)))
+    assert_agrees(estimate(1 + 10**12 * crossings, 1, SQUARE), 6)
+
+
+def test_too_many_bumps_to_search_for_are_refused():
+    net = c.spike_interpolant(np.arange(60_000.0).reshape(-1, 2), np.ones(30_000), tau=Q(1, 4))
+    with pytest.raises(ValueError, match="change variables"):
+        estimate(net(u + v, u - v), 1, SQUARE)
+
+
+def test_a_dent_too_thin_for_any_sample_is_within_the_interval():
+    assert_agrees(estimate(1 - tent(10**7 * u), 1, {u: (-1, 1)}), 2 - Q(1, 10**7))
+
+
+def test_samples_that_are_all_zero_leave_the_upper_end_to_the_bounds():
+    assert estimate(en.relu(u - 2), 2, SQUARE).high == 0
+    assert 0 < estimate(en.relu(u * u - u) * v, 2, {u: (0, 1), v: (0, 1)}).high < 0.1
+    assert estimate(ONE_INPUT, 2, (0, 1), against=ONE_INPUT).high == 0
     with pytest.warns(UnseenFeatures, match="every sample was 0"):
-        result = estimate(en.relu(1 - 10**12 * (u * u + v * v)), 2, SQUARE)
-    assert (result.value, result.high) == (0, math.inf)
-    net = c.spike_interpolant([[0, 0]], [1], tau=Q(1, 10**9))
-    ridge = c.psi(10**9 * (u + v))
-    for hidden in net(u + v, u - v), ridge, en.Net.from_expr(ridge, [u, v])(u, v):
-        with pytest.warns(UnseenFeatures, match="cannot be sampled on purpose"):
-            estimate(1 + hidden, 2, SQUARE)
-    assert estimate(net, 2, SQUARE, against=net).high == 0
+        assert estimate(lambda X: 0 * X[:, 0], 2, SQUARE).high == math.inf
+
+
+def test_the_tape_agrees_with_the_program_and_its_enclosures_hold():
+    random = np.random.default_rng(0)
+    net = en.Net.from_layers((random.normal(size=(b, a)), random.normal(size=b)) for a, b in [(2, 5), (5, 1)])
+    bump = c.spike_interpolant([[0, 0]], [1], tau=Q(1, 3))
+    f = net(u * v, en.sin(3 * u)) * en.exp(v) / (3 + u) + en.log(2 + v) * en.tanh(u) - bump(u + v, en.atan(v))
+    program, points = Program(f, [u, v]), random.uniform(-1, 1, (200, 2))
+    (tape, _), (values, errors) = record(program, 2), program.on_floats(points, 1)
+    terrain = Terrain(None, tape, 1, ((Q(-1), Q(1)),) * 2, None, is_whole=True)
+    inner = run(tape, terrain.order, points, slice(None))
+    assert inner[-1] == pytest.approx(values, abs=1e-12)
+    assert ((terrain.ends[:, :1] <= inner) & (inner <= terrain.ends[:, 1:])).all()
+    assert (abs(values) - errors <= enclose_points(tape, points)).all()
+    assert (enclose_points(tape, points) <= abs(values) + 1e-11).all()
 
 
 def test_values_beyond_float_range():
@@ -150,6 +231,7 @@ def test_intervals_cover_as_often_as_they_claim():
 
 def test_an_executor_gives_the_same_answer():
     f = c.spike_interpolant([[0, 0]], [1], tau=Q(1, 1000))(u, v) + c.identity(u, 150) / 10**6
+    f += tent(10**4 * (u * u + v * v - Q(1, 2))) / 100
     alone = estimate(f, 1, SQUARE, samples=256)
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         assert estimate(f, 1, SQUARE, samples=256, executor=pool) == alone
