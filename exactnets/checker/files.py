@@ -32,7 +32,8 @@ def read(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"{path} is past the limit of {MAX_BYTES:,} bytes for a certificate")
     text, _, binary = content.partition(_MARK)
     try:
-        data = json.loads(text, object_pairs_hook=_without_repeats)
+        # A hook in Python lets Ctrl-C or a time limit into a long parse.
+        data = json.loads(text, object_pairs_hook=_without_repeats, parse_int=lambda digits: int(digits))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is truncated or is not a certificate ({error}); save it again") from None
     if not isinstance(data, dict) or data.get("format") != FORMAT:

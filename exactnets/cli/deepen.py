@@ -47,11 +47,12 @@ def register(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with Budget(arguments.timeout):
-        return _run(arguments)
+    with Budget(arguments.timeout) as budget:
+        budget.activity = "reading the files"
+        return _run(arguments, budget)
 
 
-def _run(arguments: argparse.Namespace) -> int:
+def _run(arguments: argparse.Namespace, budget: Budget) -> int:
     from exactnets.constructions.samples import ConflictingLabels
     from exactnets.deepening.plan import deepen
     from exactnets.formats.files import load
@@ -71,6 +72,7 @@ def _run(arguments: argparse.Namespace) -> int:
             f"{arguments.table}: {first} and {second} have the same inputs but different labels, so no "
             "function fits both; delete one of them or give them one label"
         ) from None
+    budget.activity = "writing the student"
     outputs = write_outputs(student, arguments, budget)
     command = ["exactnets", "check", _operand(outputs.certificate), "--network", _operand(outputs.exact)]
     facts = _facts(student, arguments.p) | {

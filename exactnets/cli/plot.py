@@ -46,7 +46,8 @@ def register(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with Budget(arguments.timeout):
+    with Budget(arguments.timeout) as budget:
+        budget.activity = "drawing"
         return _run(arguments)
 
 

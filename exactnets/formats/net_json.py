@@ -116,13 +116,18 @@ def _parse(content: bytes) -> Any:
     try:
         # Numbers stay text, so that 0.1 is one tenth and 1e999999999 is never computed.
         return json.loads(
-            content, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_object
+            content, parse_int=_text, parse_float=_text, parse_constant=str, object_pairs_hook=_object
         )
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ValueError(
             f"not valid JSON ({error}). It is truncated, mistyped or another kind of file; "
             "correct it or save the net again"
         ) from None
+
+
+def _text(number: str) -> str:
+    """Unlike `str`, a function in Python lets Ctrl-C or a time limit into a long parse."""
+    return number
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

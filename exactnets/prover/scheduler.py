@@ -56,8 +56,9 @@ def share_out(tactics: Sequence[Tactic[G, T]], goal: G, budget: Budget) -> T | C
             else:
                 run.credit -= work
             if isinstance(run.outcome, GaveUp):
-                failures.append(run.outcome)
-                if run.outcome.why is Why.TIME:
+                is_late = run.outcome.why is Why.TIME
+                failures += [run.outcome] if run is leader or not is_late else []
+                if is_late and run is leader:
                     break
                 live.remove(run)
             elif run.outcome is not None:
@@ -65,9 +66,11 @@ def share_out(tactics: Sequence[Tactic[G, T]], goal: G, budget: Budget) -> T | C
             elif run.led >= run.lead:
                 run.led, run.lead = 0, 2 * run.lead
                 live.append(live.pop(0))
+            budget.activity = leader.activity
             # An enclosing scheduler's turn may be over too.
             budget.tick(0)
     except (OutOfTime, Overdue):
+        budget.activity = live[0].activity if live else activity
         failures.insert(0, GaveUp(Why.TIME, budget.timeout_message))
     finally:
         for run in live:

@@ -62,7 +62,7 @@ class Budget:
             raise ValueError(f"timeout must be a positive, finite number of seconds, got {timeout!r}")
         outer = running.get()
         own = Clock(float(timeout), shows_progress=not (quiet or outer))
-        self.clock = outer.clock if outer and outer.clock.end <= own.end else own
+        self.clock: Clock = outer.clock if outer and outer.clock.end <= own.end else own
         self.meter: Meter = outer.meter if outer else Meter()
         self.timeout, self._start, self._exits = own.timeout, own.start, ExitStack()
 

@@ -13,7 +13,7 @@ from types import FrameType
 
 _GRACE_SECONDS = 0.25
 """How long a search has to notice the limit by itself, and then to clean up."""
-_QUIET_SECONDS, _LOOK_SECONDS = 1.0, 0.05
+_QUIET_SECONDS, _LOOK_SECONDS = 1.0, 0.02
 _INTERRUPTIONS = 3
 _FRAGILE = ("threading", "concurrent", "multiprocessing", "contextlib", "weakref", "exactnets.runtime")
 """An exception in the middle of these could leave a lock held or a process behind."""
@@ -113,14 +113,18 @@ class Clock:
 
 
 def _can_interrupt(frame: FrameType | None, owner: FrameType) -> bool:
-    """An import is let finish, since half a module would spoil later calls."""
-    if frame is None or frame.f_globals.get("__name__", "").startswith(_FRAGILE):
+    """An import or a compilation is let finish, since half of one would spoil later calls."""
+    if frame is None or _module(frame).startswith(_FRAGILE):
         return False
     while frame is not None and frame is not owner:
-        if frame.f_code.co_name == "_find_and_load":
+        if frame.f_code.co_name == "_find_and_load" or _module(frame).startswith("numba."):
             return False
         frame = frame.f_back
     return True
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
 
 
 def _peak_bytes() -> int:

@@ -14,7 +14,9 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from multiprocessing.connection import Connection
 from numbers import Integral
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 def local_workers(count: int | None = None) -> AbstractContextManager[Workers | None]:
@@ -48,7 +50,7 @@ class Workers(Executor):
         self._threads: ThreadPoolExecutor | None = None
         self._idle: SimpleQueue[Connection] = SimpleQueue()
 
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         threads = self._threads or self._start()
         future = threads.submit(_call, self._idle, (fn, args, kwargs))
         self._unfinished.add(future)

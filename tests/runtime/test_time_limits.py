@@ -9,6 +9,7 @@ import time
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 
+import numba
 import numpy as np
 import pytest
 import sympy
@@ -164,3 +165,17 @@ prove(claim, on={x: (0, 1), y: (0, 1)}, timeout=600)
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert run.stderr.splitlines()[-1] == "KeyboardInterrupt"
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_limit_does_not_spoil_numba():
+    """An exception in the middle of a compilation would make the later ones fail."""
+
+    def total(values):
+        return np.abs(values - values.mean()).sum()
+
+    compiled = numba.njit(total)
+    for limit in (0.01, 0.1, 0.2, 0.4):
+        with suppress(OutOfTime), Budget(limit):
+            compiled(np.arange(3.0))
+    assert compiled(np.arange(3.0)) == 2
