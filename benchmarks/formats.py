@@ -45,8 +45,11 @@ def timed(job, *arguments, **options):
     return job(*arguments, **options), time.process_time() - start
 
 
-def perceptron(path, sizes, *, share=1, skips=False, batch_norm=False):
-    """Random float32 weights, of which a share is not zero. A skip passes each pair of layers."""
+def perceptron(path, sizes, *, share=1, skips=False, branch=1, batch_norm=False):
+    """Random float32 weights, of which a share is not zero.
+
+    A skip passes each pair of layers, whose output is scaled by `branch`.
+    """
     random, nodes, stored, x = np.random.default_rng(0), [], [], "x"
 
     def node(operator, *operands, **attributes):
@@ -59,7 +62,8 @@ def perceptron(path, sizes, *, share=1, skips=False, batch_norm=False):
     state = x
     for index, (a, b) in enumerate(pairwise(sizes)):
         weights = random.standard_normal((b, a), "f4") / a**0.5 * (random.random((b, a), "f4") < share)
-        x = node("Gemm", x, weights, random.normal(size=b) / 10, transB=1)
+        factor = branch if index % 2 else 1
+        x = node("Gemm", x, factor * weights, factor * random.normal(size=b) / 10, transB=1)
         if skips and index % 2:
             x = state = node("Add", x, state)
         elif index < len(sizes) - 2:

@@ -79,7 +79,16 @@ def cases(folder):
     nets = [
         ("a million float32 weights (4.0 MB)", [784, 700, 640, 10], {}),
         ("30 million weights, 1% not zero", [3000, 4000, 4500, 10], {"share": 0.01}),
-        *((f"{count} residual blocks", [32] * (2 * count + 1), {"skips": True}) for count in (10, 100)),
+        *(
+            (
+                f"{count} residual blocks{note}",
+                [32] * (2 * count + 1),
+                {"skips": True, "branch": count**-power},
+            )
+            # Unscaled, the outputs of 100 blocks pass 10^7. Only the last pair is easy enough for intervals.
+            for power, note in [(0, ""), (0.5, ", branches over √blocks"), (1, ", branches over blocks")]
+            for count in (10, 100)
+        ),
     ]
     for name, sizes, options in nets:
         yield f"Load, prove, check: {name}", proving, str(perceptron(folder / "net.onnx", sizes, **options))

@@ -255,3 +255,15 @@ def counterexample(statement, random, tries=60):
         if domain and not claim:
             return point
     return None
+
+
+def stream(count, gain=1):
+    """Residual blocks s -> gain s + relu(-s) / 8. They take -1 to -(gain - 1/8)^count, and 1 to gain^count."""
+    blocks = []
+    for at in range(0, 3 * count, 3):
+        blocks += [
+            layer([0], (at, [[-1]])),
+            ["relu", at + 1],
+            layer([0], (at + 2, [["1/8"]]), (at, [[gain]])),
+        ]
+    return blocks

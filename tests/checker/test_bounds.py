@@ -11,6 +11,7 @@ import pytest
 import exactnets as en
 from exactnets.checker import Rejected, check
 from exactnets.checker.bounds import INTERVALS, Combination, Layout, integers
+from exactnets.checker.bounds import layout as laying
 from exactnets.checker.doubles import FloatNet, fusing, tasks
 from exactnets.checker.writing import levels_by_depth, name_atoms
 
@@ -25,6 +26,7 @@ from .kit import (
     net,
     start,
     state,
+    stream,
     theorem,
     values_of,
     zeros,
@@ -282,6 +284,51 @@ def test_fusing_blocks_loses_nothing_unseen(reject, blocks, box, value):
     reject("leave a case open|too large", by_bounds(definition, Fraction(value) / 2, [box]))
 
 
+def test_the_maps_of_a_residual_net_grow_as_it_does():
+    def weights(count):
+        begun = start(by_bounds(net(1, *stream(count)), 0, [(-1, 1)]))
+        return FloatNet(Layout(begun.atoms, begun.facts, [[0], [begun.atom(3)]], idle)).n_weights
+
+    assert weights(120) <= 11 * weights(12)
+
+
+@pytest.mark.parametrize("tighten", [1, INTERVALS])
+def test_a_held_sum_keeps_its_negative_values(accept, reject, tighten):
+    definition, top = net(1, *stream(10), layer([0], (30, [[-1]]))), Fraction(7, 8) ** 10
+    assert values_of(definition, [-1])[-1] == [top]
+    tree = [[None, tighten, [], [0, [1]]]]
+    accept(by_bounds(definition, top + Fraction(1, 10**9), [(-1, Fraction(-9, 10))], tree))
+    reject("leave a case open", by_bounds(definition, top - TINY, [(-1, Fraction(-9, 10))], tree))
+
+
+HELD = 5
+"""The first held value of a stream comes after the input and four ReLUs."""
+
+
+@pytest.mark.parametrize("coefficient", [-5, -1, -0.5, 0, 0.5, 1, 1e20])
+@pytest.mark.parametrize(("sign", "top"), [(1, 1), (-1, Fraction(7, 8) ** 6)])
+def test_no_coefficient_of_a_held_sum_proves_a_false_claim(reject, sign, top, coefficient):
+    definition = net(1, *stream(6), layer([0], (18, [[sign]])))
+    tree = [[None, 1, [], [0, [1], [HELD], [coefficient]]]]
+    reject("leave a case open", by_bounds(definition, top - TINY, [(-1, 1)], tree))
+
+
+def test_both_halves_of_a_held_sum_must_close(accept, reject):
+    definition = net(1, *stream(6), layer([0], (18, [[-1]])))
+    tree = [[HELD, 1, []], *[[None, 1, [], [0, [1], [HELD], [0]]]] * 2]
+    accept(by_bounds(definition, 2, [(-1, 1)], tree))
+    reject("leave a case open", by_bounds(definition, Fraction(7, 8) ** 6 - TINY, [(-1, 1)], tree))
+
+
+@pytest.mark.parametrize("tighten", [1, INTERVALS])
+def test_a_held_sum_loses_nothing_unseen(reject, tighten):
+    """In doubles the gain is 1, and the net is 0."""
+    last = layer([0], (30, [[10**20]]), (0, [[-(10**20)]])), ["relu", 31]
+    definition, tree = net(1, *stream(10, 1 + TINY), *last), [[None, tighten, [], [0, [1]]]]
+    assert values_of(definition, [1])[-1][0] > 10**21 * TINY
+    reject("leave a case open", by_bounds(definition, 10**21 * TINY, [(1, 1)], tree))
+
+
 def test_levels_without_values(accept):
     empty = [["affine", [], zeros(0)], ["relu", 1], ["affine", [[2, zeros(0, 0)]], zeros(0)], ["relu", 3]]
     accept(by_bounds(net(0, *empty, ["affine", [[4, zeros(1, 0)]], zeros(1)]), 1, []))
@@ -315,16 +362,40 @@ def random_graph(generator):
                 [kind, source, *(random_array(generator, size) for _ in range(2 * (kind == "root")))]
             )
         sizes.append(size)
+    return laid_out(generator, blocks)
+
+
+def random_residual(generator):
+    """Blocks that add to a stream, which is at times scaled by roots."""
+    blocks, stream = [], 0
+    for _ in range(10):
+        blocks.append(["affine", [[stream, random_array(generator, 3, 2)]], random_array(generator, 3)])
+        blocks.append(["relu", len(blocks)])
+        terms = [[len(blocks), random_array(generator, 2, 3)], [stream, array([[1, 0], [0, 1]])]]
+        blocks.append(["affine", terms, random_array(generator, 2)])
+        if generator.random() < 0.2:
+            blocks.append(["root", len(blocks), array([2, "-1/3"]), random_array(generator, 2)])
+        stream = len(blocks)
+    return laid_out(generator, [*blocks, layer([0], (stream, [[1, -1]]))])
+
+
+def laid_out(generator, blocks):
+    """The layout of a whole net on a random box, and a function for its exact values and rows."""
     corner = [Fraction(generator.randint(-9, 9), 3) for _ in range(2)]
     width = generator.choice([0, Fraction(1, 10**12), 1, 3])
     definition = net(2, *blocks)
+    draws, bounded = [{0}], [0]
+    named = [[s for s, _ in b[1]] if b[0] == "affine" else [b[1]] * (b[0] == "root") for b in blocks]
+    for index, (block, sources) in enumerate(zip(blocks, named, strict=True), 1):
+        drawn = set().union(*(draws[source] for source in sources))
+        is_held = len(drawn) > laying._MOST_LEVELS and any(index in others for others in named)
+        bounded += [block[1]] if block[0] == "relu" else [index] * is_held
+        draws.append({index} if is_held or block[0] == "relu" else drawn)
     begun = start(by_bounds(definition, 0, [(low, low + width) for low in corner]))
 
     def exact_values(point):
         values = values_of(definition, list(map(Fraction, point)))
-        return [*values[0], *(z for block in blocks if block[0] == "relu" for z in values[block[1]])], values[
-            -1
-        ]
+        return [z for index in bounded for z in values[index]], values[-1]
 
     return Layout(begun.atoms, begun.facts, [[0, 1], [begun.atom(4)]], idle), exact_values
 
@@ -357,13 +428,16 @@ def random_expression(generator):
 
 
 @pytest.mark.parametrize("seed", range(60))
-@pytest.mark.parametrize("kind", ["expression", "graph", "sparse graph"])
+@pytest.mark.parametrize("kind", ["expression", "graph", "sparse graph", "held graph", "residual graph"])
 def test_both_arithmetics_enclose_the_exact_values_and_agree(kind, seed, monkeypatch):
     if kind == "sparse graph":
         monkeypatch.setattr(fusing, "_SPARSE_FROM", 0)
         monkeypatch.setattr(fusing, "_SPARSE_SHARE", 0)
+    if kind == "held graph":
+        monkeypatch.setattr(laying, "_MOST_LEVELS", seed % 2)
     generator = random.Random(seed)
-    layers, exact_values = (random_expression if kind == "expression" else random_graph)(generator)
+    make = {"expression": random_expression, "residual graph": random_residual}.get(kind, random_graph)
+    layers, exact_values = make(generator)
     net, size, tighten = (
         FloatNet(layers),
         layers.starts[-1],

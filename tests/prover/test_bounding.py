@@ -12,7 +12,11 @@ from scipy.optimize import linprog
 
 import exactnets as en
 from exactnets.checker import Rejected, check
-from exactnets.prover import tactics
+from exactnets.checker.bounds import INTERVALS
+from exactnets.checker.doubles import FloatNet
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Affine, Relu
+from exactnets.prover import attempts, tactics
 from exactnets.prover.bounding import pivots, search, tactic
 from exactnets.prover.bounding.ranges import output_range
 from exactnets.prover.statement import Statement
@@ -225,3 +229,41 @@ def test_a_tie_along_a_ridge():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tactic, "by_last_levels", lambda *arguments: None)
         proved(claim, en.box(dict.fromkeys(xs, (-en.Q(1, 4), en.Q(1, 4)))))
+
+
+def residual(count, inputs, width, branch):
+    """A net of `count` residual blocks with one output, its inputs, and a box."""
+    generator = np.random.default_rng(count)
+
+    def drawn(*shape, scale=1.0):
+        return ExactArray.of(np.float32(scale * generator.normal(size=shape)), len(shape), "weights")
+
+    blocks, skip = [Affine(((0, drawn(width, inputs)),), drawn(width))], ExactArray.identity(width)
+    for at in range(1, 3 * count, 3):
+        blocks += [Affine(((at, drawn(width, width, scale=width**-0.5)),), drawn(width)), Relu(at + 1)]
+        blocks.append(
+            Affine(((at + 2, drawn(width, width, scale=branch)), (at, skip)), drawn(width, scale=branch))
+        )
+    blocks.append(Affine(((len(blocks), drawn(1, width)),), drawn(1)))
+    xs = en.variables("x", inputs)
+    return en.Net(inputs, blocks)(*xs), en.box(dict.fromkeys(xs, (-1, 1)))
+
+
+def test_the_search_passes_held_sums(each_way, monkeypatch):
+    output, box = residual(10, 2, 4, 0.2)
+    with monkeypatch.context() as patch:
+        patch.setattr(tactics, "_FEW_RELUS", 10**9)
+        top = en.maximize(output, on=box).value
+    floors = []
+    monkeypatch.setattr(attempts, "_SLOW_TO_WRITE_OUT", 0)
+    monkeypatch.setattr(tactic, "FloatNet", lambda layout: floors.append(layout.floors) or FloatNet(layout))
+    proved(output <= top + Fraction(1, 10**4), box)
+    assert floors[-1].count(-np.inf) == 3
+    refuted(output <= top - Fraction(1, 10**4), box)
+
+
+def test_an_easy_claim_about_a_deep_residual_net_takes_intervals_alone(monkeypatch):
+    monkeypatch.setattr(attempts, "_SLOW_TO_WRITE_OUT", 0)
+    output, box = residual(60, 3, 4, 0.01)
+    (step,) = [step for step in proved(output <= 100, box) if step[0] == "bounds"]
+    assert [node[:2] for node in step[-1]] == [[None, INTERVALS]]

@@ -1,10 +1,10 @@
 """The extension `bounds`: linear facts about nets on a box, ruled out by branch and bound."""
 
-from .layout import HUGE, MAX_ENTRIES, Layout, Map, is_end
+from .layout import HUGE, MAX_ENTRIES, Held, Layout, Map, is_end
 from .rule import bounds
 from .trees import INTERVALS, RAMP, UNSTABLE, Combination, Node, read_tree
 
 __all__ = [
-    "HUGE", "INTERVALS", "MAX_ENTRIES", "RAMP", "UNSTABLE", "Combination", "Layout", "Map", "Node", "bounds",
-    "is_end", "read_tree",
+    "HUGE", "INTERVALS", "MAX_ENTRIES", "RAMP", "UNSTABLE", "Combination", "Held", "Layout", "Map", "Node",
+    "bounds", "is_end", "read_tree",
 ]  # fmt: skip

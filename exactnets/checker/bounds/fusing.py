@@ -6,7 +6,7 @@ from math import floor
 from ..data import require
 from ..logic import Poly, combine
 from ..tensors import Affine, Relu, root_ends
-from .layout import MAX_ENTRIES, Layout, Map
+from .layout import MAX_ENTRIES, Held, Layout, Map
 
 BITS = 256
 ONE = 1 << BITS
@@ -23,7 +23,7 @@ def fused(layout: Layout) -> list[Map]:
     forms: list[list[Poly]] = [[{(0, column): one} for column in range(widths[0])]]
     errors, arguments = [Fraction(0)], []
     for block, size in zip(layout.blocks, layout.sizes[1:], strict=True):
-        if isinstance(block, Relu):
+        if isinstance(block, Relu | Held):
             arguments.append(block.source)
             forms.append([{(len(widths), column): one} for column in range(size)])
             widths.append(size)

@@ -6,6 +6,7 @@ All rests on one inequality. If l <= z <= u, then for any numbers a and c,
 
 because a relu(t) - c t is linear on each side of 0. Each z is affine in earlier levels, so applying this
 from the last level to the first bounds an affine function of the values by one of the inputs alone.
+The same holds with t for relu(t), on a level that is held.
 The choice of c cannot make it wrong. A number n stands for n / ONE, and is rounded in the safe direction.
 """
 
@@ -60,7 +61,7 @@ def replay(layout: Layout, nodes: list[Node], context: Context) -> None:
 class _Net:
     def __init__(self, layout: Layout) -> None:
         self.starts, self.cases, self.tick = layout.starts, layout.cases, layout.tick
-        self.maps = fused(layout)
+        self.maps, self.floors = fused(layout), layout.floors
         self.columns = [{k: list(zip(*w, strict=True)) for k, w in m.blocks.items()} for m in self.maps]
         self.ends: list[list[tuple[int, int]]] = []
         self.slopes: list[list[tuple[int, int]]] = []
@@ -74,15 +75,19 @@ class _Net:
         span = range(self.starts[level], self.starts[level + 1])
         self.ends.append([(_below(low[j]), -_below(-high[j])) for j in span])
         self.reach += 2 * sum(max(-a, b, 0) for a, b in self.ends[-1])
-        chords = [_chord(low[j], high[j]) for j in span]
+        chords = [_chord(low[j], high[j]) if self.floors[level] == 0 else 1.0 for j in span]
         self.slopes.append([(_below(s), _below(min(max(0.5 + RAMP * (s - 0.5), 0), 1))) for s in chords])
+
+    def _output(self, level: int, argument: int) -> int:
+        return max(argument, 0) if self.floors[level] == 0 else argument
 
     def tighten(self, low: list[float], high: list[float], substitute: bool) -> None:
         """Narrow each argument's bounds by interval arithmetic, then by substitution if its sign is open."""
         self._admit(0, low, high)
         for level in range(1, len(self.starts) - 1):
             blocks, bias = self.maps[level]
-            ranges = {k: [(max(a, 0), max(b, 0)) if k else (a, b) for a, b in self.ends[k]] for k in blocks}
+            ranges = {k: [(self._output(k, a), self._output(k, b)) for a, b in self.ends[k]] for k in blocks}
+            is_deep_relu = any(blocks) and self.floors[level] == 0
             for row, j in enumerate(range(self.starts[level], self.starts[level + 1])):
                 self.tick()
                 terms = [
@@ -92,7 +97,7 @@ class _Net:
                 ]
                 low[j] = max(low[j], -_float(self.reach - bias[row] * ONE - sum(map(min, terms))))
                 high[j] = min(high[j], _float(self.reach + bias[row] * ONE + sum(map(max, terms))))
-                if substitute and any(blocks) and UNSTABLE < _chord(low[j], high[j]) < 1 - UNSTABLE:
+                if substitute and is_deep_relu and UNSTABLE < _chord(low[j], high[j]) < 1 - UNSTABLE:
                     unit = [ONE * (i == row) for i in range(len(bias))]
                     low[j] = max(low[j], -_float(self._top(level, [-c for c in unit], {})[0]))
                     high[j] = min(high[j], _float(self._top(level, unit, {})[0]))
@@ -114,7 +119,7 @@ class _Net:
                     c.append(chosen.get(j, a * (upper if a > 0 else lower) >> 2 * BITS))
                     scaled = c[-1] << BITS
                     top += max(
-                        t * (a - scaled if t > 0 else -scaled) for t in (low, high, min(max(low, 0), high))
+                        a * self._output(level, t) - scaled * t for t in (low, high, min(max(low, 0), high))
                     )
             top += (sum(map(mul, c, self.maps[level].bias)) << BITS) + sum(map(abs, c)) * self.reach
             for k, columns in self.columns[level].items():

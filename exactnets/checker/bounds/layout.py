@@ -1,7 +1,8 @@
 """Linear facts about ReLUs and nets, laid out as one net on a box. This is what the rule `bounds` works on.
 
 The proof lists the inputs, and then the ReLUs and the calls of nets, each after all that it reads. The inputs, a list
-of ReLUs, or one ReLU block of a net make a "level". The "values" are numbered through the levels in order.
+of ReLUs, one ReLU block of a net, or a sum that is `Held` make a "level". The "values" are numbered through the
+levels in order.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,6 +17,17 @@ from ..tensors import Affine, Array, Bumps, Relu, Root
 
 HUGE = 2.0**100
 MAX_ENTRIES = 100_000_000
+_MOST_LEVELS = 4
+
+
+class Held(NamedTuple):
+    """A level that passes its argument on as it is.
+
+    If skips were all multiplied out, each level of a residual net would read every earlier one. Intervals lose what
+    cancels across a held sum, so only sums over more than _MOST_LEVELS levels are held.
+    """
+
+    source: int
 
 
 class Map(NamedTuple):
@@ -28,7 +40,7 @@ class Map(NamedTuple):
 class Layout:
     """Where the facts hold, the inputs lie in the box, and for some case each of its rows is >= 0.
 
-    `blocks` is a net from the inputs whose outputs are the rows. Each of its ReLU blocks is a level.
+    `blocks` is a net from the inputs whose outputs are the rows. Each of its ReLU and held blocks is a level.
     """
 
     def __init__(
@@ -37,7 +49,7 @@ class Layout:
         self.atoms, self.levels, self.tick = atoms, levels, tick
         self.inputs = levels[0]
         rows, ends = self._sort(facts)
-        self.blocks: list[Affine | Relu | Root] = []
+        self.blocks: list[Affine | Relu | Root | Held] = []
         self.sizes = [len(self.inputs)]
         self._places: dict[int, tuple[int, int]] = {}
         self._place(self.inputs, 0)
@@ -54,10 +66,10 @@ class Layout:
                 self._place(level, self._add(Relu(self._affine(arguments)), len(level)))
                 self.polys += arguments
         self._affine(rows)
-        widths = [
-            size for block, size in zip(self.blocks, self.sizes[1:], strict=True) if isinstance(block, Relu)
-        ]
-        self.starts = [0, *accumulate([len(self.inputs), *widths])]
+        gates = [block for block in self.blocks if isinstance(block, Relu | Held)]
+        self.starts = [0, *accumulate([len(self.inputs), *(self.sizes[gate.source] for gate in gates)])]
+        self.floors = [-inf, *(0 if isinstance(gate, Relu) else -inf for gate in gates)]
+        """Level k gives max(z, floors[k]) for its argument z."""
         self.low, self.high = self._box(ends)
 
     def _sort(self, facts: Sequence[Formula]) -> tuple[list[Poly], list[Poly]]:
@@ -94,7 +106,7 @@ class Layout:
         )
         return list(lows.values()), list(highs.values())
 
-    def _add(self, block: Affine | Relu | Root, size: int) -> int:
+    def _add(self, block: Affine | Relu | Root | Held, size: int) -> int:
         self.blocks.append(block)
         self.sizes.append(size)
         return len(self.blocks)
@@ -128,13 +140,19 @@ class Layout:
         net.require_small()
         is_on_inputs = origin.operands == self.polys[: len(self.inputs)]
         values = [0 if is_on_inputs else self._affine(origin.operands)]
-        for block, size in zip(net.blocks, net.sizes[1:], strict=True):
+        drawn_on = [{0}]  # For each value of the net, the levels that it reads once it is multiplied out.
+        multiplied = {source for block in net.blocks for source in _multiplied(block)}
+        for index, (block, size) in enumerate(zip(net.blocks, net.sizes[1:], strict=True), 1):
             require(not isinstance(block, Bumps), "bounds takes a net with bumps only once it is written out")
             if isinstance(block, Affine):
                 values.append(self._add(block._replace(terms=[(values[s], w) for s, w in block.terms]), size))
             elif isinstance(block, Relu | Root):
                 values.append(self._add(block._replace(source=values[block.source]), size))
-            if isinstance(block, Relu):
+            drawn_on.append({level for source in _multiplied(block) for level in drawn_on[source]})
+            if is_held := index in multiplied and len(drawn_on[index]) > _MOST_LEVELS:
+                values[index] = self._add(Held(values[index]), size)
+            if is_held or isinstance(block, Relu):
+                drawn_on[index] = {index}
                 require(len(self.polys) + size <= MAX_ENTRIES, "bounds is given too many ReLUs")
                 self.polys += [None] * size
         self._place(origin.outputs, values[-1])
@@ -154,6 +172,13 @@ class Layout:
 def is_end(atoms: Atoms, poly: Poly) -> bool:
     """Whether a linear polynomial holds one atom, which is neither a ReLU nor an output of a net."""
     return len(poly) == 1 + (() in poly) and atoms.kinds[max(poly)[0]] not in ("relu", "call")
+
+
+def _multiplied(block: object) -> list[int]:
+    """The values that an affine or root block reads."""
+    if isinstance(block, Affine):
+        return [source for source, _ in block.terms]
+    return [block.source] if isinstance(block, Root) else []
 
 
 def _sides(fact: Formula) -> list[Poly]:

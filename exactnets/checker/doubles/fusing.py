@@ -3,6 +3,7 @@
 Affine and root blocks in a row are multiplied out. Beside each matrix W goes the matrix S that the same sums and
 products give on absolute values. Each entry of W is then off by at most (roundings u) S + lost, to first order, with
 u = 2^-53: `roundings` counts the roundings on the longest way to it, and `lost` bounds what underflow took.
+A held level stands for the exact sum, whose errors stay in that level's own map, so both counts start afresh after it.
 """
 
 from fractions import Fraction
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import tensors
-from ..bounds import HUGE, MAX_ENTRIES, Layout, Map
+from ..bounds import HUGE, MAX_ENTRIES, Held, Layout, Map
 from ..data import require
 
 MOST_LOST = 2.0**-600
@@ -82,7 +83,7 @@ def fused(layout: Layout) -> tuple[list[Map], list[Map], int]:
 
     for block, size in zip(layout.blocks, layout.sizes[1:], strict=True):
         count(size)
-        if isinstance(block, tensors.Relu):
+        if isinstance(block, tensors.Relu | Held):
             arguments.append(whole(block.source))
             forms.append(len(arguments))
             continue

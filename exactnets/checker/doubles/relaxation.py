@@ -14,6 +14,9 @@ Passing from a coefficient a of relu(z) to a coefficient c of z, and on to c W a
 
 That is under 20 n u s m, and the step adds at least s `slack`, with slack = 32 n u m + TINY, to the top.
 The rest covers the rounding of m and of the slack. Inputs, and interval arithmetic, have fewer such terms.
+A held level has z for relu(z), and both its slopes are 1. It has its own m and slack, its values count in n, and its
+step is the same sums and products, so the same count covers it. Later levels read it as they read a ReLU, with |h|
+bounded by the larger end in size.
 
 An underflow loses under 2^-600 of a weight, a product, or the centre or radius of a range. That is multiplied
 by a value or a weight, both checked to be at most HUGE, and perhaps by s. So TINY in the slack, and once more
@@ -50,7 +53,7 @@ class Regions(NamedTuple):
 
 
 class Level(NamedTuple):
-    """In each region, lower z <= relu(z) <= upper z + gap - slack for low <= z <= high."""
+    """In each region, lower z <= the level's output <= upper z + gap - slack for low <= z <= high."""
 
     low: Array
     high: Array
@@ -65,6 +68,8 @@ class FloatNet:
         starts, cases = layout.starts, layout.cases
         self.starts, self.cases, self.inputs = starts, cases, starts[1]
         self.spans = [slice(a, b) for a, b in pairwise(starts)]
+        self.floors = [*layout.floors, 0]  # Nothing reads the output of the rows' level.
+        self.is_relu = np.repeat(np.equal(layout.floors, 0), np.diff(starts))
         self.maps, self.sizes, roundings = fused(layout)
         # Where nothing cancelled in multiplying blocks out, |W| is S and need not be held twice.
         self.spreads = [
@@ -88,7 +93,7 @@ class FloatNet:
         narrow, substitute = tighten > 0, tighten == 1
         levels: list[Level] = []
         values: list[tuple[Array, Array, Array]] = []
-        for k, (blocks, bias) in enumerate(self.maps):
+        for k, ((blocks, bias), floor) in enumerate(zip(self.maps, self.floors, strict=True)):
             if k < len(self.spans):
                 low, high = regions.low[:, self.spans[k]], regions.high[:, self.spans[k]]
             else:
@@ -104,13 +109,14 @@ class FloatNet:
                 radius += self.precision * size + TINY
                 np.maximum(low, centre - radius, out=low, where=narrow[:, None])
                 np.minimum(high, centre + radius, out=high, where=narrow[:, None])
-                if any(blocks):
+                if floor == 0 and any(blocks) and substitute.any():
                     self._substitute(k, low, high, substitute, self.precision * size + TINY, levels, tick)
             size = np.maximum(size, np.maximum(abs(low), abs(high)))
             require((size <= HUGE).all(), "a bound is too large")
-            slack, upper = self.precision * size + TINY, _chord(low, high)
-            least, most = (np.maximum(low, 0), np.maximum(high, 0)) if k else (low, high)
-            # relu(z) - upper z is convex, so it is largest at an end.
+            slack = self.precision * size + TINY
+            upper = _chord(low, high) if floor == 0 else np.ones_like(low)
+            least, most = np.maximum(low, floor), np.maximum(high, floor)
+            # The output less upper z is convex, so it is largest at an end.
             gap = np.maximum(least - upper * low, most - upper * high) + slack
             levels.append(Level(low, high, slack, upper, np.clip(0.5 + RAMP * (upper - 0.5), 0, 1), gap))
             values.append(((least + most) / 2, (most - least) / 2, np.maximum(abs(least), abs(most))))
@@ -147,7 +153,7 @@ class FloatNet:
                 c = np.where(np.isnan(given := chosen[:, self.spans[k]]), c, given)
                 low, high = level.low[owner], level.high[owner]
                 ends = np.array([low, high, np.minimum(np.maximum(low, 0), high)])
-                top = top + (a * np.maximum(ends, 0) - c * ends).max(0).sum(1)
+                top = top + (a * np.maximum(ends, self.floors[k]) - c * ends).max(0).sum(1)
                 top = top + _dots(np.maximum(abs(a), abs(c)), level.slack[owner])
             top = top + c @ self.maps[k].bias
             for i, w in self.maps[k].blocks.items():

@@ -8,13 +8,13 @@ from exactnets.checker.doubles import Array, FloatNet, Level
 
 
 def forward(net: FloatNet, points: Array) -> list[Array]:
-    """The inputs, the outputs of each level of ReLUs, and the rows."""
+    """The inputs, the outputs of each level, and the rows."""
     values = [points]
-    for blocks, bias in net.maps[1:]:
+    for (blocks, bias), floor in zip(net.maps[1:], net.floors[1:], strict=True):
         total = np.tile(bias, (len(points), 1))
         for level, weights in blocks.items():
             total += values[level] @ weights.T
-        values.append(total if len(values) == len(net.spans) else np.maximum(total, 0, out=total))
+        values.append(total if len(values) == len(net.spans) else np.maximum(total, floor, out=total))
     return values
 
 
@@ -64,7 +64,7 @@ def climb(
 def _gradient(net: FloatNet, values: list[Array], rows: Array) -> Array:
     pending = [np.zeros_like(value) for value in values[:-1]] + [rows.astype(float)]
     for level in range(len(net.spans), 0, -1):
-        through = pending[level] if level == len(net.spans) else pending[level] * (values[level] > 0)
+        through = pending[level] * (level == len(net.spans) or values[level] > net.floors[level])
         for earlier, weights in net.maps[level].blocks.items():
             pending[earlier] += through @ weights
     return pending[0]

@@ -32,7 +32,7 @@ class Growth:
 
 def relaxing_work(net: FloatNet, regions: Regions) -> float:
     """About how much work it was to narrow the regions: two substitutions for each ReLU of open sign."""
-    is_open = ((regions.low < 0) & (regions.high > 0))[:, net.starts[min(2, len(net.spans))] :]
+    is_open = ((regions.low < 0) & (regions.high > 0) & net.is_relu)[:, net.starts[min(2, len(net.spans))] :]
     rows = 2 * int(is_open.sum()) + len(regions.low) * net.rows
     return 300 * len(net.spans) + rows * (net.n_weights / 20_000 + net.starts[-1] / 200)
 
@@ -42,6 +42,11 @@ def written(case: int, multipliers: Array, chosen: Array | None = None) -> list[
     relus = [] if chosen is None else np.flatnonzero(~np.isnan(chosen)).tolist()
     listed = [relus, _numbers(chosen[relus])] if chosen is not None and relus else []
     return [case, _numbers(multipliers), *listed]
+
+
+def by_least_row(case: int, tops: Array) -> list[Any]:
+    """The combination of one row alone. The top of a sum of rows can exceed the sum of their tops."""
+    return written(case, 1.0 * (np.arange(len(tops)) == tops.argmin()))
 
 
 def _numbers(values: Array) -> list[float]:

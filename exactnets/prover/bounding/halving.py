@@ -71,7 +71,7 @@ def halve(net: FloatNet, batch: list[Open], growth: Growth, tick: Callable[[], N
     if len(alive):
         inner = [Level(*(field[alive] for field in level)) for level in levels]
         axes = _influence(net, inner, guide[alive], towards[alive], (high - low)[alive]).argmax(1)
-        unstable = ((regions.low < 0) & (regions.high > 0))[alive, net.inputs :].sum(1)
+        unstable = ((regions.low < 0) & (regions.high > 0) & net.is_relu)[alive].sum(1)
         # No halving gets past a tie, or improves a bound that is already exact.
         is_tie = margins[alive] > -attack.tolerance(net, levels)[alive]
         hopeless = (unstable == 0) | (is_tie & (unstable <= _FEW_UNSTABLE))

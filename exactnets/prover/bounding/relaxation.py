@@ -50,7 +50,7 @@ class Relaxation:
     def __init__(self, net: FloatNet, region: Regions, case: int) -> None:
         low, high, inputs = region.low[0], region.high[0], net.inputs
         # An end at exactly 0 comes from a split, which is a constraint and not a mere bound.
-        self.relus = inputs + np.flatnonzero((low[inputs:] <= 0) & (high[inputs:] >= 0))
+        self.relus = np.flatnonzero((low <= 0) & (high >= 0) & net.is_relu)
         count = len(self.relus)
         self.corner, self.width = low[:inputs].copy(), high[:inputs] - low[:inputs]
         self.span = np.maximum((high - low)[self.relus], 1e-100)
@@ -95,7 +95,7 @@ class Relaxation:
                 (tracked,) = np.nonzero((self.relus >= span.start) & (self.relus < span.stop))
                 local = self.relus[tracked] - span.start
                 arguments.append(form[local])
-                form *= (low[span] > 0)[:, None]
+                form *= (low[span] > net.floors[level])[:, None]
                 form[local, 1 + tracked] = self.span[tracked]
                 outputs[level] = form
         return np.concatenate(arguments), form

@@ -9,7 +9,7 @@ from exactnets.checker.doubles import Array, FloatNet, Level, Regions
 from exactnets.prover.bounding import attack
 from exactnets.prover.bounding.branching import Branch, Branching
 from exactnets.prover.bounding.compiling import wait_for_pivots
-from exactnets.prover.bounding.frontier import Growth, Open, relaxing_work, shortened, written
+from exactnets.prover.bounding.frontier import Growth, Open, by_least_row, relaxing_work, shortened, written
 from exactnets.prover.bounding.relaxation import Relaxation
 
 _HANDED_UNSTABLE = 4
@@ -29,8 +29,8 @@ def split_signs(
     tops, slopes = net.combine(levels, np.zeros(net.rows, int), np.eye(net.rows), None)
     points = list(np.where(slopes > 0, levels[0].high, levels[0].low)[:_POINTS])
     for case in np.flatnonzero(region.cases[0]).tolist():
-        if (closing := tops[net.cases[case]] < 0).any():
-            entry.append(written(case, closing * 1.0))
+        if (tops[net.cases[case]] < 0).any():
+            entry.append(by_least_row(case, tops[net.cases[case]]))
             region.cases[0, case] = False
     cases = np.flatnonzero(region.cases[0])
     if len(cases) > 1:
@@ -94,12 +94,11 @@ def _record(
                 growth.nodes.setdefault(node.path, [None, 0, []]).append(combination)
                 continue
             points += [] if solution is None else [relaxation.point(solution)]
-            low, high = node.region.low[0, net.inputs :], node.region.high[0, net.inputs :]
-            gaps = np.minimum(-low, high)
+            gaps = np.where(net.is_relu, np.minimum(-node.region.low[0], node.region.high[0]), 0)
             if node.path != root.path:
                 growth.left.append(node)
             elif (gaps > 0).sum() > _HANDED_UNSTABLE:
-                _split(net, node, net.inputs + int(gaps.argmax()), growth)
+                _split(net, node, int(gaps.argmax()), growth)
             else:
                 growth.nodes[node.path][:3] = "branch", 1, _settled(net, node.region)
     return points
@@ -150,6 +149,6 @@ def _settled(net: FloatNet, region: Regions) -> list[list[Any]]:
     for index, (low, high) in enumerate(zip(region.low[0].tolist(), region.high[0].tolist(), strict=True)):
         if index < net.inputs:
             ends += [[index, 1, low], [index, -1, high]]
-        elif low >= 0 or high <= 0:
+        elif net.is_relu[index] and (low >= 0 or high <= 0):
             ends.append([index, 1 if low >= 0 else -1, 0])
     return ends

@@ -15,7 +15,10 @@ def tune(net: FloatNet, levels: list[Level], owner: Array, shares: Array) -> tup
     """From a first guess at the rows' shares, the `weights` and `chosen` of `FloatNet.combine`."""
     last = len(net.spans)
     own = [Level(*(field[owner] for field in level)) for level in levels[:last]]
-    rates = [_RATE * ((v.low < 0) & (v.high > 0)) / (v.high - v.low + 1e-300) for v in own]
+    rates = [
+        _RATE * ((v.low < floor) & (v.high > floor)) / (v.high - v.low + 1e-300)
+        for v, floor in zip(own, net.floors, strict=False)
+    ]
     slopes = [level.lower.copy() for level in own]
     best_slopes, best_shares, record = [s.copy() for s in slopes], shares.copy(), np.full(len(owner), np.inf)
     for step in range(_STEPS):

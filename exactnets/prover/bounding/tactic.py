@@ -15,7 +15,7 @@ from exactnets.checker.logic import Atoms, Formula
 from exactnets.checker.writing import levels_by_depth, reach
 from exactnets.prover.algebra import polys_of
 from exactnets.prover.bounding import attack, boxes
-from exactnets.prover.bounding.frontier import Growth, written
+from exactnets.prover.bounding.frontier import Growth, by_least_row
 from exactnets.prover.bounding.search import Search
 from exactnets.prover.bounding.tasks import hunt
 from exactnets.prover.bounding.ties import by_last_levels, close_leaf
@@ -190,7 +190,7 @@ def _at_once(net: FloatNet, levels: list[Level], tie: float) -> list[Any] | None
         return []
     if net.rows > _FEW_ROWS:
         return None
-    is_false = net.combine(levels, np.zeros(net.rows, int), np.eye(net.rows), None)[0] < -tie
-    if all(is_false[rows].any() for rows in net.cases):
-        return [written(case, is_false[rows] * 1.0) for case, rows in enumerate(net.cases)]
+    tops, _ = net.combine(levels, np.zeros(net.rows, int), np.eye(net.rows), None)
+    if all((tops[rows] < -tie).any() for rows in net.cases):
+        return [by_least_row(case, tops[rows]) for case, rows in enumerate(net.cases)]
     return None
