@@ -42,8 +42,8 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     listed: list[tuple[object, Tactic[Goal, Certificate]]] = [
         (not (goal.lemmas or is_large) or unknowns, points()),
         (not unknowns, Tactic("searching for a proof", by_proof)),
-        (not unknowns and (goal.lemmas or is_large), points(wait=SECOND * is_large)),
-        (not unknowns, Tactic("trying parameter values", _pin_parameters, 1 / 32, SECOND, most=10 * SECOND)),
+        (not unknowns and (goal.lemmas or is_large), points(wait=SECOND if is_large else SECOND / 10)),
+        (not unknowns, Tactic("trying parameter values", _pin_parameters, 1 / 64, 2 * SECOND, most=10 * SECOND)),
         *(
             (unknowns, search(partial(by_proof, subject=subject)))
             for subject in [None, *goal.statement.subjects]

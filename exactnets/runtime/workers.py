@@ -14,7 +14,9 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from multiprocessing.connection import Connection
 from numbers import Integral
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 def local_workers(count: int | None = None) -> AbstractContextManager[Workers | None]:
@@ -25,14 +27,18 @@ def local_workers(count: int | None = None) -> AbstractContextManager[Workers | 
         raise TypeError(f"the number of workers must be a whole number, got {count!r:.60}")
     if count < 1:
         raise ValueError(f"the number of workers must be at least 1, got {count}")
-    if count == 1 or multiprocessing.current_process().daemon:
-        return nullcontext()
-    return Workers(count)
+    return Workers(count) if count > 1 and can_have_workers() else nullcontext()
+
+
+def can_have_workers() -> bool:
+    return not multiprocessing.current_process().daemon
 
 
 class Workers(Executor):
-    """Leaving its `with` block kills the processes, which `ProcessPoolExecutor` cannot do before Python 3.14.
+    """Leaving its `with` block kills the processes, at any moment.
 
+    `ProcessPoolExecutor` hangs if a worker is killed while it sends a result; pebble is slower to kill
+    and to hand out a task; and loky takes most of a second to start.
     A thread waits on each busy process. After `shutdown`, the next task starts new processes.
     """
 
@@ -44,7 +50,7 @@ class Workers(Executor):
         self._threads: ThreadPoolExecutor | None = None
         self._idle: SimpleQueue[Connection] = SimpleQueue()
 
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         threads = self._threads or self._start()
         future = threads.submit(_call, self._idle, (fn, args, kwargs))
         self._unfinished.add(future)

@@ -5,17 +5,16 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet, Level
-from exactnets.runtime.budget import Tick
 
 
 def forward(net: FloatNet, points: Array) -> list[Array]:
-    """The inputs, the outputs of each level of ReLUs, and the rows."""
+    """The inputs, the outputs of each level, and the rows."""
     values = [points]
-    for blocks, bias in net.maps[1:]:
+    for (blocks, bias), floor in zip(net.maps[1:], net.floors[1:], strict=True):
         total = np.tile(bias, (len(points), 1))
         for level, weights in blocks.items():
             total += values[level] @ weights.T
-        values.append(total if len(values) == len(net.spans) else np.maximum(total, 0, out=total))
+        values.append(total if len(values) == len(net.spans) else np.maximum(total, floor, out=total))
     return values
 
 
@@ -65,7 +64,7 @@ def climb(
 def _gradient(net: FloatNet, values: list[Array], rows: Array) -> Array:
     pending = [np.zeros_like(value) for value in values[:-1]] + [rows.astype(float)]
     for level in range(len(net.spans), 0, -1):
-        through = pending[level] if level == len(net.spans) else pending[level] * (values[level] > 0)
+        through = pending[level] * (level == len(net.spans) or values[level] > net.floors[level])
         for earlier, weights in net.maps[level].blocks.items():
             pending[earlier] += through @ weights
     return pending[0]
@@ -77,7 +76,7 @@ def attack(
     highs: Sequence[float],
     seed: int,
     effort: int,
-    tick: Tick,
+    tick: Callable[[], None],
 ) -> tuple[Array, float]:
     """The best point found in a box, and its margin."""
     low, high = np.array(lows), np.array(highs)
@@ -86,7 +85,6 @@ def attack(
     # Extremes of a piecewise-linear function tend to lie on faces, so part of the sample is pushed onto them.
     spread = generator.choice([0.5, 0.7, 1.5, 50], (count, 1))
     points = low + (high - low) * np.clip(0.5 + spread * generator.uniform(-1, 1, (count, net.inputs)), 0, 1)
-    tick((count + 24 * effort * (40 + 20 * effort)) * (net.n_weights / 10_000 + net.starts[-1] / 200))
     points[0] = (low + high) / 2
     scores = by_case(net, forward(net, points)[-1])
     cases = np.argsort(-scores.max(0))[: 24 * effort]
