@@ -107,6 +107,10 @@ class Algebraic:
             self.root.refine()
         return ends
 
+    def __floor__(self) -> int:
+        above = self.enclose(Fraction(1))[1] // 1
+        return above if self > Fraction(above) else above - 1
+
     def minimal(self) -> Algebraic:
         """The same number as a root of its own minimal polynomial."""
         if self.poly == fmpq_poly([0, 1]):

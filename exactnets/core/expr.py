@@ -81,7 +81,9 @@ class Expr(Node):
     def __pow__(self, exponent: Value) -> Expr:
         if isinstance(exponent, Expr):
             return as_expr(provider("power")(self, exponent))
-        count = whole(exponent, "an exponent")
+        count = whole(exponent, "an exponent", least=None)
+        if count < 0:
+            return (1 / self) ** -count
         if count > MAX_POWER:
             raise ValueError(f"the exponent {count:,} is past the limit of {MAX_POWER:,}")
         if not count:
@@ -90,6 +92,18 @@ class Expr(Node):
         for bit in f"{count:b}":
             result = result * result * self if bit == "1" else result * result
         return result
+
+    def __floordiv__(self, other: Value) -> Expr:
+        return as_expr(provider("floor")(self / other))
+
+    def __mod__(self, other: Value) -> Expr:
+        return self - self // other * other
+
+    def __index__(self) -> int:
+        raise TypeError(
+            "Python needs a number here, not an expression; "
+            "in place of range and lists use en.upto and en.sequence, and in place of math.floor use en.floor"
+        )
 
     def __abs__(self) -> Expr:
         return rectify(self) + rectify(-self)

@@ -56,6 +56,9 @@ class Symbol(Node):
     name: str
     sort: str
 
+    def require_fit(self, value: Any, others: Mapping[Any, Node]) -> None:
+        """Raise if a user's value does not suit what replaces the other symbols."""
+
 
 def walk(
     roots: Iterable[Node], children: Callable[[Any], Sequence[Node]] = lambda node: node.children
@@ -101,7 +104,11 @@ def bindings(values: Mapping[Any, Any]) -> dict[Any, Any]:
     for name in values:
         if not isinstance(name, Node):
             raise TypeError(f"the keys of a point are variables, sizes or sequences, got {name!r:.60}")
-    return dict(name.bound_to(value) for name, value in values.items())
+    bound = dict(name.bound_to(value) for name, value in values.items())
+    for name, value in values.items():
+        if isinstance(name, Symbol):
+            name.require_fit(value, bound)
+    return bound
 
 
 def evaluate(roots: Sequence[Node], point: Mapping[Any, Any]) -> list[Any]:

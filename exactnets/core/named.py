@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+import numbers
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from itertools import product
+from itertools import count
 from typing import Any
 
+from exactnets.checker import Rejected, digest, require
+from exactnets.checker.logic import Context, Evaluator, degree, key
+from exactnets.core import graph
 from exactnets.core.claims import Claim
-from exactnets.core.expr import Call, Expr, Variable, as_expr, output
+from exactnets.core.encode import Encoder
+from exactnets.core.expr import Call, Constant, Expr, Variable, as_expr, output
 from exactnets.core.graph import Node
 from exactnets.core.recurrence import plain
-from exactnets.core.sequences import Items, Run, Unknown, is_whole
+from exactnets.core.sequences import Items, Range, Unknown, Whole, as_items, is_whole
 from exactnets.core.tracing import Applying, Function, Index, trace
+
+_LISTS = (list, tuple)
+_MOST_WORK, _LARGE_PRODUCT = 50_000, 64
 
 
 class FunctionCall(Call, Applying):
@@ -55,64 +66,109 @@ def function(body: Callable[..., Any]) -> Callable[..., Any]:
     >>> g(Fraction(3, 4)), g(g(variable("x"))).at({variable("x"): Fraction(1, 8)})
     (Fraction(1, 2), Fraction(1, 2))
     """
-    signature = inspect.signature(body)
 
     @functools.wraps(body)
     def call(*arguments: Any, **options: Any) -> Any:
-        given = signature.bind(*arguments, **options)
-        if not any(map(_is_symbolic, given.arguments.values())):
-            direct = body(*arguments, **options)
-            if not _is_symbolic(direct):
-                return direct
-        # A number or a list becomes an argument too, unless the body needs its very value, as `range` does.
-        for keeps_lists, keeps_numbers in product((False, True), repeat=2):
-            try:
-                return _named_call(body, given, keeps_lists, keeps_numbers)
-            except (TypeError, AttributeError, IndexError):
-                continue
-        return body(*arguments, **options)
+        given = inspect.signature(body).bind(*arguments, **options)
+        try:
+            meant = _Trace(body, given)
+        except TypeError:
+            # Python divides two ints in floats.
+            if not (ints := [name for name, value in given.arguments.items() if type(value) is int]):
+                raise
+            given.arguments.update({name: Whole(given.arguments[name]) for name in ints})
+            meant = _Trace(body, given)
+        if not meant.node.function.results:
+            return body(*given.args, **given.kwargs) if meant.passed else meant.value
+        if not meant.node.children:
+            return meant.value
+        node = _most_general(body, given, meant)
+        values = [plain(output(node, index)) for index in range(len(node.function.results))]
+        return type(meant.value)(values) if type(meant.value) in _LISTS else values[0]
 
     return call
 
 
-def _is_symbolic(value: Any) -> bool:
-    return any(map(_is_symbolic, value)) if isinstance(value, list | tuple) else isinstance(value, Node)
+class _Trace:
+    """One run of a body. Its expressions become arguments, and so do its lists and numbers if they are `lifted`."""
 
+    def __init__(
+        self, body: Callable[..., Any], given: inspect.BoundArguments, lifted: Collection[str] = ()
+    ) -> None:
+        self.lifted, self.kept = lifted, set[str]()
+        self.passed: list[tuple[Node, Any]] = []
+        call = copy.copy(given)
+        call.arguments = OrderedDict((name, self._stand_in(name, v)) for name, v in given.arguments.items())
 
-def _named_call(
-    body: Callable[..., Any], given: inspect.BoundArguments, keeps_lists: bool, keeps_numbers: bool
-) -> Any:
-    passed: list[tuple[str, Node, Any]] = []
+        def results(*_: Any) -> list[Expr]:
+            self.value = body(*call.args, **call.kwargs)
+            values = self.value if type(self.value) in _LISTS else [self.value]
+            is_real = all(isinstance(v, Expr | numbers.Real) and not isinstance(v, bool) for v in values)
+            return list(map(as_expr, values)) if is_real else []
 
-    def stand_in(name: str, value: Any) -> Any:
-        if isinstance(value, list | tuple) and keeps_lists:
-            return type(value)(stand_in(f"{name}{index}", item) for index, item in enumerate(value, 1))
-        if isinstance(value, Run | list | tuple):
-            node = value if isinstance(value, Run) else Items(None, list(map(as_expr, value)))
-            own: Any = value.copy() if isinstance(value, Unknown) else Unknown(name, "sequence")
-        elif isinstance(value, Expr) or (type(value) in (int, Fraction) and not keeps_numbers):
+        traced, captured = trace(results, [own for _, own in self.passed], body)
+        named = replace(traced, parameters=tuple(own.name for _, own in self.passed))
+        self.node = FunctionCall(named, *(node for node, _ in self.passed), *captured)
+
+    def _stand_in(self, name: str, value: Any) -> Any:
+        is_list = type(value) in _LISTS or isinstance(value, Items | Range)
+        is_number = isinstance(value, Fraction | Constant) or type(value) is int
+        if (is_list or is_number) and (kind := "lists" if is_list else "numbers") not in self.lifted:
+            self.kept.add(kind)
+            if type(value) not in _LISTS:
+                return value
+            return type(value)(self._stand_in(f"{name}{index}", item) for index, item in enumerate(value, 1))
+        if is_list or isinstance(value, Unknown):
+            node, own = (
+                (value, value.copy())
+                if isinstance(value, Unknown)
+                else (as_items(value), Unknown(name, "sequence"))
+            )
+            own.name = name
+        elif is_number or isinstance(value, Expr):
             node = as_expr(value)
             own = Index(name, is_whole(node, natural=True)) if is_whole(node) else Variable(name)
         else:
             return value
-        passed.append((name, node, own))
+        self.passed.append((node, own))
         return own
 
-    call = inspect.BoundArguments(
-        given.signature, {n: stand_in(n, value) for n, value in given.arguments.items()}
-    )  # type: ignore[arg-type]
-    shape: list[type | None] = []
 
-    def results(*_: Any) -> list[Expr]:
-        value = body(*call.args, **call.kwargs)
-        shape.append(type(value) if isinstance(value, list | tuple) else None)
-        return list(map(as_expr, value if shape[0] else [value]))
+def _most_general(body: Callable[..., Any], given: inspect.BoundArguments, meant: _Trace) -> FunctionCall:
+    """With lists and numbers as arguments, g(x, 3) is an instance of g(x, n), and lemmas about that apply.
 
-    traced, captured = trace(results, [own for _, _, own in passed], body)
-    node = FunctionCall(
-        replace(traced, parameters=tuple(name for name, _, _ in passed)),
-        *(n for _, n, _ in passed),
-        *captured,
-    )
-    values = [plain(output(node, index)) for index in range(len(traced.results))]
-    return values[0] if shape[0] is None else list(values) if shape[0] is list else tuple(values)
+    But a body may look a number up, or ask for a type, and so take another path on a symbol. What it did with the
+    values themselves decides.
+    """
+    for lifted in ({"lists", "numbers"}, {"lists"}, {"numbers"}):
+        with suppress(
+            TypeError, ValueError, AttributeError, LookupError, AssertionError, RecursionError, Rejected
+        ):
+            if lifted <= meant.kept and _agree(meant, other := _Trace(body, given, lifted).node):
+                return other
+    return meant.node
+
+
+def _agree(meant: _Trace, other: FunctionCall) -> bool:
+    """True only if they are one function of the expressions that were passed."""
+    opaque = {node: Variable("") for node, _ in meant.passed if isinstance(node, Expr)}
+    first, second = (call.expand() for call in graph.substitute([meant.node, other], opaque))
+    symbols, encoder = graph.symbols([*first, *second]), Encoder()
+    index = encoder.define(symbols, [*first, *second])
+    nets = [digest(definition) for definition in encoder.definitions if "blocks" in definition]
+    work = count()
+    context = Context(lambda: require(next(work) < _MOST_WORK, "too long"), encoder.arrays, reference=True)
+    evaluator = _Shallow(encoder.definitions, context.atoms(), context, nets)
+    forms = evaluator.call(index, [evaluator.variable(symbol.sort) for symbol in symbols])
+    return forms[: len(first)] == forms[len(first) :]
+
+
+class _Shallow(Evaluator):
+    """Large products are not multiplied out."""
+
+    def _node(self, node: Any, values: list[Any], owner: int, depth: int) -> Any:
+        if node[0] == "times":
+            a, b = values[node[1]], values[node[2]]
+            if len(a) * len(b) * min(degree(a), degree(b)) > _LARGE_PRODUCT:
+                return self.atoms.named(frozenset([key(a), key(b)]), "product")[0]
+        return super()._node(node, values, owner, depth)

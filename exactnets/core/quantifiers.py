@@ -85,8 +85,6 @@ def items_of(items: Any) -> tuple[Run, Any, Callable[[Any], Any]]:
     """The run to go over, a placeholder for its items, and how to read from that what the user's function is given."""
     if isinstance(items, Unknown) and items.sort == "rows":
         return upto(items.length), Index("index"), items.__getitem__
-    if isinstance(items, Unknown) and not items.has_length:
-        raise TypeError(f"{items.name} is not a sequence")
     run = as_items(items)
     prefix, listed = split(run)
     probes = [*listed, *([] if prefix is None else [at(prefix, [Index("index")])])]

@@ -110,6 +110,13 @@ class Real:
                 break
         return Fraction(0) if low <= 0 <= high else (low + high) / 2
 
+    def __floor__(self) -> int:
+        for bits in PRECISIONS:
+            low, high = self.ends(bits)
+            if low // 1 == high // 1:
+                return low // 1
+        raise Tie(f"a number near {float(self)} may be whole, so its floor is not known")
+
     def __float__(self) -> float:
         return float(self.near(56))
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import math
+import operator
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 from exactnets.core.claims import Claim, all_of
@@ -22,14 +23,17 @@ from exactnets.core.expr import (
     output,
     rectify,
 )
+from exactnets.core.functions import exact
 from exactnets.core.graph import Node
 from exactnets.core.quantifiers import every, items_of, listed_numbers
 from exactnets.core.sequences import (
+    MAX_STEPS,
     Items,
     NegativeCount,
     as_count,
     as_items,
     as_steps,
+    at,
     is_whole,
     split,
     unknown_size,
@@ -88,14 +92,21 @@ class Fold(Call, Applying):
         run, start, captured = self.parts(self.children)
         prefix, items = split(run)
 
-        def before(run: Node, item: Node) -> Claim:
-            arguments = [*Fold(self.function, run, *start, *captured).state, item, *captured]
-            return all_of(self.function.conditions_at(arguments))
+        def after(run: Node, state: Sequence[Node]) -> list[Expr]:
+            return Fold(self.function, run, *state, *captured).state
 
-        earlier = (
-            [] if prefix is None else [every(upto(prefix.length), lambda j: before(prefix[:j], prefix[j]))]
-        )
-        return [*earlier, *(before(Items(prefix, items[:k]), item) for k, item in enumerate(items))]
+        def defined(state: Sequence[Node], item: Node) -> Claim:
+            return all_of(self.function.conditions_at([*state, item, *captured]))
+
+        def at_step(j: Expr) -> Claim:
+            return defined(after(prefix.part(0, j), start), at(prefix, [j]))
+
+        found = [] if prefix is None else [every(upto(prefix.length), at_step)]
+        state = start if prefix is None else after(prefix, start)
+        for item in items:
+            found.append(defined(state, item))
+            state = after(Items(None, [item]), state)
+        return found
 
     def gives_whole(self, natural: bool) -> bool:
         (_, start, captured), inputs = self.parts(self.children), self.function.inputs
@@ -126,20 +137,30 @@ class Recurrence:
 
     def over(self, items: Any) -> Any:
         """The state after a list or a sequence of items. The step is `step(*state, item)`."""
+        items, _ = listed_numbers(items)
+        if isinstance(items, list) and any(isinstance(item, Iterable) for item in items):
+            state = self._start
+            for row in items:
+                state = self._next(*map(plain, state), row)
+            return self._result(state)
         run, placeholder, read = items_of(items)
         return self._fold(run, placeholder, lambda item: (read(item),))
 
     def _fold(self, run: Node, item: Any, given: Callable[[Any], tuple[Any, ...]]) -> Any:
         def step(*arguments: Any) -> list[Expr]:
-            return self._state(self._step(*arguments[:-1], *given(arguments[-1])))
+            return self._next(*arguments[:-1], *given(arguments[-1]))
 
         function, captured = trace(step, [*reals(len(self._start)), item], self._step)
-        if len(function.results) != len(self._start):
-            raise ValueError(
-                f"the step returns {len(function.results)} values, but the start has {len(self._start)}"
-            )
-        values = tuple(map(plain, Fold(function, run, *self._start, *captured).state))
-        return values[0] if self._single else values
+        return self._result(Fold(function, run, *self._start, *captured).state)
+
+    def _next(self, *arguments: Any) -> list[Expr]:
+        state = self._state(self._step(*arguments))
+        if len(state) != len(self._start):
+            raise ValueError(f"the step returns {len(state)} values, but the start has {len(self._start)}")
+        return state
+
+    def _result(self, state: Sequence[Expr]) -> Any:
+        return plain(state[0]) if self._single else tuple(map(plain, state))
 
     @staticmethod
     def _state(values: Any) -> list[Expr]:
@@ -170,23 +191,18 @@ def total(items: Any, term: Callable[[Any], Any] = lambda item: item) -> Any:
     >>> total(upto(4), lambda j: 2**-j)
     Fraction(15, 8)
     """
-    items, numbers = listed_numbers(items)
-    return (
-        sum(map(term, items), ZERO) if numbers else _folded(items, ZERO, lambda so_far, t: so_far + t, term)
-    )
+    return _folded(items, ZERO, operator.add, term)
 
 
 def product_of(items: Any, factor: Callable[[Any], Any] = lambda item: item) -> Any:
     """The product of factor(item) over a list, a sequence or `en.upto(n)`."""
-    items, numbers = listed_numbers(items)
-    return (
-        math.prod(map(factor, items), start=ONE)
-        if numbers
-        else _folded(items, ONE, lambda so_far, t: so_far * t, factor)
-    )
+    return _folded(items, ONE, operator.mul, factor)
 
 
 def _folded(items: Any, start: Fraction, join: Callable[[Any, Any], Any], term: Callable[[Any], Any]) -> Any:
+    items, is_plain = listed_numbers(items)
+    if is_plain:
+        return reduce(join, (exact(term(item)) for item in items), start)
     run, item, read = items_of(items)
     function, captured = trace(
         lambda so_far, item: [as_expr(join(so_far, term(read(item))))], [*reals(1), item], term
@@ -199,7 +215,9 @@ def power(base: Value, exponent: Value) -> Any:
     """base ** exponent, for an exponent that is a whole number and may hold sizes, such as -2 * m - 2."""
     value, count = as_expr(base), as_count(exponent, "an exponent")
     offset, terms = _terms(count)
-    if not isinstance(value, Constant) or not value.value or not terms:
+    if (largest := max(map(abs, (offset, *terms.values())))) > MAX_STEPS:
+        raise ValueError(f"the exponent {largest:,} is past the limit of {MAX_STEPS:,}")
+    if not isinstance(value, Constant) or not value.value:
         is_falling = offset <= 0 and all(w < 0 and is_whole(t, natural=True) for t, w in terms.items())
         factor, steps = (1 / value, -count) if is_falling and (offset or terms) else (value, count)
         return recurrence(1, lambda power: power * factor).after(_tidy(*_terms(steps)))
@@ -268,14 +286,14 @@ class Tree(Expr, Applying):
 
 
 def tree(pair: Callable[[Any, Any], Any], items: Any) -> Any:
-    """The items joined by pair(a, b) in ceil(log2 n) rounds: the first n // 2 by a tree, the others too, then those two.
+    """The items joined in ceil(log2 n) rounds: pair(a, b) for the trees a of the first n // 2, and b of the others.
 
     >>> tree(lambda a, b: a - b, [8, 4, 2, 1])
     Fraction(3, 1)
     """
-    run = as_items(items)
-    if split(run)[0] is None:
-        return _halved(pair, list(map(plain, split(run)[1])))
+    items, _ = listed_numbers(items)
+    if isinstance(items, list) or split(run := as_items(items))[0] is None:
+        return _halved(pair, list(items))
     function, captured = trace(lambda a, b: [as_expr(pair(a, b))], reals(2), pair)
     return Tree(function, run, *captured)
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import numbers
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from itertools import islice
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
@@ -39,31 +42,63 @@ class Run(Node):
     def length(self) -> Expr:
         return Length(self).rebuild([self])
 
+    @property
+    def rank(self) -> int:
+        """The number of indices or arguments that it takes."""
+        return 1
+
     def __getitem__(self, index: Any) -> Any:
-        """An item, counting from 0; or, for `a:b`, those from a up to b - 1. A negative number counts from the end."""
+        """An item, counting from 0; or, for `a:b`, those from a up to b - 1.
 
-        def place(value: Any) -> Expr:
-            position = as_count(value, "an index")
-            return (
-                self.length + position if isinstance(position, Constant) and position.value < 0 else position
-            )
-
+        A negative number counts from the end, but an expression never does. A slice must lie within the sequence.
+        """
         if not isinstance(index, slice):
-            return at(self, [place(index)])
+            return at(self, [self._place(index)])
         if index.step is not None:
             raise ValueError("a slice of a sequence takes no step; use en.upto(n).map(lambda j: xs[2 * j])")
-        first = place(0 if index.start is None else index.start)
-        count = (self.length if index.stop is None else place(index.stop)) - first
+        first = self._place(0 if index.start is None else index.start)
+        count = (self.length if index.stop is None else self._place(index.stop)) - first
+        may_overrun = index.stop is not None and not _is_from_end(index.stop)
+        if is_whole(first, natural=True) and not may_overrun:
+            return self.part(first, count)
+        # An unknown sequence is captured anyway, so its length need not be.
+        ends = [first] if isinstance(self, Symbol) else [first, self.length]
+        traced, captured = trace(lambda j: [at(self, [first + j]), *ends], [Index("index")])
+        inputs, (item, start, *rest) = traced.inputs, traced.results
+        length = (
+            rest[0]
+            if rest
+            else next(own.length for own, c in zip(inputs[1:], captured, strict=True) if c is self)
+        )
+        margins = [start] * (not is_whole(first, natural=True)) + [length - start - inputs[0]] * may_overrun
+        run = Range(Function(inputs, (item,)), count, margins=Function(inputs, tuple(margins)))
+        return run.rebuild([count, *captured])
+
+    def _place(self, index: Any) -> Expr:
+        return self.length + index if _is_from_end(index) else as_count(index, "an index")
+
+    def part(self, first: Value, count: Expr) -> Run:
+        """A slice that may reach past the ends."""
         return ranged(count, lambda j: at(self, [first + j]))
 
     def map(self, function: Any) -> Run:
         """The sequence of function(item)."""
         return ranged(self.length, lambda j: function(self[j]))
 
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "a sequence has no truth value in Python; compare its .length and pass that to en.prove"
+        )
+
     def __iter__(self) -> Iterator[Any]:
         raise TypeError(
             "this sequence has an unknown length; use en.total, en.recurrence(...).over, en.every or en.some"
         )
+
+
+def _is_from_end(index: Any) -> bool:
+    position = as_count(index, "an index")
+    return isinstance(position, Constant) and position.value < 0
 
 
 class Unknown(Run, Symbol):
@@ -87,9 +122,13 @@ class Unknown(Run, Symbol):
         return 2 if self.sort == "rows" else int(self.sort.partition("/")[2] or 1)
 
     def __getitem__(self, index: Any) -> Any:
+        if not self.has_length:
+            raise TypeError(f"{self.name} is not a sequence; call it, as in {self.name}(x)")
         if self.sort != "rows":
             return super().__getitem__(index)
-        return _row(self, as_count(index, "the index of a row"), self.width, Constant(ZERO))[0]
+        if isinstance(index, slice):
+            raise TypeError(f"rows cannot be sliced; loop over en.upto(n) and read {self.name}[j]")
+        return _row(self, self._place(index), self.width, Constant(ZERO))[0]
 
     def __call__(self, *arguments: Value) -> Expr:
         if not self.sort.startswith("function") or len(arguments) != self.rank:
@@ -100,21 +139,39 @@ class Unknown(Run, Symbol):
         if self.sort in ("integer", "size"):
             return self, as_count(value, self.name) if self.sort == "integer" else as_steps(value)
         if self.sort == "sequence" or isinstance(value, Unknown | Range):
-            return self, as_items(value)
+            run = value if isinstance(value, Run) else as_items(value)
+            if run.rank != self.rank:
+                raise TypeError(
+                    f"{self.name} takes {self.rank} index(es) or argument(s), but its value {run.rank}"
+                )
+            return self, run
         if self.sort == "rows":
-            table = [list(_flat(row)) for row in value]
+            table = [_flat(row) for row in value]
+            if len(set(map(len, table))) > 1:
+                raise ValueError(f"the rows of {self.name} differ in length")
             flat, width = (
                 Items(None, [as_expr(x) for row in table for x in row]),
                 len(table[0]) if table else 0,
             )
             function, captured = trace(lambda i, j: [at(flat, [i * width + j])], reals(2))
             return self, Range(function, as_expr(len(table)), *captured)
+        if not callable(value) and not isinstance(value, Function):
+            raise TypeError(f"{self.name} stands for a function, such as lambda t: 2 * t; got {value!r:.60}")
         function, captured = (
             (value, [])
             if isinstance(value, Function)
             else trace(lambda *x: [as_expr(value(*x))], reals(self.rank))
         )
         return self, Range(function, Constant(ZERO), *captured, is_function=True)
+
+    def require_fit(self, value: Any, others: Mapping[Any, Node]) -> None:
+        if self.sort == "rows" and isinstance(value, Iterable) and not isinstance(value, Run):
+            (width,) = graph.substitute([as_expr(sum(_flat(self.width)))], others)
+            for row in islice(value, isinstance(width, Constant)):
+                if len(_flat(row)) != width.value:
+                    raise ValueError(
+                        f"a row of {self.name} holds {width.value} numbers, got {len(_flat(row))}"
+                    )
 
     def __iter__(self) -> NoReturn:
         raise TypeError(
@@ -136,9 +193,9 @@ def _row(rows: Unknown, index: Expr, width: Any, first: Expr) -> tuple[Any, Expr
     return columns[0] if width == 1 else columns, first + width
 
 
-def _flat(value: Any) -> Iterator[Any]:
-    for part in value if isinstance(value, Iterable) else ():
-        yield from _flat(part) if isinstance(part, Iterable) else [part]
+def _flat(value: Any) -> list[Any]:
+    is_nested = isinstance(value, Iterable) and not isinstance(value, str)
+    return [entry for part in value for entry in _flat(part)] if is_nested else [value]
 
 
 class Items(Run):
@@ -160,10 +217,30 @@ class Items(Run):
     def compute(self, values: Sequence[Any]) -> tuple[Any, ...]:
         return tuple(values) if self.prefix is None else (*values[0], *values[1:])
 
+    def __getitem__(self, index: Any) -> Any:
+        """Where all is known, it is indexed as a list is."""
+        parts = (index.start, index.stop, index.step) if isinstance(index, slice) else (index,)
+        if self.prefix is not None or any(isinstance(p, Expr) and not isinstance(p, Constant) for p in parts):
+            return super().__getitem__(index)
+        known = [None if part is None else as_count(part, "an index") for part in parts]
+        if isinstance(index, slice):
+            return Items(None, self.items[slice(*known)])
+        if not -len(self.items) <= (position := operator.index(known[0])) < len(self.items):  # type: ignore[arg-type]
+            raise IndexError(f"there is no item {position} among {len(self.items)}")
+        return self.items[position]
+
     def __iter__(self) -> Iterator[Any]:
         if self.prefix is not None:
             return super().__iter__()
         return (_plain(item) for item in self.items)
+
+
+def _staying_whole(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
+    def apply(a: Any, b: Any) -> Any:
+        is_exact = isinstance(a, numbers.Rational) and isinstance(b, numbers.Rational)
+        return _as_whole(operation(Fraction(a), Fraction(b))) if is_exact else NotImplemented
+
+    return apply, lambda b, a: apply(a, b)
 
 
 class Whole(Fraction):
@@ -174,15 +251,30 @@ class Whole(Fraction):
     def __index__(self) -> int:
         return self.numerator
 
+    def __repr__(self) -> str:
+        return repr(Fraction(self))
+
+    __add__, __radd__ = _staying_whole(operator.add)
+    __sub__, __rsub__ = _staying_whole(operator.sub)
+    __mul__, __rmul__ = _staying_whole(operator.mul)
+    __floordiv__, __rfloordiv__ = _staying_whole(operator.floordiv)
+    __mod__, __rmod__ = _staying_whole(operator.mod)
+    __pow__, __rpow__ = _staying_whole(operator.pow)
+
+    def __neg__(self) -> Whole:
+        return Whole(-self.numerator)
+
+
+def _as_whole(value: Any) -> Any:
+    return Whole(value) if isinstance(value, numbers.Rational) and value.denominator == 1 else value
+
 
 def _plain(item: Expr) -> Any:
-    if not isinstance(item, Constant):
-        return item
-    return Whole(item.value) if item.value.denominator == 1 else item.value
+    return _as_whole(item.value) if isinstance(item, Constant) else item
 
 
 class NegativeCount(NonPositiveDivisor):
-    """An expression was used where one of its counts of steps is negative."""
+    """An expression was used where one of its counts is negative, or one of its slices passes an end."""
 
 
 class Range(Run, Applying):
@@ -191,23 +283,37 @@ class Range(Run, Applying):
     It also stands for rows, or for a function itself, if that takes other arguments than one index.
     """
 
-    __slots__ = ("function", "is_function", "is_strict")
+    __slots__ = ("function", "is_function", "is_strict", "margins")
 
     def __init__(
-        self, function: Function, *children: Node, is_strict: bool = False, is_function: bool = False
+        self,
+        function: Function,
+        *children: Node,
+        is_strict: bool = False,
+        is_function: bool = False,
+        margins: Function | None = None,
     ) -> None:
-        """A strict count must not be negative. Any other counts as 0 there."""
+        """A strict count must not be negative. Any other counts as 0 there.
+
+        `margins` takes the children, and gives the room that a slice leaves at its ends, which must not be negative.
+        """
         super().__init__(*children)
         self.function, self.is_strict, self.is_function = function, is_strict, is_function
-        self.is_partial |= is_strict or function.is_partial
+        self.margins = margins
+        self.is_partial |= is_strict or function.is_partial or margins is not None
+
+    @property
+    def rank(self) -> int:
+        return len(self.function.inputs) - len(self.children) + 1
 
     def rebuild(self, children: Sequence[Any]) -> Run:
-        run = Range(self.function, *children, is_strict=self.is_strict, is_function=self.is_function)
-        if (
-            not isinstance(children[0], Constant)
-            or self.is_function
-            or len(self.function.inputs) != len(children)
-        ):
+        room = self.margins.apply(children) if self.margins else []
+        _require_room(known := [gap.value for gap in room if isinstance(gap, Constant)])
+        margins = None if len(known) == len(room) else self.margins
+        run = Range(
+            self.function, *children, is_strict=self.is_strict, is_function=self.is_function, margins=margins
+        )
+        if not isinstance(children[0], Constant) or self.is_function or margins or run.rank > 1:
             return run
         return Items(None, [at(run, [as_expr(index)]) for index in range(run._count(children[0].value))])
 
@@ -219,13 +325,15 @@ class Range(Run, Applying):
         return max(math.floor(value), 0)
 
     def compute(self, values: Sequence[Any]) -> Lazy:
+        _require_room(self.margins.compute(values) if self.margins else [])
         return Lazy(self._count(values[0]), self.function, values[1:])
 
     def conditions(self) -> list[Claim]:
         own = [as_expr(self.children[0]) >= 0] if self.is_strict else []
+        own += [gap >= 0 for gap in self.margins.apply(self.children)] if self.margins else []
         if not self.function.is_partial:
             return own
-        if self.is_function or len(self.function.inputs) != len(self.children):
+        if self.is_function or self.rank > 1:
             raise ValueError("a function or a table that stands for a symbol must be defined everywhere")
         return [
             *own,
@@ -233,6 +341,11 @@ class Range(Run, Applying):
                 upto(self.length), lambda j: all_of(self.function.conditions_at([j, *self.children[1:]]))
             ),
         ]
+
+
+def _require_room(margins: Sequence[Fraction]) -> None:
+    if (least := min(margins, default=0)) < 0:
+        raise NegativeCount(f"a slice must lie within its sequence, but passes an end by {-least}")
 
 
 class Lazy:
@@ -256,7 +369,7 @@ class Length(Expr):
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
         prefix, items = split(children[0])
-        if isinstance(prefix, Range):
+        if isinstance(prefix, Range) and not prefix.is_partial:
             count = as_expr(prefix.children[0])
             return (count if is_whole(count, natural=True) else Length(prefix)) + len(items)
         return (Constant(ZERO) if prefix is None else Length(prefix)) + len(items)
@@ -401,6 +514,8 @@ def as_count(value: Any, name: str) -> Expr:
 
 def as_items(items: Any) -> Run:
     """A sequence, or a list of expressions."""
+    if isinstance(items, Unknown) and (items.sort == "rows" or not items.has_length):
+        raise TypeError(f"{items.name} is not a sequence of numbers")
     if isinstance(items, Run):
         return items
     if not isinstance(items, Iterable):
@@ -447,7 +562,9 @@ def sequence(name: str, *, of: Any = None) -> Unknown:
     def shape(width: Any) -> Any:
         if isinstance(width, tuple | list):
             return tuple(map(shape, width))
-        return as_count(width, "of") if isinstance(width, Expr) else whole(width, "of", least=1)
+        if isinstance(width, Expr) and not is_whole(width, natural=True):
+            raise TypeError(f"of must be a number or a size, such as 3, d or d + 1; got {width!r:.60}")
+        return width if isinstance(width, Expr) else whole(width, "of", least=1)
 
     return _unknown(name, "sequence") if of is None else _unknown(name, "rows", shape(of))
 

@@ -126,10 +126,10 @@ def walk_deep(roots: Sequence[Node]) -> list[Any]:
 
 def conditions(roots: Sequence[Node]) -> list[Claim]:
     """What must hold for the roots to be defined: each divisor is positive, and no count of steps is negative."""
-    found: dict[Node, list[Claim]] = {}
+    found: dict[tuple[type, Node], list[Claim]] = {}
     for node in graph.walk(roots, lambda node: node.children if node.is_partial else ()):
         if isinstance(node, Reciprocal):
-            found[node.children[0]] = [as_expr(node.children[0]) > 0]
+            found[Reciprocal, node.children[0]] = [as_expr(node.children[0]) > 0]
         elif isinstance(node, Applying) and node.is_partial:
-            found[node] = node.conditions()
+            found[Applying, node] = node.conditions()
     return [claim for claims in found.values() for claim in claims]

@@ -223,7 +223,8 @@ def halves(
     conditions = [claim for claim in conditions if set(graph.symbols([claim])) <= set(symbols)]
     items, (cut, _) = sequence(unused_name("items", symbols)), new_size("h", symbols)
     whole, first, second = (
-        Fold(fold.function, run, *start, *captured).state[0] for run in (items, items[:cut], items[cut:])
+        Fold(fold.function, run, *start, *captured).state[0]
+        for run in (items, items.part(0, cut), items[cut:])
     )
     table = sampled([whole, first, second], conditions := [*conditions, cut <= items.length], 12, budget, 6)
     for claim in (whole == first + second, whole == first * second):

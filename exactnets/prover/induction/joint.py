@@ -67,7 +67,7 @@ class Joint:
         nodes = graph.walk([*claims, *conditions])
         lengths = {node: count for node in nodes if isinstance(node, Length) and node.children[0] in counts}
         within = {
-            n: n.rebuild([n.children[0][:count], *graph.substitute(n.children[1:], moved)])
+            n: n.rebuild([n.children[0].part(0, count), *graph.substitute(n.children[1:], moved)])
             for n in nodes
             if isinstance(n, Every) and n.children[0] in counts
         }
@@ -77,7 +77,11 @@ class Joint:
         self.guards = list(guesses.sides(graph.substitute(about, moved | lengths)))
 
     def _first(self, node: Any, count: Expr) -> Any:
-        return node.children[0][:count] if isinstance(node, Tree) or loops.reads_items(node) else self.subject
+        return (
+            node.children[0].part(0, count)
+            if isinstance(node, Tree) or loops.reads_items(node)
+            else self.subject
+        )
 
     def lemmas(self, known: Sequence[Lemma]) -> Iterator[list[Lemma]]:
         """What is proved so far, after the likelier guesses and then after the others."""
