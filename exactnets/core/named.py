@@ -106,8 +106,9 @@ class _Trace:
             is_real = all(isinstance(v, Expr | numbers.Real) and not isinstance(v, bool) for v in values)
             return list(map(as_expr, values)) if is_real else []
 
-        traced, captured = trace(results, [own for _, own in self.passed], body)
-        named = replace(traced, parameters=tuple(own.name for _, own in self.passed))
+        name, parameters = getattr(body, "__name__", ""), tuple(own.name for _, own in self.passed)
+        traced, captured = trace(results, [own for _, own in self.passed])
+        named = replace(traced, name=name if name.isidentifier() else "", parameters=parameters)
         self.node = FunctionCall(named, *(node for node, _ in self.passed), *captured)
 
     def _stand_in(self, name: str, value: Any) -> Any:
@@ -118,6 +119,8 @@ class _Trace:
             if type(value) not in _LISTS:
                 return value
             return type(value)(self._stand_in(f"{name}{index}", item) for index, item in enumerate(value, 1))
+        node: Node
+        own: Unknown | Variable
         if is_list or isinstance(value, Unknown):
             node, own = (
                 (value, value.copy())

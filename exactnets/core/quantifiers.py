@@ -58,10 +58,10 @@ class ForAll(Claim, Applying):
         inputs = self.function.inputs
         own = reals(len(inputs) - len(values))
         given = [as_node(symbol, value) for symbol, value in zip(inputs[len(own) :], values, strict=True)]
-        result = provider("holds_everywhere")(self.function.apply([*own, *given])[0])
+        result: bool | None = provider("holds_everywhere")(self.function.apply([*own, *given])[0])
         if result is None:
             raise Tie("a claim about all real numbers was not decided")
-        return bool(result)
+        return result
 
     def conditions(self) -> list[Claim]:
         count = len(self.function.inputs) - len(self.children)

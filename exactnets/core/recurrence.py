@@ -39,7 +39,7 @@ from exactnets.core.sequences import (
     unknown_size,
     upto,
 )
-from exactnets.core.tracing import Applying, Function, reals, trace
+from exactnets.core.tracing import Applying, Function, parameters, reals, trace
 
 
 class Fold(Call, Applying):
@@ -98,11 +98,11 @@ class Fold(Call, Applying):
         def defined(state: Sequence[Node], item: Node) -> Claim:
             return all_of(self.function.conditions_at([*state, item, *captured]))
 
-        def at_step(j: Expr) -> Claim:
-            return defined(after(prefix.part(0, j), start), at(prefix, [j]))
-
-        found = [] if prefix is None else [every(upto(prefix.length), at_step)]
-        state = start if prefix is None else after(prefix, start)
+        found, state = [], start
+        if prefix is not None:
+            steps = upto(prefix.length)
+            found.append(every(steps, lambda j: defined(after(prefix.part(0, j), start), at(prefix, [j]))))
+            state = after(prefix, start)
         for item in items:
             found.append(defined(state, item))
             state = after(Items(None, [item]), state)
@@ -204,10 +204,12 @@ def _folded(items: Any, start: Fraction, join: Callable[[Any, Any], Any], term: 
     if is_plain:
         return reduce(join, (exact(term(item)) for item in items), start)
     run, item, read = items_of(items)
+    names = parameters(term)[:1]
+    item.name = names[0] if names else item.name
     function, captured = trace(
-        lambda so_far, item: [as_expr(join(so_far, term(read(item))))], [*reals(1), item], term
+        lambda so_far, item: [as_expr(join(so_far, term(read(item))))], [*reals(1), item]
     )
-    function = Function(function.inputs, function.results, "", ("", *function.parameters[:1]))
+    function = Function(function.inputs, function.results, "", ("", *names))
     return plain(output(Fold(function, run, as_expr(start), *captured), 0))
 
 

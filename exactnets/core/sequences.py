@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 from exactnets.core import graph
 from exactnets.core.claims import Claim, all_of
 from exactnets.core.expr import (
+    ONE,
     ZERO,
     Constant,
     Expr,
@@ -534,7 +535,7 @@ def as_steps(steps: Any) -> Node:
         return Items(None, [Constant(ZERO)] * int(count.value))
     if (
         isinstance(count, Sum)
-        and count.weights == (1,)
+        and count.weights == (ONE,)
         and count.offset > 0
         and is_whole(count, natural=True)
     ):

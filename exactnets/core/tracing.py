@@ -81,6 +81,9 @@ def trace(
     binder = next(_binders)
     for placeholder in placeholders:
         placeholder.binder = binder
+    # So that an error inside it speaks of the author's names.
+    for placeholder, name in zip(placeholders, names := parameters(named_after), strict=False):
+        placeholder.name = name
     results = body(*placeholders)
 
     def is_inside(node: Node) -> bool:
@@ -91,11 +94,11 @@ def trace(
     stand_ins = {node: _stand_in(node, f"outer{index + 1}") for index, node in enumerate(captured)}
     inputs, closed = (*placeholders, *stand_ins.values()), tuple(graph.substitute(results, stand_ins))
     name = getattr(named_after, "__name__", "")
-    return Function(inputs, closed, name if name.isidentifier() else "", parameters(named_after)), captured
+    return Function(inputs, closed, name if name.isidentifier() else "", names), captured
 
 
 def _stand_in(node: Any, name: str) -> Node:
-    return Variable(name) if isinstance(node, Expr) else node.copy()  # type: ignore[no-any-return]
+    return Variable(name) if isinstance(node, Expr) else node.copy()
 
 
 def reals(count: int) -> list[Variable]:
@@ -115,7 +118,7 @@ def parameters(function: Any) -> tuple[str, ...]:
 def walk_deep(roots: Sequence[Node]) -> list[Any]:
     """Every node under the roots, and under the functions that those apply."""
     found: list[Any] = []
-    pending, seen = [roots], set()
+    pending, seen = [roots], set[Function]()
     while pending:
         found += (nodes := graph.walk(pending.pop()))
         inner = dict.fromkeys(node.function for node in nodes if isinstance(node, Applying))

@@ -85,7 +85,7 @@ class Loops:
             joined = pair(
                 [self.tree(pair, part, origin, 0) for part in (Run(half, run.family), run.after(half))], 0
             )
-            cases = [
+            cases: list[tuple[Formula, list[Poly]]] = [
                 (Formula(">=", negative(run.count)), [{}]),
                 (Formula("==", rest), [run.at([{}], atoms, 0)]),
                 (Formula(">=", subtract(rest, atoms.one)), joined),

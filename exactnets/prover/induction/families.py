@@ -127,10 +127,12 @@ def sampled(
     """A table of the nodes, with sizes as large as the numbers and the work allow."""
     sampler = Sampler(graph.symbols([*conditions, *nodes]), all_of(conditions), budget.tick)
     while True:
-        before, trial = budget.work, Table(list(sampler.points(3, largest, largest // 2)), budget.tick)
+        before, trial = budget.meter.work, Table(list(sampler.points(3, largest, largest // 2)), budget.tick)
         tried = len(trial.rows)
         trial.include(nodes)
-        if largest <= 4 or (len(trial.rows) == tried and (budget.work - before) * count < 4 * QUICK * 3):
+        if largest <= 4 or (
+            len(trial.rows) == tried and (budget.meter.work - before) * count < 4 * QUICK * 3
+        ):
             break
         largest = largest * 2 // 3
     table = Table([*sampler.points(count // 3, 3), *sampler.points(count - count // 3, largest)], budget.tick)
