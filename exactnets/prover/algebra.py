@@ -5,7 +5,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-from exactnets.checker.logic import Formula, Poly, combine, degree, multiply
+from exactnets.checker.logic import Formula, Monomial, Poly, combine, degree, multiply
 from exactnets.core.algebraic import HIGH_DEGREE
 from exactnets.runtime.tasks import stoppable
 
@@ -14,6 +14,30 @@ MAX_FACTORED_TERMS = 300
 
 def atoms_of(polys: Iterable[Poly]) -> set[int]:
     return {atom for poly in polys for monomial in poly for atom in monomial}
+
+
+def curved_atoms(polys: Iterable[Poly]) -> set[int]:
+    """Those that stand in a product."""
+    return {atom for poly in polys for monomial in poly if len(monomial) > 1 for atom in monomial}
+
+
+def leading(poly: Poly) -> Monomial:
+    """The monomial of highest degree and newest atoms. Multiplying two monomials by a third keeps their order."""
+    return max(poly, key=lambda monomial: (len(monomial), monomial[::-1]))
+
+
+def quotient(poly: Poly, divisor: Monomial) -> Poly:
+    """The terms that the monomial divides, divided by it."""
+    found = {}
+    for monomial, coefficient in poly.items():
+        rest = list(monomial)
+        for atom in divisor:
+            if atom not in rest:
+                break
+            rest.remove(atom)
+        else:
+            found[tuple(rest)] = coefficient
+    return found
 
 
 def polys_of(formulas: Iterable[Formula]) -> list[Poly]:

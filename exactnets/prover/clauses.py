@@ -9,9 +9,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from exactnets.checker.logic import Formula, join, key
-from exactnets.prover.steps import Proof, either, node
-
-Branches = list[tuple[Sequence[Formula], Proof]]
+from exactnets.prover.steps import Branches, Proof, either, node
 
 
 class Clause:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from exactnets.checker.logic import Formula
-from exactnets.prover.clauses import Branches, Clause, Literals
+from exactnets.prover.clauses import Clause, Literals
 from exactnets.prover.simplex import Simplex
-from exactnets.prover.steps import Proof, Terms, combination, either, node
+from exactnets.prover.steps import Branches, Proof, Terms, combination, either, node
 from exactnets.runtime.budget import STEP, Tick
 
 _GROWTH, _RESCALE = 1.05, 1e100

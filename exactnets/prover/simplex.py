@@ -10,7 +10,7 @@ from typing import Any
 
 from flint import fmpq
 
-from exactnets.checker.logic import Formula, Poly, has_sign, is_constant, key
+from exactnets.checker.logic import Formula, Monomial, Poly, has_sign, is_constant, key
 from exactnets.core.algebraic import to_fraction
 from exactnets.prover.steps import Terms
 from exactnets.runtime.budget import Tick
@@ -29,6 +29,7 @@ class Simplex:
         self.tick = tick
         self._names: dict[Hashable, int] = {}
         self._forms: dict[int, dict[int, Any]] = {}
+        self._sums: list[Poly] = []
         self._dropped: set[int] = set()
         self._rows: dict[int, dict[int, Any]] = {}
         self._columns: dict[int, set[int]] = defaultdict(set)
@@ -153,6 +154,13 @@ class Simplex:
                 a, b = a + coefficient * x, b + coefficient * y
         return a, b
 
+    def expressed(self, monomial: Monomial) -> list[tuple[Any, Poly]]:
+        """Weights and sums that add up to the monomial. The next pivot could move any one sum and keep the rest."""
+        variable = self._names[monomial]
+        return [
+            (weight, self._sums[free]) for free, weight in self._rows.get(variable, {variable: ONE}).items()
+        ]
+
     def satisfies(self, formula: Formula) -> bool:
         if not formula.is_sign:
             return (all if formula.word == "and" else any)(map(self.satisfies, formula.parts))
@@ -184,10 +192,12 @@ class Simplex:
                 return side, bound
         return 0, None
 
-    def _named(self, name: Hashable) -> int:
+    def _named(self, name: Any, poly: Poly | None = None) -> int:
+        """The variable of a monomial, or of a sum by its key."""
         if name not in self._names:
             self._names[name] = len(self._values)
             self._values.append(_ORIGIN)
+            self._sums.append(poly or {name: ONE})
             for bounds in self._bounds.values():
                 bounds.append(None)
         return self._names[name]
@@ -211,8 +221,9 @@ class Simplex:
         lead = linear[top]
         if len(linear) == 1:
             return self._named(top), lead
-        form = {self._named(monomial): coefficient / lead for monomial, coefficient in linear.items()}
-        variable = self._named(key(linear, 1 / lead))
+        scaled = {monomial: coefficient / lead for monomial, coefficient in linear.items()}
+        form = {self._named(monomial): coefficient for monomial, coefficient in scaled.items()}
+        variable = self._named(key(scaled), scaled)
         if variable not in self._forms:
             self._forms[variable] = form
             self._dropped.add(variable)

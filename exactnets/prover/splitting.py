@@ -4,25 +4,30 @@ The solution of the linear facts shows which "or" to decide. Once it satisfies t
 products get their turn. What they refute is learnt like any other conflict.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from math import floor
 from typing import NamedTuple
 
-from exactnets.checker.logic import Atoms, Formula, Poly, degree, negative, subtract
+from exactnets.checker.logic import Atoms, Formula, Poly, negative, subtract
 from exactnets.checker.writing import reach
 from exactnets.prover.algebra import atoms_of, polys_of
 from exactnets.prover.cell_search import PAST_REACH, Offer, by_plain_cells
 from exactnets.prover.clauses import Clause
+from exactnets.prover.derivation import Derivation
+from exactnets.prover.elimination import Elimination
 from exactnets.prover.integers import split_beside, split_between
 from exactnets.prover.learning import Learner
 from exactnets.prover.local_bounds import lone_variables, ranges, separable_parts
-from exactnets.prover.nonlinear import Conjunction
+from exactnets.prover.nonlinear import HUNTING, QUICK, THOROUGH, Conjunction, linked_to_products
 from exactnets.prover.outcomes import GaveUp, Why
+from exactnets.prover.products import Monomials
 from exactnets.prover.steps import Proof, node, then
 from exactnets.runtime.budget import Tick
 
 MAX_OPEN_LEAVES, MAX_WHOLE_SPLITS = 4, 200
+_PRODUCTS_PER_ROUND, _CURVED_SPLIT = 12, 20
 _NO_CONTRADICTION = GaveUp(
     Why.OPEN, "what is known of the claim's terms does not imply it; pass a lemma about them with using="
 )
@@ -66,8 +71,12 @@ class _Search:
         )
         self.simplex, self.formulas = learner.simplex, learner.literals.formulas
         self.stuck: list[GaveUp] = []
+        self.wholes = sorted(atoms.integers & atoms_of(formula.poly for formula in self.formulas))
         self.whole_splits = 0
-        self.is_curved = any(degree(formula.poly) > 1 for formula in self.formulas)
+        monomials = Monomials([formula.poly for formula in self.formulas[::2]], tick)
+        self.monomials = monomials if monomials.present else None
+        self.wanted: set[int] = set()
+        """The literals of the facts and of the splits. If those that hold are satisfied, so are the facts."""
         self.choices: dict[int, _Choice] = {}
         self.splits: list[_Choice] = []
         self.parted: set[int] = set()
@@ -79,9 +88,16 @@ class _Search:
         self.equalities = [
             even for even in range(0, len(self.formulas), 2) if self.formulas[even].word == "=="
         ]
-        for formula in self.formulas[::2] if atoms.integers else ():
+        for formula in self.formulas[::2] if self.wholes else ():
             if poly := split_beside(atoms, formula):
                 self._split_whole(poly)
+        self.identities: dict[int, Formula] = {}
+        for atom, meaning in meanings.items():
+            if atoms.kinds[atom] == "relu" and (atom,) in monomials.partners.get((atom,), ()):
+                derive = Derivation(tick)
+                identity = derive.vanishing(self.formulas[learner.literal(meaning[-1])])
+                self._learn_products([identity], derive)
+                self.identities[atom] = self.formulas[learner.literal(identity)]
         sums = [*polys_of(facts), *(atoms.arguments[atom] for atom in meanings)]
         self.parts = separable_parts(atoms, [poly for poly in sums if atoms_of([poly]).isdisjoint(sealed)])
         self.bounded: set[Formula] = set()
@@ -90,13 +106,21 @@ class _Search:
 
     def run(self) -> Proof | GaveUp:
         while len(self.stuck) < MAX_OPEN_LEAVES and self.learner.settle():
-            for act in (self._bound_parts, self._mend, self._make_whole, self._commit, self._multiply):
+            for act in (
+                self._bound_parts,
+                self._mend,
+                self._make_whole,
+                self._multiply,
+                self._commit,
+                self._close,
+            ):
                 if act():
                     break
         return self.stuck[0] if self.stuck else self.learner.proof()
 
     def _note(self, literal: int, atom: int | None = None) -> None:
         parts = self.learner.literals.parts[literal]
+        self.wanted.add(literal)
         if self.formulas[literal].word == "or":
             self.choices.setdefault(literal, _Choice(literal, parts, atom))
         for part in parts:
@@ -124,6 +148,7 @@ class _Search:
         for even in self.equalities:
             if (
                 learner.holds[even ^ 1]
+                and even ^ 1 in self.wanted
                 and even not in self.parted
                 and self.simplex.satisfies(self.formulas[even])
             ):
@@ -144,29 +169,34 @@ class _Search:
         """A disequality is split into its two sides only once it matters."""
         clause = self.learner.literals.some_case(equality ^ 1)
         self.parted.add(equality)
+        self.wanted.update(clause.cases)
         self.learner.add(clause)
         self.choices[equality ^ 1] = _Choice(equality ^ 1, clause.cases)
         for case in clause.cases:
             if poly := split_beside(self.atoms, self.formulas[case ^ 1]):
                 self._split_whole(poly)
 
-    def _split_whole(self, poly: Poly) -> _Choice:
+    def _add_split(self, cases: Sequence[int]) -> None:
+        self.wanted.update(cases)
+        self.splits.append(_Choice(None, cases))
+
+    def _split_whole(self, poly: Poly) -> list[int]:
         sides = [negative(poly), subtract(poly, self.atoms.one)]
         cases = [self.learner.literal(Formula(">=", side)) for side in sides]
         self.learner.add(
             Clause(cases, partial(self.learner.literals.by_cases, ["integer", poly], cases), cases)
         )
-        return _Choice(None, cases)
+        self.wanted.update(cases)
+        return cases
 
     def _make_whole(self) -> bool:
-        if not self.atoms.integers or self.whole_splits >= MAX_WHOLE_SPLITS:
+        if not self.wholes or self.whole_splits >= MAX_WHOLE_SPLITS:
             return False
-        poly = split_between(self.atoms, self.simplex, plainly=self.whole_splits % 4 == 3)
+        poly = split_between(self.atoms, self.wholes, self.simplex, self.whole_splits)
         if poly is not None:
             self.whole_splits += 1
-            choice = self._split_whole(poly)
             # Towards 0 first, for small counterexamples.
-            self.splits.append(choice._replace(cases=choice.cases[:: -1 if poly.get((), 0) > 0 else 1]))
+            self._add_split(self._split_whole(poly)[:: -1 if poly.get((), 0) > 0 else 1])
         return poly is not None
 
     def _bound_parts(self) -> bool:
@@ -190,29 +220,76 @@ class _Search:
         for choice in self._unsettled():
             self.learner.decide(self._fitting(choice))
             return True
-        for literal in self.learner.trail if self.is_curved else ():
-            if self.formulas[literal].word == "!=" and literal ^ 1 not in self.parted:
+        for literal in self.learner.trail if self.monomials else ():
+            if (
+                self.formulas[literal].word == "!="
+                and literal in self.wanted
+                and literal ^ 1 not in self.parted
+            ):
                 self._part(literal ^ 1)
                 return True
         return False
 
+    def _signs(self) -> list[Formula]:
+        """What holds, but for the products that were learnt and the negations that no choice asked for."""
+        self.tick(len(self.learner.trail))
+        return [
+            self.formulas[literal]
+            for literal in self.learner.trail
+            if literal in self.wanted and self.formulas[literal].word in (">=", ">", "==")
+        ]
+
+    def _learn_products(self, products: Iterable[Formula], derive: Derivation) -> None:
+        """Each is then at hand in every branch that has the facts behind it."""
+        for product in products:
+            denied = self.formulas[self.learner.literal(product) ^ 1]
+            self.learner.deny(derive.justify(node(["clash", product, denied])))
+
     def _multiply(self) -> bool:
+        """Products of two facts that bring no new monomial, where the solution violates them."""
+        if self.monomials is None:
+            return False
+        derive, violated = Derivation(self.tick), []
+        tight = set(self.simplex.facts())
+        for terms in self.monomials.pairs([fact for fact in self._signs() if fact in tight], closed=True):
+            if not self.simplex.satisfies(product := derive.combine(terms)):
+                violated.append(product)
+                if len(violated) == _PRODUCTS_PER_ROUND:
+                    break
+        self._learn_products(violated, derive)
+        return bool(violated)
+
+    def _close(self) -> bool:
+        """Refute a branch in which every choice is made, split it further, or note that it stays open."""
         learner, state = self.learner, self.simplex.model()
         self.offer(state)
-        facts = [self.formulas[literal] for literal in learner.trail]
-        tight = set(self.simplex.facts())
-        facts = [fact for fact in facts if fact in tight or fact.word == "=="]
-        if is_curved := any(degree(fact.poly) > 1 for fact in facts):
-            conjunction = Conjunction(self.atoms, facts, self.offer, self.tick)
-            if proof := conjunction.refute():
-                learner.deny(proof)
-                return True
-            if conjunction.split and learner.is_open(
-                side := learner.literal(Formula(">=", conjunction.split))
-            ):
-                self.splits.append(_Choice(None, [side, side ^ 1]))
-                return True
+        derive = Derivation(self.tick)
+        facts = linked_to_products(self._signs()) if self.monomials else []
+        conjunction = Conjunction(Elimination(self.atoms, facts, self.identities, derive), state, self.offer)
+        proof = conjunction.refute(*(HUNTING if self.stuck else QUICK))
+        if not (proof or self.stuck):
+            sides = (Formula(">=", side) for piece in conjunction.splits for side in (piece, negative(piece)))
+            for side in map(learner.literal, sides):
+                if not any(learner.holds[case] and case in self.wanted for case in (side, side ^ 1)):
+                    self._add_split([side, side ^ 1])
+                    return True
+            proof = conjunction.refute(*THOROUGH)
+        if proof:
+            learner.deny(derive.justify(proof))
+            self._learn_products(derive.products_behind(proof), derive)
+            return True
+        if facts:
+            self.offer(state := conjunction.point())
+        if conjunction.is_satisfied:
+            broken = [atom for atom in self.wholes if state.get(atom, 0).denominator > 1]
+            if facts and broken and self.whole_splits < MAX_WHOLE_SPLITS:
+                self.whole_splits += _CURVED_SPLIT
+                below = self.atoms.constant(floor(state[broken[0]]))
+                self._add_split(self._split_whole(subtract(self.atoms.poly(broken[0]), below)))
+            else:
+                self.stuck = [replace(_NO_CONTRADICTION, state=state)] * MAX_OPEN_LEAVES
+            return True
         # No proof is possible now, but a few more branches may hold a counterexample.
-        self.stuck.append(replace(PAST_REACH if is_curved else _NO_CONTRADICTION, state=state))
+        self.stuck.append(replace(PAST_REACH, state=state))
         learner.add(Clause([literal ^ 1 for literal in learner.decisions()], lambda: node(["open"])))
         return True

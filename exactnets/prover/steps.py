@@ -11,6 +11,7 @@ from exactnets.checker.logic import Formula, Poly, is_constant
 
 Terms = list[tuple[Any, list[Formula]]]
 """The argument of `combine`: a multiplier, a number or a polynomial, with its facts."""
+Branches = Sequence[tuple[Sequence[Formula], "Proof"]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,12 +19,12 @@ class Proof:
     """A step, and for each of its branches the new facts and the proof that closes it."""
 
     step: list[Any]
-    branches: Sequence[tuple[Sequence[Formula], Proof]]
+    branches: Branches
     used: frozenset[Formula]
     """The facts from outside that it needs. A split that gave none of them can be dropped."""
 
 
-def node(step: list[Any], branches: Sequence[tuple[Sequence[Formula], Proof]] = ()) -> Proof:
+def node(step: list[Any], branches: Branches = ()) -> Proof:
     used = set(_formulas(step))
     for facts, proof in branches:
         used |= proof.used.difference(facts)
