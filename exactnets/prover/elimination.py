@@ -32,7 +32,7 @@ class Elimination:
         for atom, identity in identities.items():
             self.facts = [self._remainder(fact, identity, (atom, atom)) for fact in self.facts]
         self._tidy()
-        while self._substitute() or self._clear() or self._project():
+        while self._substitute() or self._clear() or self._reduce() or self._project():
             self._tidy()
 
     def completed(self, values: Mapping[int, Any]) -> dict[int, Any]:
@@ -105,6 +105,17 @@ class Elimination:
             self._removed.append((-opposite, [equality]))
             self.facts = [self._remainder(fact, equality, (-opposite,)) for fact in self.facts]
         return len(self._removed) > before
+
+    def _reduce(self) -> bool:
+        """An equality that cannot be solved for an atom still rids the other facts of its leading monomial."""
+        for equality in self.facts:
+            if equality.word == "==" and not is_constant(equality.poly):
+                self.tick(5 + len(self.facts))
+                lead, before = leading(equality.poly), self.facts
+                self.facts = [f if f is equality else self._remainder(f, equality, lead) for f in before]
+                if self.facts != before:
+                    return True
+        return False
 
     def _clear(self) -> bool:
         """Where k z = 1 and z > 0, multiply by z until k is gone."""
