@@ -147,7 +147,9 @@ class Expr(Node):
         from exactnets.core.algebraic import common_field, public
 
         lists = {
-            name: list(items) for name, items in point.items() if getattr(name, "sort", "") == "sequence"
+            name: list(items)
+            for name, items in point.items()
+            if getattr(name, "sort", "") == "sequence" and isinstance(items, Iterable)
         }
         reals = {name: value for name, value in point.items() if isinstance(name, Variable)}
         exact = common_field(chain(reals.values(), *lists.values()))

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactnets.core.claims import Claim, all_of, any_of, as_claim, parts
-from exactnets.core.expr import Constant, Expr, as_expr
+from exactnets.core.expr import Constant, Expr, Variable, as_expr
 from exactnets.core.graph import Node
 from exactnets.core.reals import Tie
 from exactnets.core.sequences import Items, Lazy, Range, Run, Unknown, as_items, at, is_whole, split, upto
@@ -56,7 +56,7 @@ class ForAll(Claim, Applying):
     def compute(self, values: Sequence[Any]) -> bool:
         """No evaluation can tell, so the prover is asked."""
         inputs = self.function.inputs
-        own = reals(len(inputs) - len(values))
+        own = [Variable(symbol.name) for symbol in inputs[: len(inputs) - len(values)]]
         given = [as_node(symbol, value) for symbol, value in zip(inputs[len(own) :], values, strict=True)]
         result: bool | None = provider("holds_everywhere")(self.function.apply([*own, *given])[0])
         if result is None:

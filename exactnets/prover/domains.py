@@ -7,7 +7,9 @@ from exactnets.core.claims import Claim, Connective, all_of, any_of
 from exactnets.core.domain import EmptyDomain
 from exactnets.core.expr import NonPositiveDivisor
 from exactnets.core.graph import Node
-from exactnets.core.tracing import conditions
+from exactnets.core.recurrence import Tree
+from exactnets.core.sequences import Range
+from exactnets.core.tracing import conditions, walk_deep
 from exactnets.prover.deciding import decide
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
 from exactnets.prover.statement import Point, Statement, show_point
@@ -49,8 +51,8 @@ def _show_divisors_positive(condition: Claim, budget: Budget) -> GaveUp | None:
             bounds[node] = (all_of([]), any_of([])) if node.is_partial else (node, node)
     outcome = decide(Statement(divisors, bounds[condition][0]), [], budget)
     if isinstance(outcome, Counterexample):
-        raise NonPositiveDivisor(
-            f"a divisor in the domain's conditions must be positive, but is not at {show_point(outcome.point)}; "
-            "add a condition that keeps it so"
-        )
+        rule = "a divisor in the domain's conditions must be positive, but is not"
+        if any(isinstance(node, Range | Tree) and node.is_partial for node in walk_deep([condition])):
+            rule = f"the domain's conditions are defined only if {all_of(divisors)!r:.200}, which is not so"
+        raise NonPositiveDivisor(f"{rule} at {show_point(outcome.point)}; add a condition that keeps it so")
     return outcome if isinstance(outcome, GaveUp) else None
