@@ -170,9 +170,9 @@ def invariants(family: Family, known: Sequence[Lemma], budget: Budget) -> tuple[
     ]
     bounds = induction.establish((claim, QUICK) for claim in simple)
     details = induction.establish(
-        (equation(relation, terms.all), THOROUGH) for relation in found[len(linear) :][:4]
+        (equation(relation, terms.all), THOROUGH) for relation in guesses.essential(found, terms)[len(linear) :]
     )
-    details += induction.establish_together()
+    details += induction.persist()
     for claim in guesses.errors(table, terms, found):
         induction.known += (
             lemmas := list(

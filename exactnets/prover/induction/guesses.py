@@ -25,7 +25,7 @@ from exactnets.prover.induction.relations import (
     relations,
 )
 
-_MOST_PAIRS, _MOST_FEATURES, _ENOUGH_ROWS = 12, 24, 25
+_MOST_EQUALITIES, _MOST_PAIRS, _MOST_FEATURES, _ENOUGH_ROWS = 12, 12, 24, 25
 
 
 class Terms(NamedTuple):
@@ -46,6 +46,20 @@ def equalities(table: Table, terms: Terms, degree: int = 3) -> list[Relation]:
     return sorted(
         filter(terms.is_about_state, relations(table, terms.all, degree)), key=lambda r: len(next(iter(r)))
     )
+
+
+def essential(found: Sequence[Relation], terms: Terms) -> list[Relation]:
+    """Without those that speak only of states which simpler ones already give. Linear ones stay first."""
+    first, given, kept = len(terms.all) - len(terms.states), set(), []
+
+    def degrees(relation: Relation) -> tuple[bool, int]:
+        return len(next(iter(relation))) > 1, max(sum(i >= first for i in m) for m in relation)
+
+    for relation in sorted(found, key=degrees):
+        new = sorted({i for monomial in relation for i in monomial if i >= first} - given)
+        kept += [relation] if new or not degrees(relation)[0] else []
+        given.update([i for i in new if all(monomial.count(i) < 2 for monomial in relation)][-1:])
+    return kept[:_MOST_EQUALITIES]
 
 
 def ranges(table: Table, states: Sequence[Expr], early: Table) -> Iterator[Claim]:
@@ -113,7 +127,7 @@ def guarded(
     for guard in guards:
         if len((part := table.where(guard)).rows) >= _ENOUGH_ROWS:
             is_all = len(part.rows) == len(table.rows)
-            for relation in equalities(part, terms, 2):
+            for relation in essential(equalities(part, terms, 2), terms):
                 if (is_all or not table.holds(equation(relation, terms.all))) and len(relation) <= 4:
                     yield implies(guard, equation(relation, terms.all))
 

@@ -38,7 +38,8 @@ class Joint:
     def __init__(
         self, group: list[Any], claims: list[Claim], conditions: list[Claim], budget: Budget
     ) -> None:
-        self.budget, self.guards = budget, []
+        self.budget, self.n_claims = budget, len(claims)
+        self.guards: list[Claim] = []
         runs = [node.children[0] for node in group]
         subject = runs[0]
         # A condition on each item holds of the first items too. Any other on the length may not.
@@ -118,9 +119,10 @@ class Joint:
         free = terms._replace(
             states=[state for index, state in enumerate(states, first) if (index,) not in solved]
         )
-        induction = Induction(self.subject, self.conditions, list(known), budget)
+        wanted = self.claims[: self.n_claims]
+        induction = Induction(self.subject, self.conditions, list(known), budget, wanted)
         likely = [
-            *(equation(r, terms.all) for r in found[:8]),
+            *(equation(r, terms.all) for r in guesses.essential(found, terms)),
             *guesses.ranges(table, free.states, table.where(count <= 3)),
         ]
         likely += guesses.guarded(table, terms, self.guards, found)
@@ -140,5 +142,5 @@ class Joint:
             [*((claim, QUICK) for claim in others), *((claim, THOROUGH) for claim in hard)]
         ):
             yield induction.known
-        if induction.establish_together():
+        if induction.persist():
             yield induction.known

@@ -17,6 +17,7 @@ from exactnets.prover.attempts import Goal, by_proof
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.induction import loops
 from exactnets.prover.lemmas import Lemma
+from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.scheduler import within
 from exactnets.prover.statement import Statement
 from exactnets.runtime.budget import SECOND, Budget
@@ -46,7 +47,7 @@ def lemma_for(
     budget: Budget,
     most: float = QUICK,
     triggers: Sequence[Node] = (),
-) -> Lemma | None:
+) -> Lemma | GaveUp:
     """The claim, proved outright or by induction on the subject, under those conditions that concern it."""
     symbols = set(graph.symbols([claim := all_of([claim])]))
     groups = graph.connected([list(map(id, graph.symbols([node]))) for node in (claim, *conditions)])
@@ -56,11 +57,11 @@ def lemma_for(
         outcome = within(
             most, partial(by_proof, Goal(statement, lemmas, None, is_guess=True), budget, subject), budget
         )
-    except NonPositiveDivisor:
-        return None
+    except NonPositiveDivisor as error:
+        return GaveUp(Why.NOTHING, str(error))
     budget.tick()
     if not isinstance(outcome, Certificate):
-        return None
+        return outcome if isinstance(outcome, GaveUp) else GaveUp(Why.NOTHING, "it is false")
     # A lemma brings its powers with it, unless it is about nothing else.
     own = [
         n
@@ -68,6 +69,15 @@ def lemma_for(
         if isinstance(n, Tree) or (isinstance(n, Fold) and not loops.is_power(n))
     ]
     return Lemma.found(statement, outcome, triggers=triggers or own, goes_first=bool(triggers))
+
+
+@dataclass(eq=False)
+class _Guess:
+    claim: Claim
+    most: float
+    tried_with: int = -1
+    """The number of lemmas that were known at its last attempt."""
+    is_slow: bool = False
 
 
 @dataclass
@@ -79,51 +89,67 @@ class Induction:
     known: list[Lemma]
     """What may be used. What is proved joins it."""
     budget: Budget
+    wanted: Sequence[Claim] = ()
+    """Once all of these are proved, the other guesses wait for the next call."""
     _proved: set[Node] = field(default_factory=set)
-    left: list[tuple[Claim, float]] = field(default_factory=list)
+    _left: list[_Guess] = field(default_factory=list)
 
     def establish(self, guesses: Iterable[tuple[Claim, float]]) -> list[Lemma]:
-        """Each guess comes with the work that it deserves. One may need another, so those left get further turns."""
-        before, self.left = len(self.known), [*guesses, *self.left]
-        tried: dict[Node, int] = {}
-        while pending := [guess for guess in self.left if tried.get(guess[0]) != len(self.known)]:
-            for claim, most in pending:
-                if self._proved.issuperset(parts(claim)) or self._prove(claim, most):
-                    self.left = [guess for guess in self.left if guess[0] is not claim]
-                tried[claim] = len(self.known)
+        """Those that are quick to prove. One may need another, so each that fails gets further turns.
+
+        A guess comes with the work that it deserves in `persist`.
+        """
+        before, self._left = len(self.known), [*(_Guess(*guess) for guess in guesses), *self._left]
+        while pending := [g for g in self._left if g.tried_with < len(self.known) and not g.is_slow]:
+            for guess in pending:
+                self._try(guess, QUICK)
+                if self.wanted and all(map(self._is_proved, self.wanted)):
+                    self.wanted = ()
+                    return self.known[before:]
         return self.known[before:]
 
-    def establish_together(self) -> list[Lemma]:
-        """Flanagan and Leino's Houdini: drop guesses until each of the rest passes a step, given all of them."""
-        subject, kept = self.subject, dict.fromkeys(part for claim, _ in self.left for part in parts(claim))
-        kept = {claim: None for claim in kept if claim not in self._proved}
-        work = {part: most for claim, most in self.left for part in parts(claim)}
-        longer: Any = (
-            as_steps(subject.length + 1) if subject.sort != "sequence" else subject[: subject.length + 1]
-        )
-        if subject.sort == "rows":
-            return []
-        conditions = graph.substitute(self.conditions, {subject: longer})
-        for _ in range(_HOUDINI_ROUNDS):
-            if len(kept) < 2:
-                break
-            given = [*conditions, *kept]
-            steps = zip(kept, graph.substitute(list(kept), {subject: longer}), strict=True)
-            passed = {
-                old: None
-                for old, new in steps
-                if lemma_for(new, given, None, self.known, self.budget, work[old])
-            }
-            if len(passed) == len(kept):
-                return (
-                    self.known[-1:] if self._prove(all_of(kept), sum(work[claim] for claim in kept)) else []
-                )
-            kept = passed
-        return []
+    def persist(self) -> list[Lemma]:
+        """Those that were slow, or that hold only together."""
+        before = len(self.known)
+        for guess in [guess for guess in self._left if guess.is_slow]:
+            if guess in self._left and (guess.most > QUICK or guess.tried_with < len(self.known)):
+                self._try(guess, guess.most)
+                self.establish([])
+        self._together()
+        self.establish([])
+        return self.known[before:]
 
-    def _prove(self, claim: Claim, most: float) -> bool:
+    def _is_proved(self, claim: Claim) -> bool:
+        return self._proved.issuperset(parts(claim))
+
+    def _try(self, guess: _Guess, most: float) -> None:
+        outcome = self._is_proved(guess.claim) or self._prove(guess.claim, most)
+        guess.tried_with, guess.is_slow = len(self.known), getattr(outcome, "why", None) is Why.SPENT
+        if outcome:
+            self._left.remove(guess)
+
+    def _together(self) -> None:
+        """Flanagan and Leino's Houdini: drop guesses until each of the rest passes a step, given all of them."""
+        subject = self.subject
+        if subject.sort == "rows":
+            return
+        open_parts = [part for guess in self._left if not guess.is_slow for part in parts(guess.claim)]
+        kept = [part for part in dict.fromkeys(open_parts) if part not in self._proved]
+        count = subject.length + 1
+        step: Any = {subject: subject[:count] if subject.sort == "sequence" else as_steps(count)}
+        conditions = graph.substitute(self.conditions, step)
+        for _ in range(_HOUDINI_ROUNDS):
+            given = [*conditions, *kept]
+            steps = zip(kept, graph.substitute(kept, step), strict=True) if len(kept) > 1 else ()
+            passed = [old for old, new in steps if lemma_for(new, given, None, self.known, self.budget)]
+            if passed and len(passed) == len(kept):
+                self._prove(all_of(kept), THOROUGH)
+                return
+            kept = passed
+
+    def _prove(self, claim: Claim, most: float) -> Lemma | GaveUp:
         lemma = lemma_for(claim, self.conditions, self.subject, self.known, self.budget, most)
-        if lemma:
+        if isinstance(lemma, Lemma):
             self.known.append(lemma)
             self._proved.update(parts(claim))
-        return lemma is not None
+        return lemma
