@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 from exactnets import checker
@@ -12,17 +11,16 @@ from exactnets.checker import FORMAT, VERSION, digest
 from exactnets.checker.logic import Refutation
 from exactnets.checker.writing import name_atoms
 from exactnets.core import graph
-from exactnets.core.algebraic import Algebraic, MixedFields
 from exactnets.core.expr import Variable
-from exactnets.core.recurrence import Fold
 from exactnets.core.sequences import Items, Unknown
 from exactnets.nets.net import Net
 from exactnets.prover import tactics
 from exactnets.prover.applications import Watching
-from exactnets.prover.cell_search import Offer
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.lemmas import Lemma, Preamble
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
+from exactnets.prover.refuting import stuck
+from exactnets.prover.refuting.models import offer_for
 from exactnets.prover.scheduler import share_out
 from exactnets.prover.statement import Statement
 from exactnets.prover.steps import Proof, listing
@@ -59,16 +57,7 @@ def by_proof(goal: Goal, budget: Budget, subject: Unknown | None = None) -> Outc
     if not can_write_out:
         reason = f"bounds in floats leave the claim open, as at a tie, and exact reasoning takes {MAX_WRITTEN_OUT:,}"
         return GaveUp(Why.TOO_LARGE, f"{reason} weights at most")
-    outcome = _attempt(goal, subject, [], True, budget)
-    if not (isinstance(outcome, GaveUp) and outcome.why is Why.OPEN and statement.unknowns):
-        return outcome
-    if subject is None:
-        return GaveUp(Why.NOTHING, "no proof was found without induction")
-    reason = f"induction on {subject.name} fails in the {outcome.case}"
-    nodes = graph.walk([statement.domain.condition, statement.claim])
-    if outcome.case == "step" and any(isinstance(node, Fold) for node in nodes):
-        reason += "; prove a stronger invariant of the recurrence first, and pass it with using="
-    return replace(outcome, reason=reason)
+    return _attempt(goal, subject, [], True, budget)
 
 
 def _kept_whole(statement: Statement, lemmas: Sequence[Lemma]) -> list[Net]:
@@ -138,15 +127,23 @@ def _attempt(
             budget.activity = "matching lemmas"
             preamble.add(lemmas, statement, goals)
         alone = certify_alone if subject is None and not preamble.steps and not lemmas else None
-        offer = (lambda values: None) if goal.is_guess else _offer(statement, budget)
+        offer = offer_for(statement, refutation.atoms, budget, subject if case == "step" else None)
+        offer = (lambda values: None) if goal.is_guess else offer
+        is_explained = statement.has_loops and not goal.is_guess
+        offer = stuck.watching(offer, preamble, budget) if is_explained else offer
         given, learnt = preamble.given, preamble.learnt
         obligation = Obligation(
             refutation.atoms, given, learnt, preamble.sealed, offer, executor, alone, is_last
         )
-        found = share_out(tactics.tactics_for(obligation), obligation, budget)
-        if isinstance(found, GaveUp):
-            return replace(found, case=case)
-        if isinstance(found, Certificate | Counterexample):
+        try:
+            found, model = share_out(tactics.tactics_for(obligation), obligation, budget), None
+        except stuck.Unprovable as error:
+            found, model = GaveUp(Why.OPEN, ""), error.model
+        if is_explained and isinstance(found, GaveUp) and found.why is Why.OPEN:
+            where = stuck.locate(statement, lemmas, preamble, subject, case, model, budget)
+            why = Why.NOTHING if subject is None and statement.subjects else Why.OPEN
+            return GaveUp(why, stuck.advice(statement) if model else found.reason, stuck=where)
+        if isinstance(found, GaveUp | Certificate | Counterexample):
             return found
         steps.append(listing(preamble.justify(found), given))
     return certify(theorem, refutations, steps, lemmas, budget, executor)
@@ -192,26 +189,3 @@ def certify(
     with one_blas_thread() if any(step[0] == "bounds" for own in steps for step in own) else nullcontext():
         checker.check(data, tick=tick, accepted=accepted, executor=executor and Timed(executor, budget))
     return Certificate(data, tuple(lemmas))
-
-
-def _offer(statement: Statement, budget: Budget) -> Offer:
-    """The atoms of a statement's variables come first, in order. Those without a value get any allowed one."""
-
-    def offer(values: dict[int, Any]) -> None:
-        if any(unknown.sort != "integer" for unknown in statement.unknowns):
-            return
-        point = {}
-        for atom, symbol in enumerate(statement.symbols):
-            ends = [end for end in statement.domain.bounds.get(symbol, ()) if end is not None]
-            value = values.get(atom, statement.inside.get(symbol, ends[0] if ends else 0))
-            point[symbol] = Fraction(value) if isinstance(value, int) else value
-        if any(not isinstance(point[j], Fraction) or point[j].denominator > 1 for j in statement.unknowns):
-            return
-        has_roots = not all(net.is_rational for net in statement.nets)
-        if has_roots and any(isinstance(value, Algebraic) for value in point.values()):
-            return
-        with suppress(MixedFields):
-            statement.test(point)
-        budget.tick(statement.test_work)
-
-    return offer

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import combinations, pairwise
-from math import lcm
+from math import comb, lcm
 from typing import Any
 
 from flint import fmpq_poly
 
 from exactnets.checker import write_ratio
 from exactnets.checker.cells import (
+    MAX_BERNSTEIN_TERMS,
     Cone,
     Curve,
     Vector,
@@ -26,7 +27,7 @@ from exactnets.checker.cells import (
     low_point,
     on_segment,
 )
-from exactnets.checker.logic import Atoms, Formula, degree, has_sign, negative
+from exactnets.checker.logic import Atoms, Formula, Poly, degree, has_sign, negative
 from exactnets.checker.writing import reach
 from exactnets.core.algebraic import between, real_roots, to_fmpq
 from exactnets.prover.algebra import atoms_of, factors, polys_of, value_at
@@ -104,6 +105,7 @@ def _subdivide(
         tick(20 * STEP if curves else STEP)
         part = queue.popleft()
         cone = part.cone
+        tick(sum(_bernstein_work(cone, poly) for _, poly in curves))
         if curves and cone.lines:
             normal = part.cut = across_lines(cone)
         elif cone.is_empty() or (curves and is_void(cone, curves, tick)):
@@ -125,6 +127,11 @@ def _subdivide(
         cuts.append(None if part.cut is None else [write_ratio(entry) for entry in part.cut])
         stack += part.halves
     return cuts
+
+
+def _bernstein_work(cone: Cone, poly: Poly) -> int:
+    terms = comb(len(cone.rays) + degree(poly) - 1, degree(poly)) if degree(poly) > 2 else 0
+    return 2 * len(poly) * terms if terms <= MAX_BERNSTEIN_TERMS else 0
 
 
 def bisector(cone: Cone) -> Vector:
@@ -203,7 +210,7 @@ def _candidates(cone: Cone, curves: Sequence[Curve], tick: Tick, chords: bool) -
     elif chords and (any(word == "==" for word, _ in curves) or len(curves) > 1):
         # Few points lie on a curve or between two, so solve for them along some chords.
         for pair in [*((middle, ray) for ray in cone.rays), *combinations(cone.rays, 2)][:12]:
-            tick()
+            tick(20 * STEP)
             yield from _along(cone._replace(rays=list(pair)), curves)
 
 

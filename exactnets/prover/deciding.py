@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from fractions import Fraction
 from functools import partial
 from itertools import count, islice, product
+from typing import Any
 
 from exactnets.core import graph
 from exactnets.core.expr import Constant, NonPositiveDivisor, Product, Reciprocal, Variable
@@ -15,7 +16,9 @@ from exactnets.prover.certificate import Certificate
 from exactnets.prover.induction import tactic as invariants
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.outcomes import Counterexample, GaveUp
-from exactnets.prover.sampling import Sampler
+from exactnets.prover.refuting.large_sizes import by_large_sizes
+from exactnets.prover.refuting.models import zero
+from exactnets.prover.sampling import Sampler, row_width, screen
 from exactnets.prover.scheduler import Tactic, share_out, within
 from exactnets.prover.statement import Statement
 from exactnets.runtime.budget import SECOND, Budget
@@ -39,11 +42,15 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     is_large = witnesses.is_large(goal.statement)
     points = partial(Tactic, "trying points", _try_points, most=SECOND / 4)
     search = partial(Tactic, "searching for a proof", share=1 / 2, wait=SECOND / 4, lead=2 * SECOND)
+    large = partial(Tactic, "trying large sizes", lambda goal, budget: by_large_sizes(goal.statement, budget))
     listed: list[tuple[object, Tactic[Goal, Certificate]]] = [
         (not (goal.lemmas or is_large) or unknowns, points()),
         (not unknowns, Tactic("searching for a proof", by_proof)),
         (not unknowns and (goal.lemmas or is_large), points(wait=SECOND if is_large else SECOND / 10)),
-        (not unknowns, Tactic("trying parameter values", _pin_parameters, 1 / 64, 2 * SECOND, most=10 * SECOND)),
+        (
+            not unknowns,
+            Tactic("trying parameter values", _pin_parameters, 1 / 64, 2 * SECOND, most=10 * SECOND),
+        ),
         *(
             (unknowns, search(partial(by_proof, subject=subject)))
             for subject in [None, *goal.statement.subjects]
@@ -53,9 +60,12 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
             Tactic("finding invariants", invariants.by_invariants, 1, SECOND / 20),
         ),
         (
-            all(u.sort in ("size", "sequence") for u in unknowns) and unknowns,
+            goal.statement.subjects,
             Tactic("trying small sizes", _try_small_sizes, wait=SECOND / 2, most=5 * SECOND),
         ),
+        # A short try settles most claims that fail late, and a true claim should not pay for a long one.
+        (unknowns, large(share=1 / 2, wait=SECOND / 2, most=SECOND)),
+        (unknowns, large(share=1 / 8, wait=4 * SECOND, most=4 * SECOND)),
     ]
     return [tactic for suits, tactic in listed if suits]
 
@@ -67,22 +77,50 @@ def _try_points(goal: Goal, budget: Budget) -> GaveUp:
     sampler = Sampler(statement.symbols, statement.domain.condition, budget.tick)
     for largest in (1, 2, 4):
         for point in sampler.points(6, largest):
-            statement.test(point)
+            screen(statement, point, budget.tick, SECOND / 10)
     return witnesses.NONE_FOUND
 
 
 def _try_small_sizes(goal: Goal, budget: Budget) -> GaveUp:
-    statement = goal.statement
-    for lengths in islice(_lengths(len(statement.unknowns)), _SMALL_CASES):
+    """At given lengths the items are ordinary variables, and the loops unroll."""
+    statement, subjects = goal.statement, goal.statement.subjects
+    for lengths in islice(_lengths(len(subjects)), _SMALL_CASES):
         budget.tick()
-        case, runs = statement.with_lengths(dict(zip(statement.unknowns, lengths, strict=True)))
-        if isinstance(found := within(SECOND, partial(decide, case, [], budget), budget), Counterexample):
-            free = graph.symbols([*statement.symbols, *runs.values()])
-            point = {symbol: Fraction(0) for symbol in free if isinstance(symbol, Variable)} | found.point
-            point |= {unknown: graph.evaluate([run], point)[0] for unknown, run in runs.items()}
-            statement.test({symbol: point[symbol] for symbol in statement.symbols})
+        listed = _listed(statement, dict(zip(subjects, lengths, strict=True)))
+        try:
+            runs = graph.bindings(
+                {s: len(items) if s.sort == "size" else items for s, items in listed.items()}
+            )
+            case = statement.subs(runs)
+            found = within(SECOND, partial(decide, case, [], budget), budget)
+        except NonPositiveDivisor:
+            continue
+        if isinstance(found, Counterexample):
+            point = {s: _filled(listed.get(s, s), statement.inside | found.point) for s in statement.symbols}
+            screen(statement, point, budget.tick, SECOND)
     budget.tick()
     return witnesses.NONE_FOUND
+
+
+def _listed(statement: Statement, lengths: dict[Any, int]) -> dict[Any, tuple[Any, ...]]:
+    """For each subject, its items or its rows as new variables."""
+    sizes = {subject: (Fraction(0),) * length for subject, length in lengths.items()}
+    taken, fresh = max(len(symbol.name) for symbol in statement.symbols), count()
+
+    def item(subject: Any) -> Any:
+        return Variable(f"{subject.name}{' ' * taken}[{next(fresh)}]")
+
+    def row(subject: Any) -> Any:
+        return tuple(item(subject) for _ in range(row_width(subject.width, sizes)))
+
+    return {s: tuple((row if s.sort == "rows" else item)(s) for _ in sizes[s]) for s in lengths}
+
+
+def _filled(symbol: Any, point: dict[Any, Any]) -> Any:
+    """The value of a symbol or of a tuple of them."""
+    if isinstance(symbol, tuple):
+        return tuple(_filled(part, point) for part in symbol)
+    return point[symbol] if symbol in point else zero(symbol)
 
 
 def _lengths(how_many: int) -> Iterator[tuple[int, ...]]:

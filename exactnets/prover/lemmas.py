@@ -129,12 +129,13 @@ class Preamble:
                     f"a lemma's instance holds {missing[0]}, which the claim does not; give it a value"
                 )
             if not missing and (lemma.binding is not None or not lemma.is_found):
-                self._use(index, self._values(terms))
+                self._use(index, self.values(terms))
 
-    def _values(self, terms: Sequence[Node]) -> list[Any]:
+    def values(self, terms: Sequence[Node], inputs: Sequence[Any] | None = None) -> list[Any]:
+        """Their normal forms, at the proof's inputs or at others."""
         encoder = Encoder()
         index = encoder.define(self.inputs, terms)
-        return self._evaluator(encoder).call(index, self.refutation.inputs)
+        return self._evaluator(encoder).call(index, inputs or self.refutation.inputs)
 
     def _evaluator(self, encoder: Encoder) -> Any:
         evaluator = self.refutation.evaluator
@@ -162,7 +163,7 @@ class Preamble:
             terms = [binding.get(symbol, symbol) for symbol in lemma.symbols]
             if set(graph.symbols(terms)) <= set(self.inputs):
                 with suppress(Rejected):
-                    self._use(index, self._values(terms))
+                    self._use(index, self.values(terms))
 
     def _add_hypotheses(self, statement: Statement) -> None:
         assert self.refutation.induction is not None

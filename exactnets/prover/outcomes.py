@@ -38,8 +38,8 @@ class GaveUp:
     reason: str
     state: dict[int, Any] | None = None
     """Values of atoms at which the search saw no contradiction."""
-    case: str | None = None
-    """In an induction, "base" or "step"."""
+    stuck: Any = None
+    """For a whole statement, the `Stuck` that says where its proof stops. The reason does not repeat it."""
 
     def __bool__(self) -> Literal[False]:
         return False

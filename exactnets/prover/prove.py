@@ -106,7 +106,9 @@ def public_point(point: Point) -> Point:
         elif symbol.sort in ("size", "integer"):
             shown[value_of(symbol)] = len(value) if symbol.sort == "size" else int(value)
         elif symbol.has_length:
-            shown[symbol] = [list(item) if symbol.sort == "rows" else public(item) for item in value]
+            shown[symbol] = [
+                list(map(public, item)) if symbol.sort == "rows" else public(item) for item in value
+            ]
         else:
             shown[symbol] = value
     return shown

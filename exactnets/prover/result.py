@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -12,8 +12,10 @@ from exactnets.core.claims import Claim
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.matching import Binding
-from exactnets.prover.outcomes import GaveUp
-from exactnets.prover.statement import Statement, show_point, show_value
+from exactnets.prover.outcomes import GaveUp, Why
+from exactnets.prover.refuting.stuck import Stuck
+from exactnets.prover.statement import Statement, show_claim, show_point, show_value
+from exactnets.runtime.budget import DEFAULT_TIMEOUT
 from exactnets.runtime.registry import provider
 
 
@@ -46,20 +48,30 @@ class Result:
     @property
     def reason(self) -> str | None:
         """Why the result is unknown."""
-        return None if self.gave_up is None else self.gave_up.reason
+        if self.gave_up is None:
+            return None
+        if self.stuck is None:
+            return self.gave_up.reason
+        *others, advice = self.gave_up.reason.split("; ", self.gave_up.why is Why.TIME)
+        return "; ".join([*others, repr(self.stuck), advice])
+
+    @property
+    def stuck(self) -> Stuck | None:
+        """Where the proof of an unknown claim with sizes, sequences, integers or functions stops."""
+        return None if self.gave_up is None else self.gave_up.stuck
 
     @property
     def lemmas(self) -> list[Result]:
         """What the prover found and proved on the way, each after those that it rests on."""
         found: dict[Lemma, None] = {}
 
-        def gather(certificate: Certificate | None) -> None:
-            for lemma in certificate.cited if certificate else ():
+        def gather(lemmas: Sequence[Lemma]) -> None:
+            for lemma in lemmas:
                 if lemma.is_found and lemma not in found:
-                    gather(lemma.certificate)
+                    gather(lemma.certificate.cited)
                     found[lemma] = None
 
-        gather(self.certificate)
+        gather(self.certificate.cited if self.certificate else self.stuck._lemmas if self.stuck else ())
         return [
             Result(Status.PROVED, one.statement, 0.0, one.certificate, _checked=one.checked) for one in found
         ]
@@ -76,6 +88,15 @@ class Result:
             raise ValueError(f"{symbol.name!r:.40} is not a variable, size or sequence of this lemma")
         return self.as_lemma(binding)
 
+    def disproof(self, *, timeout: float = DEFAULT_TIMEOUT) -> Result:
+        """For a refuted claim, the proof that its counterexample is one, with a certificate to hand on."""
+        from exactnets.prover.prove import prove
+
+        if self.counterexample is None:
+            raise ValueError(f"only a refuted result has a disproof, and this one is {self!r:.200}")
+        statement, pins = self.statement.pinned(self.counterexample)
+        return prove([statement.domain.condition, ~statement.claim], on=pins, timeout=timeout)
+
     def as_lemma(self, binding: Binding | None = None) -> Lemma:
         if self.certificate is None:
             raise ValueError(f"only a proved result can serve as a lemma, and this one is {self!r:.200}")
@@ -85,9 +106,8 @@ class Result:
         return provider("result_view")(self)
 
     def __repr__(self) -> str:
-        if self.counterexample is not None:
+        if self.counterexample is not None and self.failed is not None:
             where = f" at {show_point(self.counterexample)}" if self.counterexample else ""
             size = "" if self.violation is None else f" by {show_value(self.violation)}"
-            claim = repr(self.failed).partition("\n")[0]
-            return f"refuted{where}: {claim if len(claim) < 200 else claim[:200] + ' ...'} fails{size}"
+            return f"refuted{where}: {show_claim(self.failed)} fails{size}"
         return f"unknown: {self.reason}" if self.reason else "proved"

@@ -7,7 +7,8 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
+from itertools import cycle, islice
 from typing import Any
 
 from exactnets.core import graph
@@ -16,14 +17,16 @@ from exactnets.core.expr import ZERO, NonPositiveDivisor, Variable, as_expr
 from exactnets.core.functions import clamp, relu
 from exactnets.core.graph import Node
 from exactnets.core.quantifiers import Every, ForAll
-from exactnets.core.sequences import Length, Unknown
+from exactnets.core.recurrence import Tree
+from exactnets.core.sequences import MAX_STEPS, Length, Unknown
 from exactnets.core.tracing import Applying, Function, reals, trace
+from exactnets.prover.statement import Point as Point
+from exactnets.prover.statement import Statement
 from exactnets.runtime.budget import Tick
 
-Point = dict[Any, Any]
 LARGE = 50
 """A sample beyond this size is taken for a sign that its quantity has no bound."""
-_TRIES, _LONGEST, _MOST_BITS, _PROBES, _NODE_WORK = 12, 80, 4000, 16, 4
+_TRIES, _LONGEST, _SHORT_BITS, _MOST_BITS, _PROBES, _NODE_WORK = 12, 80, 200, 4000, 16, 4
 _SHAPES: list[Callable[[Any], Any]] = [
     lambda t: t,
     abs,
@@ -58,11 +61,46 @@ def values_at(order: Sequence[Node], point: Mapping[Any, Any], tick: Tick) -> Po
                 values[node] = all(_applied(node.function, [*probe, *operands], tick)[0] for probe in probes)
             elif hasattr(node, "parts"):
                 values[node] = trajectory(node, operands, tick)[-1]
+            elif isinstance(node, Every):
+                values[node] = all(_applied(node.function, [x, *operands[1:]], tick)[0] for x in operands[0])
             elif isinstance(node, Applying) and hasattr(node, "callee"):
                 values[node] = _applied(node.function, operands, tick)
             else:
+                if isinstance(node, Tree):
+                    tick(_NODE_WORK * len(operands[0]) * len(node.function.order))
                 values[node] = node.compute(operands)
     return values
+
+
+def limited(tick: Tick, most: float) -> Tick:
+    """A tick for one evaluation, which raises `TooLong` after so much work."""
+
+    def counting(work: float) -> None:
+        nonlocal most
+        if (most := most - work) < 0:
+            raise TooLong
+        tick(work)
+
+    return counting
+
+
+def screen(statement: Statement, point: Point, tick: Tick, most: float) -> None:
+    """`statement.test`, unless the point takes more than so much work, or probes show that it is none."""
+    tick, condition, claim = limited(tick, most), statement.domain.condition, statement.claim
+    try:
+        if not values_at(graph.walk([condition]), point, tick)[condition]:
+            return
+    except (ArithmeticError, ValueError):
+        return
+    try:
+        order = graph.walk([claim])
+        if values_at(order, point, tick)[claim] and not any(isinstance(n, ForAll) for n in statement.nodes):
+            return
+    except NonPositiveDivisor:
+        pass
+    except (ArithmeticError, ValueError):
+        return
+    statement.test(point)
 
 
 def trajectory(fold: Any, operands: Sequence[Any], tick: Tick) -> list[Sequence[Any]]:
@@ -71,8 +109,11 @@ def trajectory(fold: Any, operands: Sequence[Any], tick: Tick) -> list[Sequence[
     states = [state]
     for item in items:
         states.append(_applied(fold.function, [*states[-1], item, *captured], tick))
-        if any(x.numerator.bit_length() + x.denominator.bit_length() > _MOST_BITS for x in states[-1]):
+        bits = max(x.numerator.bit_length() + x.denominator.bit_length() for x in states[-1])
+        if bits > _MOST_BITS:
             raise TooLong
+        if bits > _SHORT_BITS:
+            tick(len(fold.function.order) * bits / _SHORT_BITS)
     return states
 
 
@@ -131,6 +172,43 @@ class Sampler:
                 found += 1
                 yield point
 
+    def near(self, wish: Point) -> Point | None:
+        """The wished point, with each number that the conditions forbid moved to the nearest end of what they allow."""
+        point: Point = {}
+        for position, (symbol, is_length) in enumerate(self.slots):
+            claims = self.conditions[position]
+            for value in self._nearest(point, symbol, is_length, claims, wish[symbol]):
+                if self._holds(claims, point | {symbol: value}):
+                    point[symbol] = value
+                    break
+            else:
+                return None
+        return {symbol: point[symbol] for symbol in wish}
+
+    def _nearest(
+        self, point: Point, symbol: Any, is_length: bool, claims: Sequence[Claim], wish: Any
+    ) -> Iterator[Any]:
+        is_count = is_length or symbol.sort == "size"
+        if not is_count and symbol.sort in ("sequence", "rows"):
+            items = _cycled(wish, len(point[symbol]), ZERO)
+            width = row_width(symbol.width, point) if symbol.sort == "rows" else None
+            yield items if width is None else tuple(_cycled(row or (), width, ZERO) for row in items)
+            return
+        yield wish
+        if symbol.sort.startswith("function"):
+            return
+        low, high = self._interval(
+            claims, lambda node, value: self._value(node, point | {symbol: _held(value, is_count)})
+        )
+        value = len(wish) if is_count else wish
+        end, inwards = (low, 1) if value <= low else (high, -1)
+        if low <= high and not low < value < high:
+            if symbol.sort == "real":
+                yield from (end, end + inwards * min(high - low, 1) / Fraction(2))
+            elif 0 <= end < MAX_STEPS or not is_count:
+                first = math.ceil(end) if inwards > 0 else math.floor(end)
+                yield from (_held(whole, is_count) for whole in (first, first + inwards))
+
     def _value(self, node: Node, point: Point) -> Any:
         return values_at(self._order(node), point, self.tick)[node]
 
@@ -159,9 +237,7 @@ class Sampler:
     def _number(
         self, point: Point, symbol: Any, claims: Sequence[Claim], is_count: bool, is_whole: bool
     ) -> Any:
-        def held(value: Any) -> Any:
-            return (ZERO,) * int(value) if is_count else Fraction(value)
-
+        held = partial(_held, is_count=is_count)
         low, high = self._interval(
             claims, lambda node, value: self._value(node, point | {symbol: held(value)})
         )
@@ -215,7 +291,7 @@ class Sampler:
 
     def _items(self, point: Point, symbol: Any, claims: Sequence[Claim], is_sorted: bool) -> tuple[Any, ...]:
         if symbol.sort == "rows":
-            width, low = self._width(symbol.width, point), self.random.choice((-1, 0))
+            width, low = row_width(symbol.width, point), self.random.choice((-1, 0))
             return tuple(tuple(self._between(low, 1) for _ in range(width)) for _ in point[symbol])
         item = Variable("item")
         own = [
@@ -230,11 +306,21 @@ class Sampler:
             items.append(trial.get(item, ZERO))
         return tuple(sorted(items) if is_sorted else items)
 
-    def _width(self, width: Any, point: Point) -> int:
-        if isinstance(width, tuple):
-            return sum(self._width(part, point) for part in width)
-        known = set(graph.symbols([as_expr(width)])) <= point.keys()
-        return int(self._value(as_expr(width), point)) if known else 0
+
+def row_width(width: Any, point: Point) -> int:
+    """How many numbers a row of this shape has."""
+    if isinstance(width, tuple):
+        return sum(row_width(part, point) for part in width)
+    known = set(graph.symbols([as_expr(width)])) <= point.keys()
+    return int(graph.evaluate([as_expr(width)], point)[0]) if known else 0
+
+
+def _held(value: Any, is_count: bool) -> Any:
+    return (ZERO,) * int(value) if is_count else Fraction(value)
+
+
+def _cycled(items: Sequence[Any], length: int, filler: Any) -> tuple[Any, ...]:
+    return tuple(islice(cycle(items or [filler]), length))
 
 
 @cache

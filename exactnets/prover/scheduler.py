@@ -82,7 +82,12 @@ def share_out(tactics: Sequence[Tactic[G, T]], goal: G, budget: Budget) -> T | C
 def _summary(failures: list[GaveUp]) -> GaveUp:
     failures = sorted(failures, key=lambda failure: failure.why.value)
     telling = [failure for failure in failures if failure.why not in (Why.SPENT, Why.NOTHING)] or failures[:1]
-    return replace(failures[0], reason="; ".join(dict.fromkeys(failure.reason for failure in telling)))
+    # Of the proofs that got stuck, only that which came furthest is worth telling of.
+    stuck = max((f for f in failures if f.stuck), key=lambda failure: failure.stuck.progress, default=None)
+    if stuck is not None:
+        telling = [f for f in telling if not f.stuck and f.why not in (Why.SPENT, Why.NOTHING)] + [stuck]
+    reason = "; ".join(dict.fromkeys(failure.reason for failure in telling))
+    return replace(failures[0], reason=reason, stuck=None if stuck is None else stuck.stuck)
 
 
 class _Run(Generic[G, T]):

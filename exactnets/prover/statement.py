@@ -9,15 +9,16 @@ from typing import Any
 
 from exactnets.core import graph
 from exactnets.core.algebraic import approximate
-from exactnets.core.claims import Claim, Comparison, Connective, all_of, as_claim, parts
+from exactnets.core.claims import Claim, Comparison, all_of, as_claim, parts
 from exactnets.core.domain import Domain, as_domain
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import NonPositiveDivisor, Variable
 from exactnets.core.graph import Node
 from exactnets.core.numbers import to_decimal
-from exactnets.core.quantifiers import ForAll
+from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.reals import Tie
-from exactnets.core.sequences import Floor, Items, Unknown
+from exactnets.core.recurrence import Fold, Tree
+from exactnets.core.sequences import Floor, Unknown
 from exactnets.core.tracing import conditions, walk_deep
 from exactnets.nets.net import Net, NetCall
 from exactnets.prover.outcomes import Counterexample
@@ -26,7 +27,7 @@ from exactnets.runtime.budget import STEP
 Point = dict[Any, Any]
 SHOWN_DIGITS = 7
 _LONG_RATIO: int = 10**14
-_LONG_FORMULA = 28
+_LONG_FORMULA, _LONG_LIST = 28, 12
 
 
 class Statement:
@@ -74,6 +75,11 @@ class Statement:
         """Whether its normal form may hold an item, a quantifier or a fold that does not unroll."""
         return bool(self.unknowns) or any(isinstance(node, ForAll | Floor) for node in self.nodes)
 
+    @cached_property
+    def has_long_runs(self) -> bool:
+        """Whether the work of evaluating it depends on the values of its symbols."""
+        return self.has_loops and any(isinstance(node, Every | Fold | ForAll | Tree) for node in self.nodes)
+
     @property
     def conditions(self) -> tuple[Claim, ...]:
         return parts(self.domain.condition)
@@ -116,9 +122,15 @@ class Statement:
     def failure(self, point: Point) -> tuple[Claim, Any]:
         """The first conjunct that fails at a counterexample, and by how much if it is a comparison."""
         claim: Any = self.claim
-        while isinstance(claim, Connective) and claim.word in ("and", "implies"):
-            options = parts(claim) if claim.word == "and" else claim.children[1:]
-            claim = options[graph.evaluate(options, point).index(False)]
+        while isinstance(claim, Every) or getattr(claim, "word", "") in ("and", "implies"):
+            if isinstance(claim, Every):
+                run, *captured = claim.children
+                items, *values = graph.evaluate(claim.children, point)
+                first = next(i for i, x in enumerate(items) if not claim.function.compute([x, *values])[0])
+                (claim,) = claim.function.apply([run[first], *captured])
+            else:
+                options = parts(claim) if claim.word == "and" else claim.children[1:]
+                claim = options[graph.evaluate(options, point).index(False)]
         if not isinstance(claim, Comparison):
             return claim, None
         left, right = graph.evaluate(claim.children, point)
@@ -129,14 +141,30 @@ class Statement:
         bounds = {name: ends for name, ends in self.domain.bounds.items() if name not in replacements}
         return Statement(claim, Domain(condition, bounds, self.domain.is_box))
 
-    def with_lengths(self, lengths: Mapping[Unknown, int]) -> tuple[Statement, dict[Unknown, Items]]:
-        """The case in which the sizes and sequences have these lengths, and what stands for each."""
-        taken = max((len(symbol.name) for symbol in self.symbols), default=0)
-        runs = {}
-        for unknown, length in lengths.items():
-            fresh = [Variable(f"{unknown.name}{' ' * taken}[{index}]") for index in range(length)]
-            runs[unknown] = Items(None, fresh if unknown.sort == "sequence" else [0 * item for item in fresh])
-        return self.subs(runs), runs
+    def pinned(self, point: Mapping[Any, Any]) -> tuple[Statement, dict[Any, Any]]:
+        """The case of a user's point. Its reals and items stay variables in a box, so the checker does the sums."""
+        box, taken = {}, {symbol.name for symbol in self.symbols}
+
+        def held(name: str, value: Any, own: Variable | None = None) -> Any:
+            if isinstance(value, list):
+                return [held(f"{name}_{index}", item) for index, item in enumerate(value)]
+            if not isinstance(value, Fraction):
+                raise ValueError(
+                    f"{name} = {value} is irrational, so it cannot stand in a certificate's statement"
+                )
+            while own is None and name in taken:
+                name += "_"
+            taken.add(name)
+            box[variable := Variable(name) if own is None else own] = value, value
+            return variable
+
+        values = {
+            key: held(key.name, value, key if key.sort == "real" else None)
+            if getattr(key, "sort", "") in ("real", "sequence", "rows")
+            else value
+            for key, value in point.items()
+        }
+        return self.subs(graph.bindings(values)), box
 
 
 def is_long(value: Any) -> bool:
@@ -148,7 +176,10 @@ def is_long(value: Any) -> bool:
 
 def show_value(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(show_value, value))}]"
+        if len(value) <= _LONG_LIST:
+            return f"[{', '.join(map(show_value, value))}]"
+        head, tail = (", ".join(map(show_value, part)) for part in (value[: _LONG_LIST - 4], value[-2:]))
+        return f"[{head}, ..., {tail}] ({len(value):,} items)"
     if not is_long(value):
         return str(value)
     rounded = f"about {to_decimal(approximate(value), SHOWN_DIGITS):g}"
@@ -156,6 +187,12 @@ def show_value(value: Any) -> str:
         return f"{rounded} (exactly {value})"
     except ValueError:
         return f"{rounded} (a fraction of over 4,300 digits)"
+
+
+def show_claim(claim: Node, most: int = 200) -> str:
+    """Its first line, cut short."""
+    text = repr(claim).partition("\n")[0]
+    return text if len(text) < most else f"{text[:most]} ..."
 
 
 def show_point(point: Point, most: int = 12) -> str:

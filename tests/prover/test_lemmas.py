@@ -96,13 +96,12 @@ def test_a_false_claim_for_all_sizes_gets_a_size():
     assert sum(result.counterexample[xs]) > 2 and max(result.counterexample[xs]) <= 1
 
 
-def test_a_claim_false_only_at_a_large_size_is_not_proved():
-    assert en.prove(en.recurrence(0, lambda s: s + 1).after(n) <= 1000, timeout=5).status != "proved"
+def test_a_claim_false_only_at_a_large_size_is_refuted():
+    assert en.prove(en.recurrence(0, lambda s: s + 1).after(n) <= 1000, timeout=60).status == "refuted"
 
 
-def test_a_weak_invariant_is_unknown_and_says_what_to_do():
-    result = en.prove(c.square(x, n) >= x * x, on=UNIT, timeout=2)
-    assert result.status == "unknown" and "invariant" in result.reason
+def test_a_claim_too_weak_for_its_own_induction_is_proved():
+    assert en.prove(c.square(x, n) >= x * x, on=UNIT)
 
 
 def test_instances_are_validated(any_square):

@@ -91,11 +91,11 @@ def test_losers_are_unwound_and_a_timeout_keeps_what_was_learnt():
 
 def test_time_is_said_to_run_out_only_when_it_has():
     results = [
-        en.prove(abs(c.square(x, n) - x * x) <= 1, on={x: (0, 1)}, timeout=0.4),
+        en.prove(en.recurrence((0, 1), lambda a, b: (b, a + b)).after(n)[0] != 4 * 10**6, timeout=0.4),
         en.prove(abs(c.gate(x, y, 40) - x * y) <= en.Q(1, 4**41), on={x: (0, 1), y: (0, 1)}, timeout=0.4),
     ]
     assert all(result.gave_up.why is Why.TIME and result.seconds >= 0.4 for result in results)
-    assert "fails in the step" in results[0].reason
+    assert "the step of the induction on n" in results[0].reason
 
 
 def trained(slack):

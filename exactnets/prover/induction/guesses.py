@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison, implies, parts
-from exactnets.core.expr import Constant, Expr, Output, Relu, as_expr
+from exactnets.core.expr import Constant, Expr, NonPositiveDivisor, Output, Relu, as_expr
 from exactnets.core.recurrence import Fold
 from exactnets.core.sequences import At, Floor, at
 from exactnets.core.tracing import Function
@@ -145,9 +145,12 @@ def telescopes(table: Table, terms: Terms, folds: Sequence[Fold], count: Expr) -
     for fold in filter(loops.reads_items, folds):
         run, start, captured = fold.parts(fold.children)
         for index in (as_expr(0), as_expr(-1), count, count - 1):
-            results = loops.opened(
-                fold.function.apply([*start, at(run, [index]), *captured]), only_loops=False
-            )
+            try:
+                results = loops.opened(
+                    fold.function.apply([*start, at(run, [index]), *captured]), only_loops=False
+                )
+            except NonPositiveDivisor:
+                continue
             outside = set(captured)
             inner = graph.walk(
                 results, lambda node: () if any(node is c for c in captured) else node.children
