@@ -5,8 +5,10 @@ from typing import Any
 
 from exactnets.core.expr import Value
 from exactnets.core.functions import exact, relu
+from exactnets.core.named import function
 from exactnets.core.numbers import whole
-from exactnets.core.recurrence import recurrence
+from exactnets.core.recurrence import total
+from exactnets.core.sequences import Unknown
 
 
 def trapezoid(t: Value, a: Value, b: Value, tau: Value) -> Any:
@@ -16,15 +18,20 @@ def trapezoid(t: Value, a: Value, b: Value, tau: Value) -> Any:
     Fraction(1, 2)
     """
     t, (a, b, tau) = exact(t), _parameters(a, b, tau)
-    return (relu(t - a + tau) - relu(t - a) - relu(t - b) + relu(t - b - tau)) / tau
+
+    @function
+    def T(t: Any) -> Any:
+        return (relu(t - a + tau) - relu(t - a) - relu(t - b) + relu(t - b - tau)) / tau
+
+    return T(t)
 
 
 def bump_level(xs: Any, a: Value, b: Value, tau: Value, *, compact: bool = False) -> Any:
     """The argument of the bump's outer ReLU. It starts at 1 and drops with each coordinate outside [a, b]."""
     a, b, tau = _parameters(a, b, tau)
     if compact:
-        return recurrence(1, lambda level, x: level - (relu(x - b) + relu(a - x)) / tau).over(xs)
-    return recurrence(1, lambda level, x: level + trapezoid(x, a, b, tau) - 1).over(xs)
+        return 1 - total(xs, lambda x: (relu(x - b) + relu(a - x)) / tau)
+    return 1 + total(xs, lambda x: trapezoid(x, a, b, tau) - 1)
 
 
 def bump(xs: Any, a: Value, b: Value, tau: Value, *, compact: bool = False) -> Any:
@@ -33,7 +40,11 @@ def bump(xs: Any, a: Value, b: Value, tau: Value, *, compact: bool = False) -> A
     The compact form is the same function with 2 units for each coordinate in place of 4,
     and it does not cancel in floating point.
     """
-    return relu(bump_level(xs, a, b, tau, compact=compact))
+
+    def N(x: Any) -> Any:
+        return relu(bump_level(x, a, b, tau, compact=compact))
+
+    return function(N)(xs) if isinstance(xs, Unknown) else N(xs)
 
 
 def spike(xs: Any, tau: Value, *, compact: bool = False) -> Any:
@@ -42,6 +53,7 @@ def spike(xs: Any, tau: Value, *, compact: bool = False) -> Any:
     return bump(xs, -tau, tau, tau / 2, compact=compact)
 
 
+@function
 def psi(t: Value) -> Any:
     """psi of eq. (34): 1 on [-1, 1], 0 off (-2, 2)."""
     return relu(t + 2) - relu(t + 1) - relu(t - 1) + relu(t - 2)

@@ -5,27 +5,34 @@ The formulas are our own statements of the ideas that they are named after.
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 from exactnets.constructions.gates import square, tooth
 from exactnets.core.expr import Value
 from exactnets.core.functions import exact, maximum, minimum, relu
+from exactnets.core.named import function
 from exactnets.core.numbers import whole
-from exactnets.core.recurrence import Recurrence, recurrence
+from exactnets.core.recurrence import Recurrence, recurrence, tree
+from exactnets.core.sequences import MAX_STEPS, Run, split
 
 
 def three_square_gate(u: Value, v: Value, steps: Value) -> Any:
     """Yarotsky's product, from 2 u v = (u + v)^2 - u^2 - v^2. On [-1, 1]^2 it errs by at most 4^-steps."""
-    u, v = exact(u), exact(v)
-    return 2 * (square(abs(u + v) / 2, steps) - square(abs(u) / 2, steps) - square(abs(v) / 2, steps))
+
+    @function
+    def times(u: Any, v: Any) -> Any:
+        return 2 * (square(abs(u + v) / 2, steps) - square(abs(u) / 2, steps) - square(abs(v) / 2, steps))
+
+    return times(exact(u), exact(v))
 
 
 def shrinking_teeth(t: Value) -> Recurrence:
     """The recurrence behind `parabola`. After m steps its state is (R^m, R^1 + ... + R^m, 4^-m)."""
 
-    def step(saw: Any, total: Any, scale: Any) -> tuple[Any, Any, Any]:
-        saw = relu(saw / 2) - relu(saw - scale / 2)
-        return saw, total + saw, scale / 4
+    def step(R: Any, S: Any, s: Any) -> tuple[Any, Any, Any]:
+        R = relu(R / 2) - relu(R - s / 2)
+        return R, S + R, s / 4
 
     return recurrence((t, 0, 1), step)
 
@@ -41,24 +48,37 @@ def parabola(t: Value, steps: Value) -> Any:
 
 def mult(x: Value, y: Value, m: Value) -> Any:
     """Schmidt-Hieber's Mult_m. It maps [0, 1]^2 into [0, 1], within 4^(-m-2) of x y."""
-    x, y = exact(x), exact(y)
     if isinstance(m, int):
         whole(m, "m")
-    u, v = (x - y + 1) / 2, (x + y) / 2
-    return minimum(relu(parabola(u, m + 1) - parabola(v, m + 1) + v - Fraction(1, 4)), 1)
+
+    @function
+    def Mult(x: Any, y: Any) -> Any:
+        u, v = (x - y + 1) / 2, (x + y) / 2
+        return minimum(relu(parabola(u, m + 1) - parabola(v, m + 1) + v - Fraction(1, 4)), 1)
+
+    return Mult(exact(x), exact(y))
 
 
 def sawtooth(t: Value, k: Value) -> Any:
     """Telgarsky's k-fold tent, which has 2^k linear pieces on [0, 1]."""
-    return recurrence(t, tooth).after(k)
+    if isinstance(t, Fraction) and type(k) is int and 0 <= k <= MAX_STEPS:
+        return reduce(lambda g, _: tooth(g), range(k), t)
+    return recurrence(t, lambda g: tooth(g)).after(k)
+
+
+def _larger(a: Any, b: Any) -> Any:
+    """max(a, b) in one layer, by 2 max(a, b) = a + b + |a - b|."""
+    return (relu(a + b) - relu(-a - b) + abs(a - b)) / 2
 
 
 def max_tree(values: Iterable[Value]) -> Any:
-    """The maximum of n values in ceil(log2 n) layers, by 2 max(a, b) = a + b + |a - b|."""
+    """The maximum of n values in ceil(log2 n) layers. They may be an `en.sequence`."""
+    if isinstance(values, Run) and split(values)[0] is not None:
+        return tree(_larger, values)
     level = _listed(values)
     while len(level) > 1:
         pairs = zip(level[::2], level[1::2], strict=False)
-        winners = [(relu(a + b) - relu(-a - b) + abs(a - b)) / 2 for a, b in pairs]
+        winners = [_larger(a, b) for a, b in pairs]
         level = winners + level[2 * len(winners) :]
     return level[0]
 
@@ -81,7 +101,12 @@ def leading_bit(t: Value, gap: Value) -> Any:
     t, gap = exact(t), exact(gap)
     if isinstance(gap, Fraction) and gap <= 0:
         raise ValueError(f"gap is the width of the ramp, so it must be positive; got {gap}")
-    return (relu(t - Fraction(1, 2) + gap) - relu(t - Fraction(1, 2))) / gap
+
+    @function
+    def bit(t: Any) -> Any:
+        return (relu(t - Fraction(1, 2) + gap) - relu(t - Fraction(1, 2))) / gap
+
+    return bit(t)
 
 
 def bits(t: Value, count: int) -> list[Any]:

@@ -2,27 +2,31 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
-from exactnets.core.expr import Value
+from exactnets.core.expr import ONE, Value
 from exactnets.core.functions import exact, relu
+from exactnets.core.named import function
 from exactnets.core.numbers import Rational, rational, whole
 from exactnets.core.recurrence import Recurrence, recurrence
+from exactnets.core.sequences import MAX_STEPS
 
 
+@function
 def tooth(t: Value) -> Any:
     """The tent on [0, 1]: 0 at the ends, 1 in the middle."""
     return 2 * relu(t) - 4 * relu(t - Fraction(1, 2))
 
 
 def squaring(t: Value) -> Recurrence:
-    """The recurrence behind `square`. After n steps its state is (the n-fold tooth, f_n, 4^-n)."""
+    """The recurrence behind `square`. After n steps its state is (the n-fold tooth g_n, f_n, 4^-n)."""
+    return recurrence((t, t, 1), _step)
 
-    def step(saw: Value, f: Value, scale: Any) -> tuple[Any, Any, Any]:
-        saw, scale = tooth(saw), scale / 4
-        return saw, f - scale * saw, scale
 
-    return recurrence((t, t, 1), step)
+def _step(g: Any, f: Any, s: Any) -> tuple[Any, Any, Any]:
+    g, s = tooth(g), s / 4
+    return g, f - s * g, s
 
 
 def square(t: Value, steps: Value) -> Any:
@@ -31,18 +35,24 @@ def square(t: Value, steps: Value) -> Any:
     >>> square(Fraction(3, 8), 3)
     Fraction(9, 64)
     """
+    if isinstance(t, Fraction) and type(steps) is int and 0 <= steps <= MAX_STEPS:
+        return reduce(lambda state, _: _step(*state), range(steps), (t, t, ONE))[1]
     return squaring(t).after(steps)[1]
 
 
 def gate(u: Value, v: Value, steps: Value) -> Any:
     """The two-square gate G_n(u, v) = f_n(|u + v| / 2) - f_n(|u - v| / 2), for u and v in [-1, 1]."""
-    u, v = exact(u), exact(v)
-    return square(abs(u + v) / 2, steps) - square(abs(u - v) / 2, steps)
+
+    @function
+    def G(u: Any, v: Any) -> Any:
+        return square(abs(u + v) / 2, steps) - square(abs(u - v) / 2, steps)
+
+    return G(exact(u), exact(v))
 
 
 def chain(first: Value, rest: Any, steps: Value) -> Any:
     """G_n(... G_n(G_n(first, rest[0]), rest[1]) ...). `rest` may be a sequence, and `steps` a size."""
-    return recurrence(first, lambda so_far, factor: gate(so_far, factor, steps)).over(rest)
+    return recurrence(first, lambda p, u: gate(p, u, steps)).over(rest)
 
 
 def product_steps(n_factors: int, nu: Rational) -> int:
@@ -62,4 +72,6 @@ def product(factors: Iterable[Value], nu: Rational) -> Any:
     """Lemma 4's gate: within nu of the product of factors in [-1, 1], and 0 if any of them is."""
     listed = list(factors)
     steps = product_steps(len(listed), nu)
+    if all(isinstance(factor, Fraction) for factor in listed):
+        return reduce(lambda p, u: gate(p, u, steps), listed)
     return chain(listed[0], listed[1:], steps)

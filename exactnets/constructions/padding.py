@@ -13,7 +13,7 @@ from exactnets.nets.net import Net
 
 def identity(t: Value, depth: Value = 1) -> Any:
     """t again, through `depth` layers of two units each."""
-    return recurrence(exact(t), lambda value: relu(value) - relu(-value)).after(depth)
+    return recurrence(exact(t), lambda h: relu(h) - relu(-h)).after(depth)
 
 
 def pad(net: Net, depth: int) -> Net:

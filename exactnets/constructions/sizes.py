@@ -11,12 +11,12 @@ import flint
 
 from exactnets.analysis.bounding import lower_end
 from exactnets.analysis.problem import Problem, undecided_past_limits
-from exactnets.core import graph
 from exactnets.core.balls import enclose, midpoint
 from exactnets.core.domain import box
 from exactnets.core.expr import Expr, Variable
 from exactnets.core.precision import working_precision
 from exactnets.core.smooth import Smooth
+from exactnets.core.tracing import walk_deep
 from exactnets.runtime.budget import Budget
 
 SPLITS = 400
@@ -73,7 +73,7 @@ def size_bound(
 
 
 def _has_roots(f: Expr) -> bool:
-    return any(isinstance(node, Smooth) and (node.exponent or 0) > 0 for node in graph.walk([f]))
+    return any(isinstance(node, Smooth) and (node.exponent or 0) > 0 for node in walk_deep([f]))
 
 
 def _above(value: Any) -> Any:
