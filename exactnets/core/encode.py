@@ -153,7 +153,7 @@ def _sum(root: Node, index: dict[Node, int], merged: set[Node]) -> list[Any]:
 
 
 def page_of(
-    roots: Sequence[Node], notation: Notation = PLAIN, symbols: Iterable[Node] = ()
+    roots: Sequence[Node], notation: Notation = PLAIN, symbols: Iterable[graph.Symbol] = ()
 ) -> tuple[Page, list[Any]]:
     """The checker's print of some nodes, and the symbols that its variables stand for, after these."""
     listed, encoder = list(dict.fromkeys([*symbols, *graph.symbols(roots)])), Encoder()

@@ -5,21 +5,21 @@ from numbers import Rational
 from typing import Any
 
 from exactnets.analysis.answers import Extremum
-from exactnets.core import graph
+from exactnets.checker.logic import LATEX
 from exactnets.core.algebraic import approximate
+from exactnets.core.encode import page_of
 from exactnets.core.expr import Expr, Variable
 from exactnets.display import latex_atoms as atoms
-from exactnets.display.latex_formulas import Formulas
 from exactnets.display.scene import Mark
 
 _LONGEST_FORMULA = 70
 
 
 def label_axes(ax: Any, axes: Sequence[Variable]) -> None:
-    shown = atoms.names(name.name for name in axes)
-    for name, label in zip(axes, (ax.set_xlabel, ax.set_ylabel), strict=False):
-        is_typed = r"\texttt" in shown[name.name] or not name.name[0].isalpha()
-        text = "".join(filter(str.isprintable, name.name)) if is_typed else f"${shown[name.name]}$"
+    page, _ = page_of([], LATEX, axes)
+    for name, (shown, _), label in zip(axes, page.variables, (ax.set_xlabel, ax.set_ylabel), strict=False):
+        is_typed = r"\texttt" in shown
+        text = "".join(filter(str.isprintable, name.name)) if is_typed else f"${shown}$"
         label(text, parse_math=not is_typed, **({"usetex": False} if is_typed else {}))
 
 
@@ -27,11 +27,9 @@ def formula_label(f: Expr, otherwise: str) -> str:
     """The formula if it is short and stands by itself. A net is just N."""
     from matplotlib.mathtext import MathTextParser
 
-    formulas = Formulas([f])
-    (text,) = formulas.texts
-    is_simple = all(symbol.name.isascii() and symbol.name.isalnum() for symbol in graph.symbols([f]))
-    needs_glossary = any("ReLU net" not in definition for definition in formulas.definitions)
-    if not is_simple or needs_glossary or len(text) > _LONGEST_FORMULA:
+    page, _ = page_of([f], LATEX)
+    (text,) = page.texts
+    if r"\texttt" in text or len(page.glossary) > len(page.nets) or len(text) > _LONGEST_FORMULA:
         return otherwise
     try:
         MathTextParser("path").parse(f"${text}$")
@@ -63,5 +61,5 @@ def _number(value: Any) -> str:
     exact = approximate(value)
     if not atoms.is_short(exact):
         return atoms.decimal(exact, 4)
-    top, bottom = map(atoms.integer, abs(exact).as_integer_ratio())
+    top, bottom = map(LATEX.integer, abs(exact).as_integer_ratio())
     return ("-" if exact < 0 else "") + (top if bottom == "1" else f"{top}/{bottom}")

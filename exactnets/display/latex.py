@@ -7,26 +7,22 @@ from textwrap import wrap
 from typing import Any
 
 from exactnets.analysis.answers import Enclosure, Extremum, digits_to_show
-from exactnets.core import graph
+from exactnets.checker.logic import BREAK, LATEX, describe_rows
 from exactnets.core.claims import Claim, as_claim, parts
 from exactnets.core.domain import Domain, Interval, as_domain
+from exactnets.core.encode import page_of
 from exactnets.core.expr import as_expr
 from exactnets.core.graph import Node
 from exactnets.core.numbers import whole
-from exactnets.core.sequences import Length
+from exactnets.core.sequences import Integer, Length
+from exactnets.core.tracing import Function
 from exactnets.display import latex_atoms as atoms
-from exactnets.display.latex_formulas import BREAK, Binds, Formulas
 from exactnets.display.latex_nets import net_rows
 from exactnets.nets.net import Net
 from exactnets.prover.result import Result, Status
 
 _PROSE_WIDTH = 80
-_SETS = {
-    "real": r"\mathbb{R}",
-    "size": r"\mathbb{N}_{0}",
-    "sequence": r"\bigcup_{k \ge 0} \mathbb{R}^{k}",
-}
-_SORTS = tuple(_SETS)
+_SORTS = ("real", "integer", "size", "sequence", "rows", "function")
 
 
 def to_latex(x: Any, *, on: Any = None, max_size: int = 8, digits: int | None = 4) -> str:
@@ -55,7 +51,7 @@ def to_latex(x: Any, *, on: Any = None, max_size: int = 8, digits: int | None = 
             return _aligned(net_rows(x, max_size=max_size, digits=digits))
         case Node():
             # A bare formula asserts nothing, so it says only what a reader would not assume.
-            sorts = _SORTS if on is not None else ["size"] if isinstance(x, Claim) else ()
+            sorts = _SORTS if on is not None else _SORTS[1:3] if isinstance(x, Claim) else ()
             return _Page([x], as_domain(on), max_size, sorts).statement()
         case Domain():
             page = _Page([], x, max_size)
@@ -83,15 +79,15 @@ class _Page:
     ) -> None:
         self._max_size = max_size
         shown = [*roots] if domain.is_box else [*roots, domain.condition]
-        self._formulas = Formulas(shown, also=[name.name for name in domain.bounds])
-        self.texts = self._formulas.texts
+        self._page, symbols = page_of(shown, LATEX, domain.bounds)
+        self.texts = self._page.texts
+        self._names = {symbol: name for symbol, (name, _) in zip(symbols, self._page.variables, strict=True)}
         boxed = domain.bounds if domain.is_box else {}
-        others = dict.fromkeys(s for s in (*domain.bounds, *graph.symbols(shown)) if s not in boxed)
-        ranges = [self._box(boxed)] if boxed else []
-        for sort in sorts:
-            if names := [self._name(symbol) for symbol in others if symbol.sort == sort]:
-                listed = self._abbreviated(names) if sort == "real" else names
-                ranges.append(f"{', '.join(listed)} \\in {_SETS[sort]}")
+        others = [(name, symbol.sort) for symbol, name in self._names.items() if symbol not in boxed]
+        reals = self._abbreviated([name for name, sort in others if sort == "real"])
+        listed = [*((name, "real") for name in reals), *(entry for entry in others if entry[1] != "real")]
+        unboxed = self._page.sorts([entry for entry in listed if entry[1].partition("/")[0] in sorts])
+        ranges = [text for text in (self._box(boxed), unboxed) if text]
         self.domain = r",\; ".join(ranges)
         if not domain.is_box and parts(domain.condition):
             self.domain += (r" \text{ with } " if ranges else "") + self.texts[-1]
@@ -99,7 +95,7 @@ class _Page:
     def operand(self, index: int) -> str:
         """A formula that can follow an operator such as max."""
         text = self.texts[index]
-        return text if self._formulas.binds[index] > Binds.SUM else f"\\bigl({text}\\bigr)"
+        return text if not self._page.is_sum[index] else f"\\bigl({text}\\bigr)"
 
     def statement(self, verdict: str = "", *more: str) -> str:
         rows = [verdict + self.texts[0]]
@@ -109,26 +105,17 @@ class _Page:
         return self.lines(*rows, *more)
 
     def lines(self, *rows: str) -> str:
-        glossary = [
-            (r"\text{where }" if not index else r"\phantom{\text{where }}") + f" {definition}"
-            for index, definition in enumerate(self._formulas.definitions)
-        ]
-        lines = [
-            (r"\qquad " * (1 + (number >= len(rows))) + "{}" if index else "") + line.strip()
-            for number, row in enumerate([*rows, *glossary])
-            for index, line in enumerate(row.split(BREAK))
-        ]
-        return lines[0] if len(lines) == 1 else _aligned([f"&{line}" for line in lines])
+        return _lines([*rows, *self._page.where(self._page.glossary)])
 
     def point(self, point: Mapping[Any, Any]) -> str:
         shown = [
-            f"{self._name(key.children[0] if isinstance(key, Length) else key)} {atoms.answer(value)}"
+            f"{self._name(key.children[0] if isinstance(key, Length | Integer) else key)} {_value(value)}"
             for key, value in point.items()
         ]
         return r",\; ".join(self._abbreviated(shown))
 
     def _name(self, symbol: Any) -> str:
-        return self._formulas.names[symbol.name]
+        return self._names[symbol]
 
     def _abbreviated(self, shown: list[str]) -> list[str]:
         return shown if len(shown) <= self._max_size else [*shown[:2], r"\dots", shown[-1]]
@@ -141,6 +128,25 @@ class _Page:
             f"{', '.join(self._abbreviated(names))} \\in {_interval(*ends)}" for ends, names in groups.items()
         ]
         return r",\; ".join(self._abbreviated(shown))
+
+
+def statement_latex(statement: Any) -> str:
+    """A certificate's statement, with nothing left out."""
+    return _lines(describe_rows(statement, LATEX))
+
+
+def _lines(rows: Sequence[str]) -> str:
+    lines = [
+        (r"\qquad {}" if index else "") + line.strip()
+        for row in rows
+        for index, line in enumerate(row.split(BREAK))
+    ]
+    return lines[0] if len(lines) == 1 else _aligned([f"&{line}" for line in lines])
+
+
+def _value(value: Any) -> str:
+    """A function's value is given in plain text, since its arguments have no names on the page."""
+    return f"= {LATEX.text(repr(value))}" if isinstance(value, Function) else atoms.answer(value)
 
 
 def _interval(low: Fraction | None, high: Fraction | None) -> str:
@@ -194,7 +200,7 @@ def _enclosure(low: Fraction, high: Fraction) -> str:
 
 
 def _prose(words: str) -> list[str]:
-    return [atoms.text(line) for line in wrap(words, _PROSE_WIDTH)]
+    return [LATEX.text(line) for line in wrap(words, _PROSE_WIDTH)]
 
 
 def _aligned(rows: Sequence[str]) -> str:

@@ -7,13 +7,13 @@ from typing import Any
 from exactnets.analysis.answers import Enclosure, Extremum
 from exactnets.core.claims import parts
 from exactnets.core.domain import Domain
+from exactnets.core.encode import page_of
 from exactnets.display.latex import to_latex
 from exactnets.prover.result import Result, Status
 from exactnets.prover.statement import show_point, show_value
 
 # MathJax takes seconds for more than this, and the plain text is cut short anyway.
 _MOST_LATEX = 12_000
-_SORTS = {"real": "real", "size": "whole numbers", "sequence": "finite sequences of reals"}
 _GREEN, _RED, _AMBER = "#009e73", "#d55e00", "#b07d00"
 _COLOURS = {Status.PROVED: _GREEN, Status.REFUTED: _RED, Status.UNKNOWN: _AMBER}
 
@@ -57,10 +57,8 @@ def extremum_view(extremum: Extremum) -> str:
 
 
 def _sorts(symbols: Sequence[Any]) -> str | None:
-    names = {
-        words: [repr(s) for s in dict.fromkeys(symbols) if s.sort == sort] for sort, words in _SORTS.items()
-    }
-    return "; ".join(f"{words} {', '.join(listed)}" for words, listed in names.items() if listed) or None
+    page, _ = page_of([], symbols=symbols)
+    return page.sorts(page.variables) or None
 
 
 def _domain(domain: Domain) -> str | None:

@@ -14,6 +14,7 @@ from exactnets.core.claims import Claim, Comparison, Connective, all_of, parts
 from exactnets.core.domain import Domain, as_domain, box, is_named, read_domain
 from exactnets.core.expr import Constant, Expr, Variable, as_expr, variables
 from exactnets.core.numbers import vector
+from exactnets.core.sequences import unknown_size
 from exactnets.nets.net import Net
 from exactnets.numeric.boxes import Box, covering_boxes, hull
 from exactnets.prover.result import Result
@@ -74,6 +75,8 @@ def read_scene(f: Any, on: Any, against: Any, mark: Any) -> Scene:
     if len(targets) > 1:
         raise ValueError(f"against has {len(targets)} outputs; pick one, as in net(x, y)[0]")
     for symbol in graph.symbols([*functions, *targets]):
+        if symbol.sort != "real":
+            raise unknown_size(symbol)
         if symbol not in set(axes):
             raise ValueError(f"the domain gives {symbol.name} no range; add it to on=, or give it a value")
     return Scene(functions, targets[0] if targets else None, domain, axes, window, read_mark(mark, axes))

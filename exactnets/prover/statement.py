@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
+from exactnets.checker import describe
 from exactnets.core import graph
 from exactnets.core.algebraic import approximate
 from exactnets.core.claims import Claim, Comparison, all_of, as_claim, parts
@@ -88,6 +89,9 @@ class Statement:
     def arrays(self) -> dict[str, bytes]:
         """The binary arrays that `data` names."""
         return {name: content for net in self.nets for name, content in net.encoded[1].items()}
+
+    def __repr__(self) -> str:
+        return describe(self.data)
 
     def encoder(self) -> Encoder:
         """An encoder that holds the statement's definitions, to which a proof adds its own."""
@@ -196,7 +200,5 @@ def show_claim(claim: Node, most: int = 200) -> str:
 
 
 def show_point(point: Point, most: int = 12) -> str:
-    shown = [
-        f"{getattr(name, 'name', name)} = {show_value(value)}" for name, value in list(point.items())[:most]
-    ]
+    shown = [f"{name} = {show_value(value)}" for name, value in list(point.items())[:most]]
     return ", ".join(shown) + (f", and {len(point) - most} more" if len(point) > most else "")

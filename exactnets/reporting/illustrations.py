@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.domain import as_domain, box
-from exactnets.core.expr import Constant, Variable, variables
-from exactnets.core.sequences import Items, as_steps
+from exactnets.core.expr import Constant, Variable
 from exactnets.deepening.student import Student
 from exactnets.display.plots import FIGURE, plot
 from exactnets.prover.result import Result
@@ -52,10 +51,16 @@ def _draw(result: Result | Student, ax: Any) -> str:
     if result.counterexample is not None:
         _plot(result, ax=ax)
         return "The two sides of what fails, with the counterexample."
-    runs = {
-        unknown: as_steps(SHOWN_SIZE) if unknown.sort == "size" else Items(None, variables("x", SHOWN_LENGTH))
-        for unknown in statement.unknowns
-    }
+    if any(unknown.sort not in ("size", "integer", "sequence") for unknown in statement.unknowns):
+        raise ValueError("no one table or function stands for all")
+    runs = graph.bindings(
+        {
+            unknown: [Variable(f"{unknown.name}{index + 1}") for index in range(SHOWN_LENGTH)]
+            if unknown.sort == "sequence"
+            else SHOWN_SIZE
+            for unknown in statement.unknowns
+        }
+    )
     condition, claim = graph.substitute([statement.domain.condition, statement.claim], runs)
     claims = graph.walk([claim], lambda node: node.children if isinstance(node, Connective) else ())
     comparisons = [node for node in claims if isinstance(node, Comparison)]
@@ -67,9 +72,9 @@ def _draw(result: Result | Student, ax: Any) -> str:
     against = None if isinstance(right, Constant) else right
     _plot(left, on=box(frame) & as_domain(condition), against=against, ax=ax)
     sizes = [
-        f"{unknown.name} = {SHOWN_SIZE}"
-        if unknown.sort == "size"
-        else f"{unknown.name} of length {SHOWN_LENGTH}"
+        f"{unknown!r} of length {SHOWN_LENGTH}"
+        if unknown.sort == "sequence"
+        else f"{unknown!r} = {SHOWN_SIZE}"
         for unknown in runs
     ]
     return "The longest term that the statement compares" + (

@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from exactnets.checker import to_bytes
-from exactnets.display.latex import to_latex
+from exactnets.display.latex import statement_latex
 from exactnets.prover.result import Result
 from exactnets.reporting.illustrations import illustrate
 from exactnets.reporting.mathml import mathml_lines
@@ -71,11 +71,7 @@ def _entry(row: Row, number: int, seconds: float) -> dict[str, Any]:
 
 
 def _part(result: Any, file: str | None) -> dict[str, Any]:
-    latex = ""
-    if isinstance(result, Result):
-        # A referee sees every interval. If they are too many to typeset, the checker's text is shown.
-        statement = result.statement
-        latex = to_latex(statement.claim, on=statement.domain, max_size=max(len(statement.symbols), 3))
+    latex = statement_latex(result.statement.data) if isinstance(result, Result) else ""
     part = {
         "math": mathml_lines(latex) if len(latex) <= MAX_LATEX else [],
         "file": file,

@@ -13,6 +13,8 @@ from exactnets.checker.logic import Atoms, Context, Evaluator, Run, has_sign, op
 from exactnets.checker.tensors import Net
 
 _MAX_EFFORT = 20_000
+_WALKED = {"variable", "relu"}
+_SIZED = {"size": "{}", "integer": "{}", "sequence": "length of {}", "rows": "number of rows of {}"}
 
 
 def scope(statements: Sequence[Any]) -> str:
@@ -44,11 +46,11 @@ def _sizes(statement: Any) -> list[str]:
         return []
     main = statement["definitions"][-1]
     names = {
-        index: quote(name) if sort == "size" else f"length of {quote(name)}"
+        index: _SIZED[sort].format(quote(name))
         for index, (name, sort) in enumerate(statement["variables"])
-        if sort != "real"
+        if sort in _SIZED
     }
-    dependencies, nodes = _dependencies(main), dict(enumerate(main["nodes"], main["inputs"]))
+    dependencies, nodes = _dependencies(statement), dict(enumerate(main["nodes"], main["inputs"]))
     divisors = {node[1] for node in nodes.values() if node[0] == "reciprocal"}
     demands = {main["outputs"][1]}
     for index, node in reversed(nodes.items()):
@@ -68,18 +70,23 @@ def _is_positivity(node: Any, nodes: dict[int, Any], divisors: set[int]) -> bool
     return bool(node[0] == "<" and nodes.get(node[1]) == ["sum", "0", [], []] and node[2] in divisors)
 
 
-def _dependencies(definition: Any) -> list[set[int]]:
-    found = [{index} for index in range(definition["inputs"])]
-    for node in definition["nodes"]:
-        found.append(set().union(*(found[operand] for operand in operands(node))))
+def _dependencies(statement: Any) -> list[set[int]]:
+    """The variables under each value of the last definition. An argument that a function ignores does not count."""
+    used: list[set[int]] = []
+    for definition in statement["definitions"]:
+        found = [{index} for index in range(definition["inputs"])]
+        for node in definition.get("nodes", ()):
+            read = [node[2][position] for position in used[node[1]]] if node[0] == "call" else operands(node)
+            found.append(set().union(*(found[operand] for operand in read)))
+        used.append(set().union(*(found[output] for output in definition.get("outputs", range(len(found))))))
     return found
 
 
 def _restricts_sizes(statement: Any) -> bool:
     """Whether a condition, in the domain or in the claim, could leave some lengths out."""
     *functions, main = statement["definitions"]
-    sized = {index for index, (_, sort) in enumerate(statement["variables"]) if sort != "real"}
-    dependencies = _dependencies(main)
+    sized = {index for index, (_, sort) in enumerate(statement["variables"]) if sort in _SIZED}
+    dependencies = _dependencies(statement)
     hides_conditions = any(
         node[0] in ("or", "not", "implies") for function in functions for node in function.get("nodes", ())
     )
@@ -94,12 +101,27 @@ def _restricts_sizes(statement: Any) -> bool:
             for position, operand in enumerate(operands(node)):
                 is_demand = node[0] == "and" or (node[0] == "implies" and position == 1)
                 pending.append((operand, is_condition or not is_demand))
-        elif is_condition or (hides_conditions and node[0] in ("every", "output")):
+        elif is_condition or (hides_conditions and node[0] in ("every", "forall", "output")):
             # A condition on each item of a sequence does not count them.
             compared = node[3] if node[0] == "every" and node[2] in sized else [index]
             if any(dependencies[operand] & sized for operand in compared):
                 return True
+        if node[0] == "every" and not _grows(main, node[2]) and dependencies[node[2]] & sized:
+            return True
     return not _has_all_lengths(statement, sorted(dependencies[main["outputs"][0]] & sized))
+
+
+def _grows(main: Any, run: int) -> bool:
+    """Whether a run is seen to grow with its sizes. A claim on each j < 3 - n says nothing of a large n."""
+    pending, seen = [run], set()
+    while pending:
+        if (index := pending.pop()) >= main["inputs"] and index not in seen:
+            seen.add(index)
+            node = main["nodes"][index - main["inputs"]]
+            if node[0] not in ("range", "length", "sum") or (node[0] == "sum" and "-" in "".join(node[2])):
+                return False
+            pending += [node[2]] if node[0] == "range" else operands(node)
+    return True
 
 
 def _has_all_lengths(statement: Any, sequences: list[int]) -> bool:
@@ -114,20 +136,24 @@ def _has_all_lengths(statement: Any, sequences: list[int]) -> bool:
     definitions, main = statement["definitions"][:-1], statement["definitions"][-1]
     # Run no more than the domain needs: its nodes come before those of the claim.
     domain = main["outputs"][0]
+    used = _dependencies(statement)[domain]
     definitions.append({**main, "nodes": main["nodes"][: domain + 1 - main["inputs"]], "outputs": [domain]})
     try:
         for lengths in product((0, 1), repeat=len(sequences)):
             atoms, chosen = Atoms(Fraction), dict(zip(sequences, lengths, strict=True))
+            evaluator = Evaluator(definitions, atoms, Context(tick))
             inputs = [
-                atoms.new("variable")
-                if sort == "real"
-                else Run({}, None, (atoms.new("variable"),) * chosen.get(index, 0))
+                Run({}, None, (atoms.new("variable"),) * chosen.get(index, 0))
+                if sort in ("size", "sequence")
+                else evaluator.variable(sort)
+                if index in used
+                else {}
                 for index, (_, sort) in enumerate(statement["variables"])
             ]
-            (condition,) = Evaluator(definitions, atoms, Context(tick)).call(len(definitions) - 1, inputs)
-            # The walk takes a reciprocal for a free coordinate, so it could find a point that is none.
+            (condition,) = evaluator.call(len(definitions) - 1, inputs)
+            # The walk takes any other atom for a free coordinate, so it could find a point that is none.
             walk = Walk(atoms, condition.conjuncts(), tick)
-            if "reciprocal" in atoms.kinds or not any(map(_has_point, walk.cells())):
+            if not _WALKED.issuperset(atoms.kinds) or not any(map(_has_point, walk.cells())):
                 return False
     except Rejected:
         return False

@@ -158,3 +158,30 @@ def test_a_size_hidden_in_a_list_is_seen():
 
 def test_one_fixed_statement_makes_the_row_fixed():
     assert scope([state(n >= 0), state(x <= y)]) == "as stated, at fixed size: 2 variable(s)"
+
+
+j, h, rows = en.integer("j"), en.any_function("h"), en.sequence("rows", of=2)
+
+
+@pytest.mark.parametrize(
+    ("claim", "conditions", "expected"),
+    [
+        (en.total(rows, lambda row: row[0] ** 2) >= 0, [], "all sizes: number of rows of rows"),
+        (2**j > 0, [], "all sizes: j"),
+        (2**j > 0, [j <= 3], "sizes that meet"),
+        (h(x) <= abs(h(x)), [], "as stated"),
+        (en.total(s, h) >= 0, [en.for_all(lambda t: h(t) >= 0)], "all sizes: length of s"),
+        (
+            total_of_s < 0,
+            [en.for_all(lambda t: h(t) >= 0), en.every(s, lambda t: h(t) < 0)],
+            "sizes that meet",
+        ),
+        (total_of_s < 0, [en.every(s, lambda t: en.floor(t) > t)], "sizes that meet"),
+        (en.for_all(lambda t: en.implies(n <= 3, t * t + 3 >= n)), [], "sizes that meet"),
+        (en.every(en.upto(n + 1), lambda i: i <= n), [], "all sizes: n"),
+        (en.every(en.upto(3 - n), lambda i: n <= 3), [], "sizes that meet"),
+        (en.function(lambda t, k: abs(t))(x, n) >= 0, [], "as stated"),
+    ],
+)
+def test_the_scope_of_the_other_sorts(claim, conditions, expected):
+    assert scope([state(claim, en.box().where(*conditions))]).startswith(expected)

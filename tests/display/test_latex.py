@@ -95,7 +95,7 @@ def test_the_printed_formula_has_the_value_of_the_expression(f):
     ("thing", "latex"),
     [
         (abs(x + y) / 2, r"\frac{|x + y|}{2}"),
-        (2 * x * (x + y) ** 3, r"2 x (x + y)^{3}"),
+        (2 * x * (x + y) ** 3, r"2 x \cdot (x + y)^{3}"),
         (1 - en.relu(x) / tau, r"1 - \frac{\sigma(x)}{\tau}"),
         (en.maximum(x, y, 1), r"\max\{x, y, 1\}"),
         (en.sin(en.pi * x) + en.sqrt(y), r"\sin(\pi x) + \sqrt{y}"),
@@ -103,7 +103,7 @@ def test_the_printed_formula_has_the_value_of_the_expression(f):
         (Q(-3, 2**40), r"-\frac{3}{2^{40}}"),
         ([x >= 0, x < 1], r"0 \le x < 1"),
         (en.implies(x >= 1, x != y), r"x \ge 1 \implies x \ne y"),
-        (en.some(xs, lambda item: item < x), r"\exists t \in \mathit{xs} \colon t < x"),
+        (en.some(xs, lambda t: t < x), r"\exists t \in \mathrm{xs} \colon t < x"),
         (en.box({x: (0, 1), y: (0, 1), tau: (1, None)}), r"x, y \in [0, 1],\; \tau \in [1, \infty)"),
         (en.Enclosure(Q(1, 3), Q(2, 3)), r"[0.333,\, 0.667]"),
     ],
@@ -112,10 +112,22 @@ def test_formulas_read_as_in_a_paper(thing, latex):
     assert en.to_latex(thing) == latex
 
 
+def test_sums_products_and_quantifiers():
+    h, j = en.any_function("h"), en.integer("j")
+    claim = en.total(en.upto(n), lambda i: h(i) - 1) * x + y * en.product_of(xs) <= en.floor(4**-n) + j
+    assert en.to_latex(claim, on=en.for_all(lambda t: h(t) > 0)).splitlines()[1:3] == [
+        r"&{\left(\sum_{i = 0}^{n - 1} (h(i) - 1)\right)} x + y \prod_{i = 0}^{\mathrm{len}(\mathrm{xs}) - 1} "
+        r"\mathrm{xs}_{i} \le \lfloor 4^{-n}\rfloor  + j \\",
+        r"&\qquad {}\text{for } x, y \in \mathbb{R},\; j \in \mathbb{Z},\; n \in \mathbb{N}_{0},\; "
+        r"\text{finite real sequences } \mathrm{xs},\; h \colon \mathbb{R}^{1} \to \mathbb{R} "
+        r"\text{ with } \forall t \in \mathbb{R} \colon h(t) > 0",
+    ]
+
+
 def test_a_recurrence_is_printed_once_and_not_unrolled():
     latex = en.to_latex(c.gate(x, y, 1000))
-    assert latex.count(r"F^{\circ 1000}") == 2
-    assert latex.count("F(s_{1}, s_{2}, s_{3}) =") == 1
+    assert latex.count("f_{1000}") == 2
+    assert latex.count("f_{k + 1}(t) =") == 1
 
 
 def test_shared_parts_keep_the_text_linear():
@@ -127,8 +139,8 @@ def test_shared_parts_keep_the_text_linear():
 
 def test_our_letters_give_way_to_the_users():
     z, sigma = en.variables("z1 sigma")
-    latex = en.to_latex(c.tooth(c.tooth(z + sigma)))
-    assert r"\tilde{z}_{1} = 2 \mathrm{ReLU}(z_{1} + \sigma)" in latex
+    latex = en.to_latex(en.relu(inner := c.tooth.__wrapped__(z + sigma) + x * y) * inner)
+    assert r"w_{1} = 2 \mathrm{ReLU}(z_{1} + \sigma)" in latex
 
 
 @given(st.text(min_size=1))

@@ -29,7 +29,7 @@ def test_names_stay_text_in_html():
             "td",
             "code",
         }
-        assert f"{name} = 1" in [code.text for code in card.iter("code")]
+        assert f'"{name}" = 1' in [code.text for code in card.iter("code")]
 
 
 def test_each_verdict_shows_what_comes_with_it():

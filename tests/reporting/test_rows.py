@@ -40,10 +40,10 @@ def test_evidence_holds_only_when_told_so():
 
 def test_every_view_gives_every_sort(tmp_path):
     result = en.prove([n <= n * n, xs.length >= 0, x <= abs(x)])
-    for sort in (WHOLE, r"x \in \mathbb{R}", r"\mathit{xs} \in \bigcup_{k \ge 0} \mathbb{R}^{k}"):
+    for sort in (WHOLE, r"x \in \mathbb{R}", r"\text{finite real sequences } \mathrm{xs}"):
         assert sort in en.to_latex(result)
     assert WHOLE in en.to_latex(n <= n * n) and WHOLE in en.to_latex(en.prove(n >= 1, on=n > 0))
-    assert "real x; whole numbers n; finite sequences of reals xs" in result._repr_html_()
+    assert "real x; whole numbers n &gt;= 0; finite sequences of reals xs" in result._repr_html_()
     (script := tmp_path / "script.py").write_text("")
     shown = page([(script, "", [(make_row("", result), 0.0)])])
     assert "ℕ" in shown and "ℝ" in shown

@@ -20,7 +20,7 @@ from .polynomials import (
     negative,
     subtract,
 )
-from .printing import BREAK, LATEX, PLAIN, Notation, Page, describe, is_long, latex_text, named_nets, quote
+from .printing import BREAK, LATEX, PLAIN, Notation, Page, describe, describe_rows, named_nets, quote
 from .rules import RULES, Branches, Refutation, Rule, conclusion
 from .runs import Family, Run
 from .shapes import APPLYING, operands, require_shape
@@ -32,5 +32,5 @@ __all__ = [
     "Refutation", "Rule", "Run", "combine", "degree", "describe", "has_sign", "is_constant", "is_short", "join", "key",
     "multiply", "named_nets", "negative", "obligations", "operands", "quote", "require_shape", "subtract",
     "write_out", "APPLYING", "Family", "Loops", "conclusion", "equal", "rank_of",
-    "BREAK", "LATEX", "PLAIN", "Notation", "Page", "is_long", "latex_text",
+    "BREAK", "LATEX", "PLAIN", "Notation", "Page",  "describe_rows",
 ]  # fmt: skip

@@ -1,11 +1,11 @@
 """A statement as its paper would print it, so that a reader sees what was proved.
 
-Read it in this order: terms, names, reading, notations, pages, statements.
+Read it in this order: terms, names, reading, equations, notations, pages, statements.
 """
 
-from .notations import BREAK, LATEX, PLAIN, Notation, is_long, latex_text, quote
+from .notations import BREAK, LATEX, PLAIN, Notation, quote
 from .pages import Page
-from .statements import describe, named_nets
+from .statements import describe, describe_rows, named_nets
 
 __all__ = [
     "BREAK",
@@ -14,8 +14,7 @@ __all__ = [
     "Notation",
     "Page",
     "describe",
-    "is_long",
-    "latex_text",
+    "describe_rows",
     "named_nets",
     "quote",
 ]

@@ -2,7 +2,7 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .terms import Term, Terms
 
@@ -19,9 +19,15 @@ Scope = ChainMap[str, int]
 
 
 class Names:
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: Terms, statement: Any) -> None:
+        """The statement's variables choose first, and then its nets."""
         self._terms = terms
         self._everywhere, self._anywhere = Counter[str](), Counter[str]()
+        self.variables = [self.lasting(text, sort) for text, sort in statement["variables"]]
+        nets = [index for index, definition in enumerate(statement["definitions"]) if "blocks" in definition]
+        self.nets = {
+            index: self.lasting(f"N{n}" if len(nets) > 1 else "N") for n, index in enumerate(nets, 1)
+        }
 
     def lasting(self, text: str, sort: str = "real") -> Term:
         """A name that holds on the whole page, and so differs from all others."""

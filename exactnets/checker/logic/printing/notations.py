@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
@@ -29,6 +30,7 @@ _FORMS = {
     "items": ("items(@)", r"\mathrm{items}(@)"),
     "tree": ("tree(@)", r"\mathrm{tree}(@)"),
     "relu": ("relu(@)", r"\sigma(@)"),
+    "relu note": ("", r"\sigma \text{ is the ReLU}"),
     "relu in full": ("relu(@)", r"\mathrm{ReLU}(@)"),
     "abs": ("|@|", "|@|"),
     "max": ("max(@)", r"\max\{@\}"),
@@ -72,21 +74,20 @@ _FORMS = {
     "with": ("with @", r"\text{with } @"),
     "claim": ("claim @", "@"),
     "where": ("where @", r"\text{where } @"),
+    "and where": ("where @", r"\phantom{\text{where }} @"),
     "sorts": ("; ", r",\; "),
     "real": ("real @", r"@ \in \mathbb{R}"),
     "integer": ("integers @", r"@ \in \mathbb{Z}"),
     "size": ("whole numbers @ >= 0", r"@ \in \mathbb{N}_{0}"),
-    "sequence": ("finite sequences of reals @", r"@ \in \bigcup_{d \ge 0} \mathbb{R}^{d}"),
+    "sequence": ("finite sequences of reals @", r"\text{finite real sequences } @"),
     "rows": ("finite sequences of rows of reals @", r"\text{finite sequences of rows } @"),
     "function": ("functions @ of @ real(s)", r"@ \colon \mathbb{R}^{@} \to \mathbb{R}"),
 }
 _WORDS = (
-    "relu abs max min clamp floor sqrt sin cos exp log tanh atan arctan pi len items tree sum prod true false"
+    "relu abs max min clamp floor sqrt sin cos exp log tanh atan arctan pi len items tree sum prod true false "
+    "and or not implies for all some in real means about exactly is claim with where"
 )
-_RESERVED = {
-    *_WORDS.split(),
-    *"and or not implies for all some in real means about exactly is claim with where".split(),
-}
+_RESERVED = set(_WORDS.split())
 _GREEK_WORDS = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau "
     "phi chi psi omega Gamma Delta Theta Lambda Xi Phi Psi Omega"
@@ -139,7 +140,10 @@ class Notation:
         return words
 
     def names(self, names: Collection[Name], indexed: Collection[Name] = ()) -> dict[Name, str]:
-        return {name: quote(name.text) + _primes(name.primes) for name in names}
+        return {name: self.name(name) for name in names}
+
+    def name(self, name: Name) -> str:
+        return quote(name.text) + _primes(name.primes)
 
     def times(self, left: str, right: str) -> str:
         return f"{left}*{right}"
@@ -152,7 +156,7 @@ class Notation:
         is_round = value >= _WRITTEN_OUT and digits.rstrip("0") == "1"
         return self.form("power", "10", str(len(digits) - 1)) if is_round else digits
 
-    def number(self, value: Any) -> str:
+    def number(self, value: Fraction) -> str:
         top, bottom = self.integer(abs(value.numerator)), self.integer(value.denominator)
         return "-" * (value < 0) + (top if bottom == "1" else self.form("quotient", top, bottom))
 
@@ -190,11 +194,7 @@ class Latex(Notation):
             is_item = "_" in text and text.partition("_")[0] in stems
             if not text or count[text] > 1 or is_item:
                 text = f"{{{latex_text(quote(name.text), 'texttt')}}}"
-            if name.primes:
-                return (
-                    f"{{{text}}}" * ("_" in text) + text * ("_" not in text) + _primes(name.primes, "^{(@)}")
-                )
-            return text
+            return text + _primes(name.primes, "^{(@)}")
 
         return {name: shown(name) for name in names}
 

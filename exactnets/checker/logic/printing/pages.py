@@ -7,9 +7,10 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from ...tensors import Bumps, Net, Relu, Root
+from .equations import read_all
 from .notations import BREAK, PLAIN, Notation, is_long
-from .reading import FEW_VARIABLES, Reading
-from .terms import Term, walk
+from .reading import Reading
+from .terms import FEW_VARIABLES, Term, walk
 
 # How tightly a text binds. A sum sign of LaTeX reaches to the end of its product.
 QUANTIFIER, CONNECTIVE, RELATION, SUM, SUM_SIGN, PRODUCT, POWER, ATOM = range(8)
@@ -19,9 +20,9 @@ _CLAIMS = (*_REVERSED, "and", "or", "not", "implies", "every", "some", "forall")
 _SORTS = ("real", "integer", "size", "sequence", "rows")
 _NOTES = {
     "reciprocal": "a quotient stands for 0 unless its divisor is positive",
-    "tree": "a tree of n > 1 items joins the trees of the first floor(n/2) and of the rest; that of none is 0",
-    "slice": "a slice from a to b holds the items a, ..., b - 1, which may be anything past the end of a sequence",
-    "item": "at any other index, a list is the broken line through its items and zeros, and a range follows its formula",
+    "tree": "a tree joins the trees of the first half of its items, rounded down, and of the rest; that of none is 0",
+    "slice": "a slice stops just before its second index, and items past the end of a sequence may be anything",
+    "item": "at other indices, a list is the broken line through its items and zeros, and a range keeps its formula",
 }
 
 
@@ -37,23 +38,28 @@ class Page:
     def __init__(self, statement: Any, notation: Notation = PLAIN) -> None:
         reading = self._reading = Reading(statement)
         self._notation, self._form = notation, notation.form
-        roots = [*reading.outputs, *reading.equations]
+        outputs, equations = read_all(reading)
+        roots = [*outputs, *equations]
         order = walk(roots, set())
         self._letters = [reading.names.unused(letters) for letters in ("zwqyr", "PQRS", "cCKM")]
         self._counts, self._named = Counter[str](), set[Term]()
         self._texts: dict[Term, Text] = {}
         self._constants: dict[Any, str] = {}
-        named = [*reading.variables, *reading.nets.values(), *(term for term in order if term.kind == "name")]
+        named = [
+            *reading.names.variables,
+            *reading.names.nets.values(),
+            *(term for term in order if term.kind == "name"),
+        ]
         indexed = {term.parts[0].data for term in order if term.kind == "at" and term.parts[0].kind == "name"}
         self._names = notation.names({term.data for term in named}, indexed)
         self._initials = {name.text[:1] for name in self._names}
         self._relu = "relu in full" if any(r"\sigma" in text for text in self._names.values()) else "relu"
-        self.variables = [(self._names[term.data], term.sort) for term in reading.variables]
-        self.nets = {index: self._names[term.data] for index, term in reading.nets.items()}
+        self.variables = [(self._names[term.data], term.sort) for term in reading.names.variables]
+        self.nets = {index: self._names[term.data] for index, term in reading.names.nets.items()}
         self._abbreviations: list[str] = []
         uses = Counter([*(part for term in order for part in term.parts), *roots])
-        at_top = Counter([*roots, *(side for equation in reading.equations for side in equation.parts[1::2])])
-        heads = {side for equation in reading.equations for side in equation.parts[::2]}
+        at_top = Counter([*roots, *(side for equation in equations for side in equation.parts[1::2])])
+        heads = {side for equation in equations for side in equation.parts[::2]}
         for term in order:
             text = self._texts[term] = self._print(term)
             is_long_part = text.size > notation.line and uses[term] > (
@@ -62,16 +68,19 @@ class Page:
             is_shared = uses[term] > 1 and text.size >= _WORTH_A_NAME and term.kind != "arguments"
             if (is_long_part or is_shared) and term not in heads and term.kind not in ("map", "upto"):
                 self._abbreviate(term)
-        self.texts = [self._texts[term].text for term in reading.outputs]
-        self.is_sum = [self._texts[term].binds <= SUM for term in reading.outputs]
+        self.texts = [self._texts[term].text for term in outputs]
+        self.is_sum = [self._texts[term].binds <= SUM for term in outputs]
         self.glossary = [
-            *(self._texts[equation].text for equation in reading.equations),
+            *(self._texts[equation].text for equation in equations),
             *self._abbreviations,
             *(self._net(name, Net(statement["definitions"][i], {})) for i, name in self.nets.items()),
         ]
         kinds = {term.kind for term in order}
         kinds |= {"item"} if reading.reads_any_item and kinds & {"list", "range", "slice"} else set()
         self.notes = [notation.text(note) for kind, note in _NOTES.items() if kind in kinds]
+        self.notes += [self._form("relu note")] * (
+            notation.is_latex and self._relu == "relu" and "relu" in kinds
+        )
 
     def sorts(self, variables: Sequence[tuple[str, str]]) -> str:
         """What these variables range over."""
@@ -83,6 +92,9 @@ class Page:
             for sort, names in groups.items()
             if names
         )
+
+    def where(self, lines: Sequence[str]) -> list[str]:
+        return [self._form("and where" if place else "where", line) for place, line in enumerate(lines)]
 
     def _net(self, name: str, net: Net) -> str:
         blocks = list(zip(net.blocks, net.sizes[1:], strict=True))
@@ -112,7 +124,7 @@ class Page:
             name += f"({self._form('...')})"
         elif term.free:
             name += f"({', '.join(self._names[variable] for variable in sorted(v.data for v in term.free))})"
-        text = self._texts[term].text
+        text = self._within(self._texts[term], ATOM + 1 if term.kind == "arguments" else QUANTIFIER)
         self._named.add(term)
         self._abbreviations.append(self._form("means" if is_claim else "=", name, text))
         self._texts[term] = Text(name, ATOM, 1 + min(len(term.free), FEW_VARIABLES))
@@ -197,13 +209,8 @@ class Page:
     def _power(self, base: Text, exponent: Text) -> Text:
         is_latex = self._notation.is_latex
         is_bare = is_latex or exponent.binds == ATOM or exponent.text.removeprefix("-").isalnum()
-        # In LaTeX a prime is a superscript.
-        below = self._within(
-            base._replace(binds=POWER)
-            if is_latex and ("'" in base.text or "^" in base.text) and base.text[-1] not in ")|"
-            else base,
-            ATOM,
-        )
+        is_raised = is_latex and ("'" in base.text or "^" in base.text) and base.text[-1] not in ")|"
+        below = self._within(base, ATOM + is_raised)
         return Text(self._form("power", below, exponent.text if is_bare else f"({exponent.text})"), POWER)
 
     def _multiple(self, weight: Any, term: Term) -> Text:
@@ -227,7 +234,8 @@ class Page:
             above.insert(0, self._number(weight))
         else:
             above[:0] = [self._number(weight.numerator)] * (weight.numerator != 1)
-            below += [self._number(weight.denominator)] * (weight.denominator != 1)
+            if weight.denominator != 1:
+                below[-1:] = [reduce(self._times, [self._number(weight.denominator), *below[-1:]])]
         text = reduce(self._times, above or [Text("1")])
         for divisor in below:
             if self._notation.is_latex:

@@ -1,42 +1,29 @@
-"""From a statement's definitions to terms, and to the equations of the functions and recurrences in them."""
+"""From a statement's definitions to terms."""
 
-from collections import ChainMap, Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import compress
 from typing import Any
 
 from ...data import read_ratio, require
 from ...tensors import Net
 from ..shapes import operands
 from .names import Names, Scope, inner_scope
-from .terms import NATURAL, Term, Terms, walk
+from .terms import NATURAL, Term, Terms
 
 MAX_BOUND = 1_000
-FEW_VARIABLES = 4
 _INDICES = "jikl"
 
 
 class Reading:
-    """`outputs` are those of the last definition. `equations` and `nets` say what the names in them mean."""
+    """A "call" or a "state" is left as it is here. `equations` gives it a name once all its uses are known."""
 
     def __init__(self, statement: Any) -> None:
-        self._definitions = definitions = statement["definitions"]
+        self.definitions = definitions = statement["definitions"]
         self.terms = Terms()
-        self.names, self._make = Names(self.terms), self.terms.make
-        self.variables = [self.names.lasting(text, sort) for text, sort in statement["variables"]]
-        nets = [index for index, definition in enumerate(definitions) if "blocks" in definition]
-        self.nets = {
-            index: self.names.lasting(f"N{number}" if len(nets) > 1 else "N")
-            for number, index in enumerate(nets, 1)
-        }
-        called = {node[1] for one in definitions for node in one.get("nodes", ()) if node[0] == "call"}
-        self._functions = self.nets | {
-            index: self.names.lasting(definitions[index].get("name") or "F")
-            for index in sorted(called - self.nets.keys(), reverse=True)
-        }
+        self.names, self._make = Names(self.terms, statement), self.terms.make
         self._sizes = [_size(definition) for definition in definitions]
-        self._n_outputs = [_n_outputs(definition) for definition in definitions]
+        self.n_outputs = [_n_outputs(definition) for definition in definitions]
         self._used = [
             {*one.get("outputs", ())}.union(*map(operands, one.get("nodes", ()))) for one in definitions
         ]
@@ -45,14 +32,12 @@ class Reading:
         self._ranges: dict[Term, tuple[int, Term, list[Term]]] = {}
         self.reads_any_item = False
         """Whether it asks for an item of something other than a variable."""
-        self.equations: list[Term] = []
-        self._owner = len(definitions) - 1
-        self.outputs = self._read(self._owner, self.variables, ChainMap())
-        self._define_all()
+        self.owner = len(definitions) - 1
+        """The definition whose equation is being written."""
 
-    def _read(self, function: int, arguments: Sequence[Term], scope: Scope) -> list[Term]:
-        definition, values = self._definitions[function], list(arguments)
-        if function in self.nets:
+    def read(self, function: int, arguments: Sequence[Term], scope: Scope) -> list[Term]:
+        definition, values = self.definitions[function], list(arguments)
+        if function in self.names.nets:
             return [self._call(function, arguments)]
         uses = Counter(operand for node in definition["nodes"] for operand in operands(node))
         for node in definition["nodes"]:
@@ -78,7 +63,7 @@ class Reading:
             case ["floor", _]:
                 return terms.floor(*parts)
             case ["length", _]:
-                return self._length(*parts)
+                return self.length(*parts)
             case ["list", prefix, _]:
                 return (
                     make("list", *parts)
@@ -90,15 +75,15 @@ class Reading:
                 return self._item(parts[0], parts[1:], scope)
             case ["output", _, position]:
                 is_listed = parts[0].kind == "tuple" and position < len(parts[0].parts)
-                return parts[0].parts[position] if is_listed else make("at", parts[0], terms.sum(position))  # type: ignore[no-any-return]
+                return parts[0].parts[position] if is_listed else make("at", parts[0], terms.sum(position))
             case ["call", function, _]:
                 call = self._call(function, parts)
-                return make("tuple", call) if self._n_outputs[function] == 1 else call
+                return make("tuple", call) if self.n_outputs[function] == 1 else call
             case ["fold", step, _, start, _]:
                 return self._fold(step, parts[0], parts[1 : 1 + len(start)], parts[1 + len(start) :], scope)
             case ["every", condition, _, _]:
                 inner = self._inner(scope, parts[0], parts[1:])
-                over, variable, item = self._loop(parts[0], self._hint(condition, 0), inner, by_index=False)
+                over, variable, item = self._loop(parts[0], self.hint(condition, 0), inner, by_index=False)
                 return make(
                     "every", over, make("map", variable, self._apply(condition, [item, *parts[1:]], inner))
                 )
@@ -126,30 +111,28 @@ class Reading:
             return self._make("==", *claim.parts)
         return claim.parts[0] if claim.kind == "not" else self._make("not", claim)
 
-    def _hint(self, function: int, position: int) -> list[str]:
+    def hint(self, function: int, position: int) -> list[str]:
         """The author's name for an input, if there is one."""
         return [
-            text
-            for text in self._definitions[function].get("parameters", [])[position : position + 1]
-            if text
+            text for text in self.definitions[function].get("parameters", [])[position : position + 1] if text
         ]
 
     def _call(self, function: int, arguments: Sequence[Term]) -> Term:
-        if function in self.nets:
-            return self._applied(self.nets[function], arguments)
+        if function in self.names.nets:
+            return self.applied(self.names.nets[function], arguments)
         return self._make("call", *arguments, data=function)
 
     def _apply(self, function: int, arguments: Sequence[Term], scope: Scope) -> Term:
         """The one result of a function, written out if there is room."""
         self._budget -= self._sizes[function]
-        if self._budget < 0 or self._n_outputs[function] != 1:
+        if self._budget < 0 or self.n_outputs[function] != 1:
             return self._call(function, arguments)
-        return self._read(function, arguments, scope)[0]
+        return self.read(function, arguments, scope)[0]
 
     def _map(self, function: int, captured: list[Term], letters: str, scope: Scope) -> Term:
-        inner, count = inner_scope(scope, captured), self._definitions[function]["inputs"] - len(captured)
+        inner, count = inner_scope(scope, captured), self.definitions[function]["inputs"] - len(captured)
         require(count <= MAX_BOUND, f"a function of over {MAX_BOUND:,} bound variables cannot be shown")
-        own = [self.names.bound(self._hint(function, i) or letters, "real", inner) for i in range(count)]
+        own = [self.names.bound(self.hint(function, i) or letters, "real", inner) for i in range(count)]
         return self._make("map", *own, self._apply(function, [*own, *captured], inner))
 
     def _range(self, function: int, count: Term, captured: list[Term], scope: Scope) -> Term:
@@ -173,11 +156,11 @@ class Reading:
     def _upto(self, count: Term) -> Term:
         return self._make("upto", self.terms.flat_sum(-1, [(1, count)]))
 
-    def _length(self, run: Term) -> Term:
+    def length(self, run: Term) -> Term:
         if run.kind == "list":
             return self.terms.sum(len(run.parts))
         if run.kind == "then" and run.parts[0].kind != "then":
-            return self.terms.flat_sum(len(run.parts[1].parts), [(1, self._length(run.parts[0]))])
+            return self.terms.flat_sum(len(run.parts[1].parts), [(1, self.length(run.parts[0]))])
         if run in self._ranges:
             count = self._ranges[run][1]
             return count if count.rank == NATURAL else self._make("relu", count)
@@ -187,12 +170,10 @@ class Reading:
         # What a later definition calls is already defined, and takes no further uses.
         if run in self._ranges:
             function, _, captured = self._ranges[run]
-            if function < self._owner and self._definitions[function]["inputs"] == len(indices) + len(
-                captured
-            ):
+            if function < self.owner and self.definitions[function]["inputs"] == len(indices) + len(captured):
                 return self._apply(function, [*indices, *captured], inner_scope(scope, captured))
         if run.sort.startswith("function"):
-            return self._applied(run, indices)
+            return self.applied(run, indices)
         return self._make("at", run, *indices)
 
     def _inner(self, scope: Scope, run: Term, others: list[Term]) -> Scope:
@@ -205,7 +186,7 @@ class Reading:
         if run.kind in ("list", "then") or (run.sort == "sequence" and not by_index):
             variable = self.names.bound(hint or "tsuv", "real", scope)
             return run, variable, variable
-        count = self._ranges[run][1] if run in self._ranges else self._length(run)
+        count = self._ranges[run][1] if run in self._ranges else self.length(run)
         is_upto = run.kind == "range" and run.parts[1].parts[0] is run.parts[1].parts[-1]
         index = self.names.bound((is_upto and hint) or _INDICES, "natural", scope)
         return self._upto(count), index, self._item(run, [index], scope)
@@ -216,10 +197,12 @@ class Reading:
             return self._make("tuple", closed)
         inner = self._inner(scope, run, [*start, *captured])
         index = self.names.bound("kjil", "natural", inner)
-        is_read = step in self.nets or len(start) in self._used[step]
-        items = self._make("map", index, self._item(run, [index], inner) if is_read else index)
-        fold = self._make("fold", self._length(run), items, *start, *captured, data=(step, len(start)))
-        require(self._n_outputs[step] == len(start), "a function gives the wrong number of results")
+        is_read = step in self.names.nets or len(start) in self._used[step]
+        item = self._item(run, [index], inner) if is_read else index
+        is_plain = item.kind == "at" and item.parts[1:] == (index,) and index not in item.parts[0].free
+        items = item.parts[0] if is_plain else self._make("map", index, item)
+        fold = self._make("fold", self.length(run), items, *start, *captured, data=step)
+        require(self.n_outputs[step] == len(start), "a function gives the wrong number of results")
         return self._make("tuple", *(self._make("state", fold, data=i) for i in range(len(start))))
 
     def _closed_form(
@@ -227,123 +210,20 @@ class Reading:
     ) -> Term | None:
         terms, inner = self.terms, self._inner(scope, run, [start, *captured])
         state = self.names.bound([""], "real", inner)
-        over, variable, item = self._loop(run, self._hint(step, 1), inner, by_index=True)
+        over, variable, item = self._loop(run, self.hint(step, 1), inner, by_index=True)
         result = self._apply(step, [state, item, *captured], inner)
         if (term := terms.without(result, state)) and state not in term.free:
             total = self._make("total", over, self._make("map", variable, term))
+            total = total if variable in term.free else terms.product(self.length(run), term)
             return terms.flat_sum(0, [(1, start), (1, total)])
         if (factor := terms.over(result, state)) is None or state in factor.free:
             return None
         if variable in factor.free:
             return terms.product(start, self._make("product of", over, self._make("map", variable, factor)))
-        return terms.product(start, terms.power(factor, self._length(run)))
+        return terms.product(start, terms.power(factor, self.length(run)))
 
-    def _define_all(self) -> None:
-        """Callers come after what they call, so going backwards each use of a definition has been seen."""
-        uses: dict[int, dict[Any, list[Term]]] = defaultdict(lambda: defaultdict(list))
-        seen: set[Term] = set()
-        found = self.outputs
-        for self._owner in reversed(range(len(self._definitions) - 1)):
-            for term in walk(found, seen):
-                if term.kind == "call":
-                    uses[term.data][None].append(term)
-                elif term.kind == "state":
-                    uses[term.parts[0].data[0]][term.parts[0].data].append(term)
-            found = [
-                equation
-                for key, terms in uses[self._owner].items()
-                for equation in (self._recurrence(terms, *key) if key else self._function(terms, self._owner))
-            ]
-            self.equations += found
-
-    def _parameters(
-        self, uses: list[Sequence[Term]], hints: list[list[str]]
-    ) -> tuple[list[Term], list[list[Term]], Scope]:
-        """What stands for each input; the arguments that are shown in the head and in each use; and the scope.
-
-        An input with a hint is the author's parameter. Any other that is the same in all uses is written in place.
-        """
-        columns = list(zip(*uses, strict=True))
-        fixed = [
-            len(set(column)) == 1
-            and (_is_named(column[0], *hint) if hint else len(column[0].free) <= FEW_VARIABLES)
-            for column, hint in zip(columns, hints, strict=True)
-        ]
-        scope = inner_scope(ChainMap(), (column[0] for column in compress(columns, fixed)))
-        inputs: list[Term] = []
-        shown: dict[Term, Sequence[Term]] = {}
-        unnamed: dict[Sequence[Term], Term] = {}
-        for column, hint, is_fixed in zip(columns, hints, fixed, strict=True):
-            first = column[0]
-            if is_fixed:
-                inputs.append(first)
-                needed = [first] if hint else sorted(first.free, key=lambda variable: variable.data)
-                shown |= {term: [term] * len(uses) for term in needed}
-            elif not hint and column in unnamed:
-                inputs.append(unnamed[column])
-            else:
-                is_alike = all(term.sort == first.sort for term in column)
-                sort = first.sort if is_alike else ("real", "integer", "natural")[min(t.rank for t in column)]
-                letters = "nmpq" if sort in ("size", "natural") else "wvuy" if first.kind == "map" else "tspq"
-                own = [first.data.text] if first.kind == "name" and first.data.is_bound else []
-                inputs.append(self.names.bound(hint or [*own, *letters], sort, scope))
-                shown[unnamed.setdefault(column, inputs[-1]) if not hint else inputs[-1]] = column
-        # A size is passed with its items, but known by its length.
-        rows = [
-            [self._length(term) for term in (own, *column)] if own.sort == "size" else [own, *column]
-            for own, column in shown.items()
-        ]
-        return inputs, [[row[use] for row in rows] for use in range(len(uses) + 1)], scope
-
-    def _applied(self, function: Term, arguments: Sequence[Term]) -> Term:
+    def applied(self, function: Term, arguments: Sequence[Term]) -> Term:
         return self._make("applied", function, self._make("arguments", *arguments))
-
-    def _function(self, calls: list[Term], function: int) -> list[Term]:
-        name = self._functions.get(function) or self.names.lasting("F")
-        hints = [self._hint(function, position) for position in range(len(calls[0].parts))]
-        inputs, (head, *arguments), scope = self._parameters([call.parts for call in calls], hints)
-        results = self._read(function, inputs, scope)
-        for call, given in zip(calls, arguments, strict=True):
-            call.kind, call.parts = "applied", self._applied(name, given).parts
-        value = results[0] if len(results) == 1 else self._make("tuple", *results)
-        return [self._make("equations", self._applied(name, head), value)]
-
-    def _recurrence(self, states: list[Term], step: int, count: int) -> list[Term]:
-        terms, make = self.terms, self._make
-        names = [self.names.lasting(*(self._hint(step, i) or ["s"]), "sequence") for i in range(count)]
-        folds = list(dict.fromkeys(state.parts[0] for state in states))
-        uses: list[Sequence[Term]] = [fold.parts[1:] for fold in folds]
-        (items, *inputs), (head, *arguments), scope = self._parameters(uses, [[]] * len(uses[0]))
-        if items.kind == "map":
-            index, item = items.parts
-        else:
-            index = self.names.bound("kjil", "natural", scope)
-            item = self._applied(items, [index])
-        own = make("arguments", *head)
-        definition = self._definitions[step]
-        # A state that starts at a number and reads only itself takes no arguments.
-        is_alone = [
-            inputs[i].is_number and step not in self.nets and _operands_of(definition, i) == [i]
-            for i in range(count)
-        ]
-
-        def state(i: int, steps: Term, given: Term) -> Term:
-            return make("applied", make("at", names[i], steps), make("arguments") if is_alone[i] else given)
-
-        results = self._read(
-            step, [*(state(i, index, own) for i in range(count)), item, *inputs[count:]], scope
-        )
-        if step in self.nets and count != 1:
-            results = [make("at", results[0], terms.sum(i)) for i in range(count)]
-        given = {fold: make("arguments", *listed) for fold, listed in zip(folds, arguments, strict=True)}
-        for term in states:
-            (fold,) = term.parts
-            term.kind, term.parts = "applied", state(term.data, fold.parts[0], given[fold]).parts
-        zero, following = terms.sum(0), terms.sum(1, [(1, index)])
-        return [
-            make("equations", state(i, zero, own), inputs[i], state(i, following, own), results[i])
-            for i in range(count)
-        ]
 
 
 def _number(text: str) -> Fraction:
@@ -356,19 +236,3 @@ def _size(definition: Any) -> int:
 
 def _n_outputs(definition: Any) -> int:
     return Net(definition, {}).sizes[-1] if "blocks" in definition else len(definition["outputs"])
-
-
-def _operands_of(definition: Any, position: int) -> list[int]:
-    """What one output is made of."""
-    output = definition["outputs"][position]
-    return (
-        [output]
-        if output < definition["inputs"]
-        else operands(definition["nodes"][output - definition["inputs"]])
-    )
-
-
-def _is_named(term: Term, text: str) -> bool:
-    """Whether it is the statement's variable of this name."""
-    name = term.parts[0] if term.kind == "length" and term.parts[0].sort == "size" else term
-    return name.kind == "name" and not name.free and name.data.text == text

@@ -4,26 +4,30 @@ from typing import Any
 
 from ...data import rejecting_malformed
 from ..shapes import APPLYING, operands
+from .names import Names
 from .notations import PLAIN, Notation
 from .pages import Page
+from .terms import Terms
+
+
+def describe(statement: Any) -> str:
+    return "\n".join(describe_rows(statement, PLAIN))
 
 
 @rejecting_malformed()
-def describe(statement: Any, notation: Notation = PLAIN) -> str:
+def describe_rows(statement: Any, notation: Notation) -> list[str]:
     page = Page(statement, notation)
     (domain, claim), form = page.texts, notation.form
-    lines = [form("for all", page.sorts(page.variables))] if page.variables else []
-    lines += [] if domain == form("true") else [form("with", domain)]
-    return "\n".join(
-        [*lines, form("claim", claim), *(form("where", line) for line in page.glossary + page.notes)]
-    )
+    rows = [form("for all", page.sorts(page.variables))] if page.variables else []
+    rows += [] if domain == form("true") else [form("with", domain)]
+    return [*rows, form("claim", claim), *page.where(page.glossary + page.notes)]
 
 
 def named_nets(statement: Any) -> dict[str, Any]:
     """The nets that the claim itself applies. One that merely stands in the file does not count."""
     definitions = statement["definitions"]
     pending, seen = [(len(definitions) - 1, definitions[-1]["outputs"][1])], set()
-    nets, page = {}, Page(statement)
+    nets, names = {}, Names(Terms(), statement).nets
     while pending:
         owner, index = entry = pending.pop()
         if entry in seen or index < definitions[owner]["inputs"]:
@@ -33,7 +37,7 @@ def named_nets(statement: Any) -> dict[str, Any]:
         pending += [(owner, operand) for operand in operands(node)]
         if node[0] in APPLYING:
             if "blocks" in definitions[node[1]]:
-                nets[page.nets[node[1]]] = definitions[node[1]]
+                nets[PLAIN.name(names[node[1]].data)] = definitions[node[1]]
             else:
                 pending += [(node[1], output) for output in definitions[node[1]]["outputs"]]
     return nets

@@ -11,6 +11,8 @@ from fractions import Fraction
 from typing import Any
 
 REAL, WHOLE, NATURAL = range(3)
+SORTS = ("real", "integer", "natural")
+FEW_VARIABLES = 4
 # Terms are merged only while they are small, so that the text stays linear in the graph.
 _FEW, _SHORT = 32, 2**32
 Pairs = Sequence[tuple[Any, "Term"]]
@@ -60,7 +62,7 @@ class Term:
 
     @property
     def sort(self) -> str:
-        return self.data.sort if self.kind == "name" else ("real", "integer", "natural")[self.rank]  # type: ignore[no-any-return]
+        return self.data.sort if self.kind == "name" else SORTS[self.rank]
 
 
 def _union(sets: list[frozenset[Term]]) -> frozenset[Term]:
@@ -146,9 +148,8 @@ class Terms:
         # max(low, z) - relu(z - high) = clamp(z, low, high), if low <= high
         if sign < 0 and a.kind in ("max", "relu") and len(a.parts) <= 2:
             low, z = (self.sum(0), *a.parts)[-2:]
-            high = z.offset - inner.offset if inner.pairs == z.pairs else -inner.offset
-            if low.is_number and low.offset <= high and inner.pairs in (z.pairs, [(1, z)]):
-                return self.make("clamp", z, low, self.sum(high))
+            if low.is_number and low.offset <= -inner.offset and self.sum(0, inner.pairs) is z:
+                return self.make("clamp", z, low, self.sum(-inner.offset))
         # a + relu(b - a) = max(a, b), and a - relu(a - b) = min(a, b)
         if inner.kind != "sum" or (rest := self.without(inner, self.sum(0, [(-sign, a)]))) is None:
             return None
