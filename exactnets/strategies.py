@@ -14,6 +14,7 @@ from exactnets.core.domain import Domain, as_domain, box
 from exactnets.core.expr import Expr, NonPositiveDivisor, Variable, affine, as_expr
 from exactnets.core.functions import maximum, minimum, relu
 from exactnets.core.numbers import Rational, rational, whole
+from exactnets.core.sequences import unknown_size
 from exactnets.nets.net import Net
 
 __all__ = ["boxes", "claims", "expressions", "nets", "points", "rationals"]
@@ -42,6 +43,9 @@ def points(on: Any, *, variables: Iterable[Variable] = ()) -> st.SearchStrategy[
     Side conditions are met by rejection, so they should hold on a fair part of the domain's box.
     """
     domain = as_domain(on)
+    for symbol in graph.symbols([domain.condition]):
+        if symbol.sort != "real":
+            raise unknown_size(symbol)
     names = dict.fromkeys([*domain.variables, *_listed(variables)])
     in_box = st.fixed_dictionaries(
         {name: rationals(*domain.bounds.get(name, (None, None))) for name in names}

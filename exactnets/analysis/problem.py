@@ -19,8 +19,9 @@ from exactnets.core.domain import Domain, as_domain, read_domain
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import Constant, Expr, as_expr, variable
 from exactnets.core.numbers import rational
-from exactnets.core.sequences import Unknown, unknown_size
+from exactnets.core.sequences import Unknown, only_prove, unknown_size
 from exactnets.core.smooth import is_smooth
+from exactnets.core.tracing import walk_deep
 from exactnets.nets.net import Net, NetCall
 from exactnets.prover.domains import find_a_point
 from exactnets.prover.outcomes import GaveUp
@@ -47,6 +48,10 @@ def undecided_past_limits() -> Iterator[None]:
 class _PolynomialAtoms(Atoms):
     def root(self, square: Any, z: Poly) -> Poly:
         raise Inexact
+
+    def applied(self, kind: str, *arguments: Any) -> list[Poly]:
+        """The cells would take such an atom for one more variable."""
+        raise only_prove(kind)
 
     def reciprocal(self, z: Poly) -> Poly:
         """The checker reads 1/z as 0 unless z > 0, and lets it cancel. Here either would hide an error."""
@@ -107,7 +112,7 @@ class Problem:
         for symbol in self.variables:
             if isinstance(symbol, Unknown):
                 raise unknown_size(symbol)
-        nodes = graph.walk([domain.condition, *outputs])
+        nodes = walk_deep([domain.condition, *outputs])
         self.has_roots = any(isinstance(node, NetCall) and not node.net.is_rational for node in nodes)
         self.atoms = _PolynomialAtoms(fmpq)
         self.inputs = [self.atoms.new("variable") for _ in self.variables]

@@ -179,8 +179,9 @@ class Variable(Expr, Symbol):
         super().__init__()
         self.name = name
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return variable, (self.name,)
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A function's placeholders may share a name, and must stay apart."""
+        return (variable, (self.name,)) if _named.get(self.name) is self else super().__reduce_ex__(protocol)
 
     def bound_to(self, value: Any) -> tuple[Symbol, Node]:
         return self, as_expr(value)

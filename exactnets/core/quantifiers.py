@@ -10,7 +10,19 @@ from exactnets.core.claims import Claim, all_of, any_of, as_claim, parts
 from exactnets.core.expr import Constant, Expr, Variable, as_expr
 from exactnets.core.graph import Node
 from exactnets.core.reals import Tie
-from exactnets.core.sequences import Items, Lazy, Range, Run, Unknown, as_items, at, is_whole, split, upto
+from exactnets.core.sequences import (
+    Items,
+    Lazy,
+    Range,
+    Run,
+    Unknown,
+    as_items,
+    at,
+    is_whole,
+    only_prove,
+    split,
+    upto,
+)
 from exactnets.core.tracing import Applying, Function, Index, parameters, reals, trace
 from exactnets.runtime.registry import provider
 
@@ -52,6 +64,9 @@ class ForAll(Claim, Applying):
 
     def rebuild(self, children: Sequence[Any]) -> Claim:
         return ForAll(self.function, *children)
+
+    def inlined(self) -> tuple[Node, ...]:
+        raise only_prove("forall")
 
     def compute(self, values: Sequence[Any]) -> bool:
         """No evaluation can tell, so the prover is asked."""

@@ -111,6 +111,11 @@ class Unknown(Run, Symbol):
         super().__init__()
         self.name, self.sort, self.width = name, sort, width
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if _named.get((self.name, self.sort, repr(self.width))) is self:
+            return _unknown, (self.name, self.sort, self.width)
+        return super().__reduce_ex__(protocol)
+
     def copy(self) -> Unknown:
         return Unknown(self.name, self.sort, self.width)
 
@@ -365,7 +370,16 @@ class Lazy:
         return (self.at([Fraction(index)]) for index in range(self.count))
 
 
-class Length(Expr):
+class _OfSymbol(Expr):
+    __slots__ = ()
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A size or an integer is a key of points, so it must come back as the same object."""
+        symbol: Any = self.children[0]
+        return (value_of, (symbol,)) if _values.get(symbol) is self else super().__reduce_ex__(protocol)
+
+
+class Length(_OfSymbol):
     __slots__ = ()
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
@@ -386,7 +400,7 @@ class Length(Expr):
         raise unknown_size(self.children[0])
 
 
-class Integer(Expr):
+class Integer(_OfSymbol):
     """The value of a symbol that is a whole number."""
 
     __slots__ = ()
@@ -437,7 +451,7 @@ class Floor(Expr):
         return Fraction(math.floor(values[0]))
 
     def inlined(self) -> NoReturn:
-        raise ValueError("a floor jumps, so only en.prove can handle it")
+        raise only_prove("floor")
 
 
 def floor(z: Value) -> Any:
@@ -472,6 +486,11 @@ def is_whole(expr: Node, *, natural: bool = False, assumed: Sequence[Node] = ())
         if not fits and not any(node is other for other in assumed):
             return False
     return True
+
+
+def only_prove(kind: str) -> ValueError:
+    what = "a floor jumps" if kind == "floor" else "en.for_all ranges over all reals"
+    return ValueError(f"{what}, so only en.prove can handle it")
 
 
 def unknown_size(run: Any) -> ValueError:

@@ -112,3 +112,40 @@ def test_the_export_does_not_use_the_encoding_of_certificates(monkeypatch):
     monkeypatch.delattr("exactnets.core.encode.Encoder.define")
     net = en.Net.from_expr(c.square(x, 2), [x])
     assert verdict([net(x) == c.square(x, 2), n >= 0], unit) == "proved"
+
+
+j, h, rows = en.integer("j"), en.any_function("h"), en.sequence("rows", of=(n, 1))
+small = [n == 2, j == -1, x == Q(7, 3), xs.length == 3, *(xs[k] == k * k + 1 for k in range(3))]
+small += [rows.length == 2, *(rows[i][0][k] == i + 3 * k for i in range(2) for k in range(2))]
+
+
+@en.function
+def picked(ws, i):
+    return ws[i] + en.total(ws, lambda w: w * i)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        en.floor(-x) + 2**j + x ** (n + 1),
+        en.total(en.upto(n + 1), lambda i: en.product_of(xs[:i]) * xs[i]),
+        en.total(en.upto(j)) + en.upto(j).length + xs[1:].length,
+        en.tree(lambda a, b: x * a - b, xs) + en.tree(lambda a, b: a - 2 * b, xs.map(lambda t: t + j)),
+        en.total(rows, lambda row: en.total(row[0], lambda t: t * x)),
+        picked(xs, n) + picked([x, 2, j], n) + picked(xs[1:], j + 1),
+        en.total(en.upto(n), lambda i: picked([i, x], i)),
+        c.gate(x / 4, x / 5, n),
+    ],
+)
+def test_the_new_terms_keep_their_values(f):
+    value = f.at({n: 2, j: -1, x: Q(7, 3), xs: [1, 2, 5], rows: [(0, 3, 0), (1, 4, 0)]})
+    assert verdict(f == value, small) == "proved"
+    assert verdict(f != value, small) == "refuted"
+
+
+def test_integers_floors_and_functions_are_not_taken_for_reals():
+    assert verdict(j + 1 <= n, j < n) == verdict((en.floor(x) == 0) | (x == 1), unit) == "proved"
+    assert verdict(j >= 0) == verdict(en.floor(x) == x) == verdict(h(x) == h(y)) == "refuted"
+    rising = en.for_all(lambda s, t: en.implies(s <= t, h(s) <= h(t)))
+    assert verdict(h(x) <= h(x + 1), rising) == "proved"
+    assert verdict(en.every(en.upto(n), lambda i: i + 1 <= n)) == "proved"

@@ -12,6 +12,7 @@ from exactnets.core.expr import ONE, ZERO, Constant, Output, Relu, Sum, Variable
 from exactnets.core.graph import Node
 from exactnets.formats.vnnlib.query import OPPOSITE, Condition, Network, Query, Tensor, compare, join
 from exactnets.nets.net import Net, NetCall
+from exactnets.numeric.program import is_alias, operands
 from exactnets.prover.statement import Statement
 
 MAX_PIECES = 4_096
@@ -26,7 +27,7 @@ class _Piece(NamedTuple):
 
 
 def as_query(statement: Statement, names: Mapping[str, Net]) -> Query:
-    nodes = graph.walk([statement.domain.condition, statement.claim])
+    nodes = graph.walk([statement.domain.condition, statement.claim], operands)
     networks = _networks([node for node in nodes if isinstance(node, NetCall)], names)
     # A variable is the first input that it is passed to. Every other input is tied to its argument.
     home: dict[Node, str] = {}
@@ -51,6 +52,8 @@ def as_query(statement: Statement, names: Mapping[str, Net]) -> Query:
             truths[node] = _connective(node.word, [truths[child] for child in node.children])
         elif isinstance(node, Output) and isinstance(node.call, NetCall):
             terms[node] = _entry(networks[node.call].outputs[0].entries[node.index])
+        elif is_alias(node):
+            terms[node] = terms[operands(node)[0]]
         elif node in home:
             terms[node] = _entry(home[node])
         elif not isinstance(node, NetCall):
@@ -99,7 +102,7 @@ def _term(node: Any, terms: Mapping[Node, list[_Piece]]) -> list[_Piece]:
             pieces.append(_Piece((*guards, compare(weights, ">=", -offset)), weights, offset))
             pieces.append(_Piece((*guards, compare(weights, "<", -offset)), {}, ZERO))
         return _limited(pieces)
-    if isinstance(node, Variable):
+    if isinstance(node, graph.Symbol):
         raise ValueError(
             f"{node.name} is no net's argument, and VNN-LIB has no other variables; see en.to_smtlib"
         )
