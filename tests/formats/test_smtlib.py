@@ -132,8 +132,8 @@ def picked(ws, i):
         en.total(en.upto(j)) + en.upto(j).length + xs[1:].length,
         en.tree(lambda a, b: x * a - b, xs) + en.tree(lambda a, b: a - 2 * b, xs.map(lambda t: t + j)),
         en.total(rows, lambda row: en.total(row[0], lambda t: t * x)),
-        picked(xs, n) + picked([x, 2, j], n) + picked(xs[1:], j + 1),
-        en.total(en.upto(n), lambda i: picked([i, x], i)),
+        picked(xs, n) + picked(en.upto(3).map(lambda k: k * x + j), n) + picked(xs[1:], j + 1),
+        en.total(en.upto(n), lambda i: picked(en.upto(2).map(lambda k: k * x + i), i)),
         c.gate(x / 4, x / 5, n),
     ],
 )
