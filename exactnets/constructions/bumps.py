@@ -3,9 +3,9 @@
 from fractions import Fraction
 from typing import Any
 
+from exactnets.constructions.naming import named
 from exactnets.core.expr import Value
 from exactnets.core.functions import exact, relu
-from exactnets.core.named import function
 from exactnets.core.numbers import whole
 from exactnets.core.recurrence import total
 from exactnets.core.sequences import Unknown
@@ -19,7 +19,7 @@ def trapezoid(t: Value, a: Value, b: Value, tau: Value) -> Any:
     """
     t, (a, b, tau) = exact(t), _parameters(a, b, tau)
 
-    @function
+    @named
     def T(t: Any) -> Any:
         return (relu(t - a + tau) - relu(t - a) - relu(t - b) + relu(t - b - tau)) / tau
 
@@ -44,7 +44,7 @@ def bump(xs: Any, a: Value, b: Value, tau: Value, *, compact: bool = False) -> A
     def N(x: Any) -> Any:
         return relu(bump_level(x, a, b, tau, compact=compact))
 
-    return function(N)(xs) if isinstance(xs, Unknown) else N(xs)
+    return named(N)(xs) if isinstance(xs, Unknown) else N(xs)
 
 
 def spike(xs: Any, tau: Value, *, compact: bool = False) -> Any:
@@ -53,7 +53,7 @@ def spike(xs: Any, tau: Value, *, compact: bool = False) -> Any:
     return bump(xs, -tau, tau, tau / 2, compact=compact)
 
 
-@function
+@named
 def psi(t: Value) -> Any:
     """psi of eq. (34): 1 on [-1, 1], 0 off (-2, 2)."""
     return relu(t + 2) - relu(t + 1) - relu(t - 1) + relu(t - 2)

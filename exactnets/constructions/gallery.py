@@ -9,9 +9,9 @@ from functools import reduce
 from typing import Any
 
 from exactnets.constructions.gates import square, tooth
+from exactnets.constructions.naming import named
 from exactnets.core.expr import Value
 from exactnets.core.functions import exact, maximum, minimum, relu
-from exactnets.core.named import function
 from exactnets.core.numbers import whole
 from exactnets.core.recurrence import Recurrence, recurrence, tree
 from exactnets.core.sequences import MAX_STEPS, Run, split
@@ -20,7 +20,7 @@ from exactnets.core.sequences import MAX_STEPS, Run, split
 def three_square_gate(u: Value, v: Value, steps: Value) -> Any:
     """Yarotsky's product, from 2 u v = (u + v)^2 - u^2 - v^2. On [-1, 1]^2 it errs by at most 4^-steps."""
 
-    @function
+    @named
     def times(u: Any, v: Any) -> Any:
         return 2 * (square(abs(u + v) / 2, steps) - square(abs(u) / 2, steps) - square(abs(v) / 2, steps))
 
@@ -51,7 +51,7 @@ def mult(x: Value, y: Value, m: Value) -> Any:
     if isinstance(m, int):
         whole(m, "m")
 
-    @function
+    @named
     def Mult(x: Any, y: Any) -> Any:
         u, v = (x - y + 1) / 2, (x + y) / 2
         return minimum(relu(parabola(u, m + 1) - parabola(v, m + 1) + v - Fraction(1, 4)), 1)
@@ -102,7 +102,7 @@ def leading_bit(t: Value, gap: Value) -> Any:
     if isinstance(gap, Fraction) and gap <= 0:
         raise ValueError(f"gap is the width of the ramp, so it must be positive; got {gap}")
 
-    @function
+    @named
     def bit(t: Any) -> Any:
         return (relu(t - Fraction(1, 2) + gap) - relu(t - Fraction(1, 2))) / gap
 

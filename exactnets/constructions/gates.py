@@ -5,15 +5,15 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
+from exactnets.constructions.naming import named
 from exactnets.core.expr import ONE, Value
 from exactnets.core.functions import exact, relu
-from exactnets.core.named import function
 from exactnets.core.numbers import Rational, rational, whole
 from exactnets.core.recurrence import Recurrence, recurrence
 from exactnets.core.sequences import MAX_STEPS
 
 
-@function
+@named
 def tooth(t: Value) -> Any:
     """The tent on [0, 1]: 0 at the ends, 1 in the middle."""
     return 2 * relu(t) - 4 * relu(t - Fraction(1, 2))
@@ -43,7 +43,7 @@ def square(t: Value, steps: Value) -> Any:
 def gate(u: Value, v: Value, steps: Value) -> Any:
     """The two-square gate G_n(u, v) = f_n(|u + v| / 2) - f_n(|u - v| / 2), for u and v in [-1, 1]."""
 
-    @function
+    @named
     def G(u: Any, v: Any) -> Any:
         return square(abs(u + v) / 2, steps) - square(abs(u - v) / 2, steps)
 

@@ -69,10 +69,6 @@ def function(body: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(body)
     def call(*arguments: Any, **options: Any) -> Any:
-        if not options and all(type(argument) in (int, Fraction) for argument in arguments):
-            with suppress(TypeError):
-                if isinstance(value := body(*arguments), Fraction):
-                    return value
         given = inspect.signature(body).bind(*arguments, **options)
         try:
             meant = _Trace(body, given)
