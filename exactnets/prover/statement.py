@@ -19,7 +19,7 @@ from exactnets.core.numbers import to_decimal
 from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.reals import Tie
 from exactnets.core.recurrence import Fold, Tree
-from exactnets.core.sequences import Floor, Unknown
+from exactnets.core.sequences import Floor, Unknown, as_items
 from exactnets.core.tracing import conditions, walk_deep
 from exactnets.nets.net import Net, NetCall
 from exactnets.prover.outcomes import Counterexample
@@ -131,7 +131,7 @@ class Statement:
                 run, *captured = claim.children
                 items, *values = graph.evaluate(claim.children, point)
                 first = next(i for i, x in enumerate(items) if not claim.function.compute([x, *values])[0])
-                (claim,) = claim.function.apply([run[first], *captured])
+                (claim,) = claim.function.apply([as_items(run)[first], *captured])
             else:
                 options = parts(claim) if claim.word == "and" else claim.children[1:]
                 claim = options[graph.evaluate(options, point).index(False)]

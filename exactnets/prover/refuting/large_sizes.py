@@ -31,7 +31,9 @@ def by_large_sizes(statement: Statement, budget: Budget) -> Any:
     ways: list[dict[Any, int]] = [dict.fromkeys(subjects, 1)] if len(subjects) > 1 else []
     ways += [{subject: 1} for subject in subjects]
     ways += [{j: sign} for j in statement.unknowns if j.sort == "integer" for sign in (1, -1)]
-    tactics = [Tactic(budget.activity, partial(_search, _Growth(landscape, way)), share=1) for way in ways]
+    tactics: list[Tactic[None, Any]] = [
+        Tactic(budget.activity, partial(_search, _Growth(landscape, way)), share=1) for way in ways
+    ]
     return share_out(tactics, None, budget) if tactics else NONE_FOUND
 
 

@@ -36,7 +36,7 @@ class Model:
         while (following := len(self._values)) <= atom:
             kind = self.atoms.kinds[following]
             if kind == "floor":
-                value = math.floor(self.value(self.atoms.origins[following].arguments[0]))
+                value: Fraction | int = math.floor(self.value(self.atoms.origins[following].arguments[0]))
             elif kind in ("relu", "reciprocal"):
                 z = self.value(self.atoms.arguments[following])
                 value = 0 if z <= 0 else z if kind == "relu" else 1 / z

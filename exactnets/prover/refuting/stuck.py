@@ -121,7 +121,7 @@ def locate(
 
     formulas = preamble.values(conjuncts[:-1], inputs) if len(conjuncts) > 1 else []
     failed = next((c for c, formula in zip(conjuncts, formulas, strict=False) if not is_shown(formula)), None)
-    values = model and _values(statement, preamble, model, subject if case == "base" else None)
+    values = _values(statement, preamble, model, subject if case == "base" else None) if model else None
     name = None if subject is None else subject.name
     return Stuck(conjuncts[-1] if failed is None else failed, case, name, lemmas, values)
 
