@@ -26,7 +26,9 @@ _HOMES = {
     "core.named": "function",
     "core.quantifiers": "every for_all some",
     "core.recurrence": "power product_of recurrence total tree",
-    "core.sequences": "any_function floor integer sequence size upto",
+    "core.integers": "floor",
+    "core.sequences": "upto",
+    "core.unknowns": "any_function integer sequence size",
     "core.smooth": "atan cos exp log pi real_power sin sqrt tanh",
     "bridges.sympy_terms": "from_sympy",
     "display.plots": "plot plot_error plot_regions",
@@ -84,6 +86,7 @@ if TYPE_CHECKING:
     from exactnets.core.functions import maximum as maximum
     from exactnets.core.functions import minimum as minimum
     from exactnets.core.functions import relu as relu
+    from exactnets.core.integers import floor as floor
     from exactnets.core.named import function as function
     from exactnets.core.numbers import Q as Q
     from exactnets.core.quantifiers import every as every
@@ -94,11 +97,6 @@ if TYPE_CHECKING:
     from exactnets.core.recurrence import recurrence as recurrence
     from exactnets.core.recurrence import total as total
     from exactnets.core.recurrence import tree as tree
-    from exactnets.core.sequences import any_function as any_function
-    from exactnets.core.sequences import floor as floor
-    from exactnets.core.sequences import integer as integer
-    from exactnets.core.sequences import sequence as sequence
-    from exactnets.core.sequences import size as size
     from exactnets.core.sequences import upto as upto
     from exactnets.core.smooth import atan as atan
     from exactnets.core.smooth import cos as cos
@@ -109,6 +107,10 @@ if TYPE_CHECKING:
     from exactnets.core.smooth import sin as sin
     from exactnets.core.smooth import sqrt as sqrt
     from exactnets.core.smooth import tanh as tanh
+    from exactnets.core.unknowns import any_function as any_function
+    from exactnets.core.unknowns import integer as integer
+    from exactnets.core.unknowns import sequence as sequence
+    from exactnets.core.unknowns import size as size
     from exactnets.deepening.plan import deepen as deepen
     from exactnets.deepening.student import Student as Student
     from exactnets.display.latex import to_latex as to_latex

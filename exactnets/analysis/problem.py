@@ -18,10 +18,12 @@ from exactnets.core.claims import any_of
 from exactnets.core.domain import Domain, as_domain, read_domain
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import Constant, Expr, as_expr, variable
+from exactnets.core.integers import only_prove
 from exactnets.core.numbers import rational
-from exactnets.core.sequences import Unknown, only_prove, unknown_size
+from exactnets.core.sequences import unknown_size
 from exactnets.core.smooth import is_smooth
 from exactnets.core.tracing import walk_deep
+from exactnets.core.unknowns import Unknown
 from exactnets.nets.net import Net, NetCall
 from exactnets.prover.domains import find_a_point
 from exactnets.prover.outcomes import GaveUp

@@ -8,7 +8,7 @@ from exactnets.core.expr import Value
 from exactnets.core.functions import exact, relu
 from exactnets.core.numbers import whole
 from exactnets.core.recurrence import total
-from exactnets.core.sequences import Unknown
+from exactnets.core.unknowns import Unknown
 
 
 def trapezoid(t: Value, a: Value, b: Value, tau: Value) -> Any:

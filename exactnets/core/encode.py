@@ -11,9 +11,10 @@ from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.expr import ONE, ZERO, Call, Constant, Output, Product, Reciprocal, Relu, Sum
 from exactnets.core.graph import Node
+from exactnets.core.integers import Floor
 from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.recurrence import Fold, Tree
-from exactnets.core.sequences import At, Floor, Integer, Items, Length, Range
+from exactnets.core.sequences import At, Integer, Items, Length, Range
 from exactnets.core.smooth import Smooth
 from exactnets.core.tracing import Function
 

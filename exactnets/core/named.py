@@ -21,9 +21,11 @@ from exactnets.core.claims import Claim
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import Call, Constant, Expr, Variable, as_expr, output
 from exactnets.core.graph import Node
+from exactnets.core.integers import Whole, is_whole
 from exactnets.core.recurrence import plain
-from exactnets.core.sequences import Items, Range, Unknown, Whole, as_items, is_whole
+from exactnets.core.sequences import Items, Range, as_items
 from exactnets.core.tracing import Applying, Function, Index, trace
+from exactnets.core.unknowns import Unknown
 
 _LISTS = (list, tuple)
 _MOST_WORK, _LARGE_PRODUCT = 50_000, 64

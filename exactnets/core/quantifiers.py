@@ -9,21 +9,11 @@ from typing import Any
 from exactnets.core.claims import Claim, all_of, any_of, as_claim, parts
 from exactnets.core.expr import Constant, Expr, Variable, as_expr
 from exactnets.core.graph import Node
+from exactnets.core.integers import is_whole, only_prove
 from exactnets.core.reals import Tie
-from exactnets.core.sequences import (
-    Items,
-    Lazy,
-    Range,
-    Run,
-    Unknown,
-    as_items,
-    at,
-    is_whole,
-    only_prove,
-    split,
-    upto,
-)
+from exactnets.core.sequences import Items, Lazy, Range, Run, as_items, at, split, upto
 from exactnets.core.tracing import Applying, Function, Index, parameters, reals, trace
+from exactnets.core.unknowns import Unknown
 from exactnets.runtime.registry import provider
 
 

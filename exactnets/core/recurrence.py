@@ -25,16 +25,15 @@ from exactnets.core.expr import (
 )
 from exactnets.core.functions import exact
 from exactnets.core.graph import Node
+from exactnets.core.integers import as_count, is_whole
 from exactnets.core.quantifiers import every, items_of, listed_numbers
 from exactnets.core.sequences import (
     MAX_STEPS,
     Items,
     NegativeCount,
-    as_count,
     as_items,
     as_steps,
     at,
-    is_whole,
     split,
     unknown_size,
     upto,

@@ -1,13 +1,11 @@
-"""Sizes, whole numbers, sequences and functions that are not known, and runs of items."""
+"""Runs of items, whose length need not be known: lists, ranges and slices, and what is read from them."""
 
 from __future__ import annotations
 
 import math
-import numbers
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import islice
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
@@ -19,16 +17,14 @@ from exactnets.core.expr import (
     Constant,
     Expr,
     NonPositiveDivisor,
-    Output,
-    Product,
-    Relu,
     Sum,
     Value,
     as_expr,
 )
 from exactnets.core.graph import Node, Symbol
-from exactnets.core.numbers import rational, whole
-from exactnets.core.tracing import Applying, Function, Index, reals, trace
+from exactnets.core.integers import WholeValued, as_count, as_whole, is_whole
+from exactnets.core.numbers import whole
+from exactnets.core.tracing import Applying, Function, Index, trace
 from exactnets.runtime.registry import provider
 
 MAX_STEPS = 1_000_000
@@ -102,108 +98,6 @@ def _is_from_end(index: Any) -> bool:
     return isinstance(position, Constant) and position.value < 0
 
 
-class Unknown(Run, Symbol):
-    """A symbol other than a real variable. A size is a sequence whose items are never read."""
-
-    __slots__ = ("name", "sort", "width")
-
-    def __init__(self, name: str, sort: str, width: Any = None) -> None:
-        super().__init__()
-        self.name, self.sort, self.width = name, sort, width
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        if _named.get((self.name, self.sort, repr(self.width))) is self:
-            return _unknown, (self.name, self.sort, self.width)
-        return super().__reduce_ex__(protocol)
-
-    def copy(self) -> Unknown:
-        return Unknown(self.name, self.sort, self.width)
-
-    @property
-    def has_length(self) -> bool:
-        return self.sort in ("size", "sequence", "rows")
-
-    @property
-    def rank(self) -> int:
-        return 2 if self.sort == "rows" else int(self.sort.partition("/")[2] or 1)
-
-    def __getitem__(self, index: Any) -> Any:
-        if not self.has_length:
-            raise TypeError(f"{self.name} is not a sequence; call it, as in {self.name}(x)")
-        if self.sort != "rows":
-            return super().__getitem__(index)
-        if isinstance(index, slice):
-            raise TypeError(f"rows cannot be sliced; loop over en.upto(n) and read {self.name}[j]")
-        return _row(self, self._place(index), self.width, Constant(ZERO))[0]
-
-    def __call__(self, *arguments: Value) -> Expr:
-        if not self.sort.startswith("function") or len(arguments) != self.rank:
-            raise TypeError(f"{self.name} is not a function of {len(arguments)} argument(s)")
-        return at(self, list(map(as_expr, arguments)))
-
-    def bound_to(self, value: Any) -> tuple[Symbol, Node]:
-        if self.sort in ("integer", "size"):
-            return self, as_count(value, self.name) if self.sort == "integer" else as_steps(value)
-        if self.sort == "sequence" or isinstance(value, Unknown | Range):
-            run = value if isinstance(value, Run) else as_items(value)
-            if run.rank != self.rank:
-                raise TypeError(
-                    f"{self.name} takes {self.rank} index(es) or argument(s), but its value {run.rank}"
-                )
-            return self, run
-        if self.sort == "rows":
-            table = [_flat(row) for row in value]
-            if len(set(map(len, table))) > 1:
-                raise ValueError(f"the rows of {self.name} differ in length")
-            flat, width = (
-                Items(None, [as_expr(x) for row in table for x in row]),
-                len(table[0]) if table else 0,
-            )
-            function, captured = trace(lambda i, j: [at(flat, [i * width + j])], reals(2))
-            return self, Range(function, as_expr(len(table)), *captured)
-        if not callable(value) and not isinstance(value, Function):
-            raise TypeError(f"{self.name} stands for a function, such as lambda t: 2 * t; got {value!r:.60}")
-        function, captured = (
-            (value, [])
-            if isinstance(value, Function)
-            else trace(lambda *x: [as_expr(value(*x))], reals(self.rank))
-        )
-        return self, Range(function, Constant(ZERO), *captured, is_function=True)
-
-    def require_fit(self, value: Any, others: Mapping[Any, Node]) -> None:
-        if self.sort == "rows" and isinstance(value, Iterable) and not isinstance(value, Run):
-            (width,) = graph.substitute([as_expr(sum(_flat(self.width)))], others)
-            for row in islice(value, isinstance(width, Constant)):
-                if len(_flat(row)) != width.value:
-                    raise ValueError(
-                        f"a row of {self.name} holds {width.value} numbers, got {len(_flat(row))}"
-                    )
-
-    def __iter__(self) -> NoReturn:
-        raise TypeError(
-            f"{self.name} has an unknown length; use en.total, en.recurrence(...).over, en.every or en.some"
-        )
-
-
-def _row(rows: Unknown, index: Expr, width: Any, first: Expr) -> tuple[Any, Expr]:
-    """The part of a row that begins at a column and has this shape, and the column after it."""
-    if isinstance(width, tuple):
-        parts = []
-        for own in width:
-            part, first = _row(rows, index, own, first)
-            parts.append(part)
-        return tuple(parts), first
-    if isinstance(width, Expr):
-        return ranged(width, lambda j: at(rows, [index, first + j])), first + width
-    columns = tuple(at(rows, [index, first + column]) for column in range(width))
-    return columns[0] if width == 1 else columns, first + width
-
-
-def _flat(value: Any) -> list[Any]:
-    is_nested = isinstance(value, Iterable) and not isinstance(value, str)
-    return [entry for part in value for entry in _flat(part)] if is_nested else [value]
-
-
 class Items(Run):
     """Listed items, after those of an unknown sequence if there is one."""
 
@@ -241,42 +135,8 @@ class Items(Run):
         return (_plain(item) for item in self.items)
 
 
-def _staying_whole(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    def apply(a: Any, b: Any) -> Any:
-        is_exact = isinstance(a, numbers.Rational) and isinstance(b, numbers.Rational)
-        return _as_whole(operation(Fraction(a), Fraction(b))) if is_exact else NotImplemented
-
-    return apply, lambda b, a: apply(a, b)
-
-
-class Whole(Fraction):
-    """An index of a loop that was unrolled. It divides exactly, and can index a list."""
-
-    __slots__ = ()
-
-    def __index__(self) -> int:
-        return self.numerator
-
-    def __repr__(self) -> str:
-        return repr(Fraction(self))
-
-    __add__, __radd__ = _staying_whole(operator.add)
-    __sub__, __rsub__ = _staying_whole(operator.sub)
-    __mul__, __rmul__ = _staying_whole(operator.mul)
-    __floordiv__, __rfloordiv__ = _staying_whole(operator.floordiv)
-    __mod__, __rmod__ = _staying_whole(operator.mod)
-    __pow__, __rpow__ = _staying_whole(operator.pow)
-
-    def __neg__(self) -> Whole:
-        return Whole(-self.numerator)
-
-
-def _as_whole(value: Any) -> Any:
-    return Whole(value) if isinstance(value, numbers.Rational) and value.denominator == 1 else value
-
-
 def _plain(item: Expr) -> Any:
-    return _as_whole(item.value) if isinstance(item, Constant) else item
+    return as_whole(item.value) if isinstance(item, Constant) else item
 
 
 class NegativeCount(NonPositiveDivisor):
@@ -370,7 +230,7 @@ class Lazy:
         return (self.at([Fraction(index)]) for index in range(self.count))
 
 
-class _OfSymbol(Expr):
+class _OfSymbol(WholeValued):
     __slots__ = ()
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -381,6 +241,7 @@ class _OfSymbol(Expr):
 
 class Length(_OfSymbol):
     __slots__ = ()
+    is_natural = True
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
         prefix, items = split(children[0])
@@ -406,7 +267,7 @@ class Integer(_OfSymbol):
     __slots__ = ()
 
     def rebuild(self, children: Sequence[Any]) -> Any:
-        return Integer(children[0]) if isinstance(children[0], Unknown) else children[0]
+        return Integer(children[0]) if isinstance(children[0], Symbol) else children[0]
 
     def compute(self, values: Sequence[Any]) -> Fraction:
         return Fraction(whole(values[0], "an integer variable", least=None))
@@ -441,56 +302,12 @@ class At(Expr):
         raise unknown_size(graph.symbols([self])[0])
 
 
-class Floor(Expr):
-    __slots__ = ()
-
-    def rebuild(self, children: Sequence[Any]) -> Expr:
-        return as_expr(floor(children[0]))
-
-    def compute(self, values: Sequence[Any]) -> Fraction:
-        return Fraction(math.floor(values[0]))
-
-    def inlined(self) -> NoReturn:
-        raise only_prove("floor")
-
-
-def floor(z: Value) -> Any:
-    """The largest whole number that is at most z."""
-    if isinstance(z, Expr) and not isinstance(z, Constant):
-        return Floor(z)
-    return Fraction(math.floor(z.value if isinstance(z, Constant) else rational(z)))
-
-
 def at(run: Any, indices: Sequence[Expr]) -> Expr:
     if isinstance(run, Range):
         return as_expr(run.function.apply([*indices, *run.children[1:]])[0])
     if isinstance(run, Items) and run.prefix is None and isinstance(index := indices[0], Constant):
         return run.items[int(index.value)] if 0 <= index.value < len(run.items) else Constant(ZERO)
     return At(run, *indices)
-
-
-def is_whole(expr: Node, *, natural: bool = False, assumed: Sequence[Node] = ()) -> bool:
-    """Whether it is seen to be a whole number, and if `natural` not negative."""
-    for node in graph.walk([expr], lambda node: node.children if isinstance(node, Sum | Product) else ()):
-        if isinstance(node, Sum | Constant):
-            numbers = [node.offset, *node.weights] if isinstance(node, Sum) else [node.value]
-            fits = all(x.denominator == 1 and (x >= 0 or not natural) for x in numbers)
-        elif isinstance(node, Output):
-            fits = node.call.gives_whole(natural)
-        elif isinstance(node, Relu):
-            fits = is_whole(node.children[0], assumed=assumed)
-        elif isinstance(node, Index):
-            fits = node.is_natural or not natural
-        else:
-            fits = isinstance(node, Length | Product) or (isinstance(node, Integer | Floor) and not natural)
-        if not fits and not any(node is other for other in assumed):
-            return False
-    return True
-
-
-def only_prove(kind: str) -> ValueError:
-    what = "a floor jumps" if kind == "floor" else "en.for_all ranges over all reals"
-    return ValueError(f"{what}, so only en.prove can handle it")
 
 
 def unknown_size(run: Any) -> ValueError:
@@ -522,19 +339,9 @@ def upto(count: Value) -> Run:
     return ranged(as_count(count, "the end of a range"), lambda index: index)
 
 
-def as_count(value: Any, name: str) -> Expr:
-    if not isinstance(value, Expr) or isinstance(value, Constant):
-        return as_expr(whole(value.value if isinstance(value, Constant) else value, name, least=None))
-    if not is_whole(value):
-        raise TypeError(
-            f"{name} must be a whole number, such as 3, n + 1 or 2 * j for a size n or an integer j; got {value!r:.60}"
-        )
-    return value
-
-
 def as_items(items: Any) -> Run:
     """A sequence, or a list of expressions."""
-    if isinstance(items, Unknown) and (items.sort == "rows" or not items.has_length):
+    if isinstance(items, Run) and isinstance(items, Symbol) and items.sort not in ("size", "sequence"):
         raise TypeError(f"{items.name} is not a sequence of numbers")
     if isinstance(items, Run):
         return items
@@ -562,50 +369,9 @@ def as_steps(steps: Any) -> Node:
     return ranged(count, lambda index: index, is_strict=not is_whole(count, natural=True))
 
 
-_named: WeakValueDictionary[tuple[str, str, Any], Unknown] = WeakValueDictionary()
-_values: WeakValueDictionary[Unknown, Expr] = WeakValueDictionary()
+_values: WeakValueDictionary[Symbol, Expr] = WeakValueDictionary()
 
 
-def _unknown(name: str, sort: str, width: Any = None) -> Unknown:
-    if not isinstance(name, str) or not name:
-        raise TypeError(f'a symbol needs a name such as "n", got {name!r}')
-    return _named.setdefault((name, sort, repr(width)), Unknown(name, sort, width))
-
-
-def sequence(name: str, *, of: Any = None) -> Unknown:
-    """A symbol for a list of reals of any length. Its `.length` is an expression, and `xs[j]` an item.
-
-    With `of`, the items are rows: of=3 for triples, of=d for sequences of the size d, and of=(d, 1) for pairs of such
-    a sequence and a number.
-    """
-
-    def shape(width: Any) -> Any:
-        if isinstance(width, tuple | list):
-            return tuple(map(shape, width))
-        if isinstance(width, Expr) and not is_whole(width, natural=True):
-            raise TypeError(f"of must be a number or a size, such as 3, d or d + 1; got {width!r:.60}")
-        return width if isinstance(width, Expr) else whole(width, "of", least=1)
-
-    return _unknown(name, "sequence") if of is None else _unknown(name, "rows", shape(of))
-
-
-def size(name: str) -> Expr:
-    """A symbol for any whole number 0, 1, 2, ...: a number of steps, which may also stand in formulas."""
-    return value_of(_unknown(name, "size"))
-
-
-def integer(name: str) -> Expr:
-    """A symbol for any whole number, of either sign."""
-    return value_of(_unknown(name, "integer"))
-
-
-def value_of(symbol: Unknown) -> Expr:
+def value_of(symbol: Symbol) -> Expr:
     """The one expression for a size or an integer."""
     return _values.setdefault(symbol, Integer(symbol) if symbol.sort == "integer" else Length(symbol))
-
-
-def any_function(name: str, inputs: int = 1) -> Unknown:
-    """A symbol for any real function of this many reals. State what is known of it with `en.for_all`."""
-    if whole(inputs, "the number of inputs", least=1) > 99:
-        raise ValueError(f"a function takes at most 99 inputs, got {inputs}")
-    return _unknown(name, f"function/{inputs}")

@@ -75,7 +75,7 @@ class Index(Variable):
 
 
 def trace(
-    body: Callable[..., Sequence[Node]], placeholders: Sequence[Symbol], named_after: Any = None
+    body: Callable[..., Sequence[Node]], placeholders: Sequence[Any], named_after: Any = None
 ) -> tuple[Function, list[Node]]:
     """Run `body` once on new symbols. What it takes from outside is returned, and becomes further inputs."""
     binder = next(_binders)

@@ -10,7 +10,7 @@ from exactnets.core.claims import implies
 from exactnets.core.domain import box
 from exactnets.core.expr import Expr, Variable, variables
 from exactnets.core.recurrence import power
-from exactnets.core.sequences import size
+from exactnets.core.unknowns import size
 from exactnets.nets.net import Net
 from exactnets.prover.attempts import begin, certify
 from exactnets.prover.bounding.tactic import by_bounds

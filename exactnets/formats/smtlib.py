@@ -13,10 +13,12 @@ from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison, Connective, as_goal
 from exactnets.core.expr import Constant, Expr, Output, Product, Reciprocal, Relu, Sum, Variable
 from exactnets.core.graph import Node
+from exactnets.core.integers import Floor, is_whole
 from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.recurrence import Fold, Tree
-from exactnets.core.sequences import At, Floor, Integer, Items, Length, Range, Unknown, at, is_whole
+from exactnets.core.sequences import At, Integer, Items, Length, Range, at
 from exactnets.core.smooth import Smooth
+from exactnets.core.unknowns import Unknown
 from exactnets.prover.result import Result
 from exactnets.prover.statement import Statement
 

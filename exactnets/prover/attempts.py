@@ -12,7 +12,8 @@ from exactnets.checker.logic import Refutation
 from exactnets.checker.writing import name_atoms
 from exactnets.core import graph
 from exactnets.core.expr import Variable
-from exactnets.core.sequences import Items, Unknown
+from exactnets.core.sequences import Items
+from exactnets.core.unknowns import Unknown
 from exactnets.nets.net import Net
 from exactnets.prover import tactics
 from exactnets.prover.applications import Watching

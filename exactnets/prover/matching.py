@@ -11,8 +11,9 @@ from exactnets.core.graph import Node
 from exactnets.core.named import FunctionCall
 from exactnets.core.quantifiers import Every
 from exactnets.core.recurrence import Fold
-from exactnets.core.sequences import Items, Unknown, extend, split
+from exactnets.core.sequences import Items, extend, split
 from exactnets.core.tracing import Function
+from exactnets.core.unknowns import Unknown
 from exactnets.nets.net import NetCall
 from exactnets.prover.statement import Statement
 

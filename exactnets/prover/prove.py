@@ -8,8 +8,9 @@ from typing import Any
 from exactnets.checker import digest
 from exactnets.core.algebraic import public
 from exactnets.core.claims import Claim, as_goal
-from exactnets.core.sequences import Unknown, value_of
+from exactnets.core.sequences import value_of
 from exactnets.core.smooth import is_smooth
+from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Outcome
 from exactnets.prover.deciding import decide
 from exactnets.prover.domains import find_a_point

@@ -18,8 +18,9 @@ from exactnets.core.functions import clamp, relu
 from exactnets.core.graph import Node
 from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.recurrence import Tree
-from exactnets.core.sequences import MAX_STEPS, Length, Unknown
+from exactnets.core.sequences import MAX_STEPS, Length
 from exactnets.core.tracing import Applying, Function, reals, trace
+from exactnets.core.unknowns import Unknown
 from exactnets.prover.statement import Point as Point
 from exactnets.prover.statement import Statement
 from exactnets.runtime.budget import Tick

@@ -15,12 +15,14 @@ from exactnets.core.domain import Domain, as_domain
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import NonPositiveDivisor, Variable
 from exactnets.core.graph import Node
+from exactnets.core.integers import Floor
 from exactnets.core.numbers import to_decimal
 from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.reals import Tie
 from exactnets.core.recurrence import Fold, Tree
-from exactnets.core.sequences import Floor, Unknown, as_items
+from exactnets.core.sequences import as_items
 from exactnets.core.tracing import conditions, walk_deep
+from exactnets.core.unknowns import Unknown
 from exactnets.nets.net import Net, NetCall
 from exactnets.prover.outcomes import Counterexample
 from exactnets.runtime.budget import STEP

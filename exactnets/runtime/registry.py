@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 _HOMES = {
     "power": "core.recurrence",
-    "floor": "core.sequences",
+    "floor": "core.integers",
     "every": "core.quantifiers",
     "holds_everywhere": "prover.prove",
     "show": "core.encode",

@@ -17,7 +17,7 @@ from exactnets.core.functions import relu
 from exactnets.core.powers_of_two import power_of_two_below
 from exactnets.core.precision import working_precision
 from exactnets.core.recurrence import power
-from exactnets.core.sequences import size
+from exactnets.core.unknowns import size
 from exactnets.nets.net import Net
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.prove import settle

@@ -13,8 +13,9 @@ from exactnets.core.claims import Claim, all_of
 from exactnets.core.expr import Constant, Expr, Output, Relu, Variable, as_expr, variable
 from exactnets.core.quantifiers import every
 from exactnets.core.recurrence import Fold, power
-from exactnets.core.sequences import Unknown, as_steps, sequence, size, split, upto
+from exactnets.core.sequences import as_steps, split, upto
 from exactnets.core.tracing import Index
+from exactnets.core.unknowns import Unknown, sequence, size
 from exactnets.prover.induction import guesses, loops
 from exactnets.prover.induction.proving import QUICK, THOROUGH, Induction, lemma_for, new_size, unused_name
 from exactnets.prover.induction.relations import Table, equation
@@ -170,7 +171,8 @@ def invariants(family: Family, known: Sequence[Lemma], budget: Budget) -> tuple[
     ]
     bounds = induction.establish((claim, QUICK) for claim in simple)
     details = induction.establish(
-        (equation(relation, terms.all), THOROUGH) for relation in guesses.essential(found, terms)[len(linear) :]
+        (equation(relation, terms.all), THOROUGH)
+        for relation in guesses.essential(found, terms)[len(linear) :]
     )
     details += induction.persist()
     for claim in guesses.errors(table, terms, found):

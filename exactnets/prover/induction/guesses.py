@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison, implies, parts
 from exactnets.core.expr import Constant, Expr, NonPositiveDivisor, Output, Relu, as_expr
+from exactnets.core.integers import Floor
 from exactnets.core.recurrence import Fold
-from exactnets.core.sequences import At, Floor, at
+from exactnets.core.sequences import At, at
 from exactnets.core.tracing import Function
 from exactnets.prover.induction import loops
 from exactnets.prover.induction.relations import (

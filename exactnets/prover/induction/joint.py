@@ -10,7 +10,8 @@ from exactnets.core.claims import Claim
 from exactnets.core.expr import Expr, Output, Variable
 from exactnets.core.quantifiers import Every
 from exactnets.core.recurrence import Fold, Tree, power
-from exactnets.core.sequences import Length, Range, Unknown, split, value_of
+from exactnets.core.sequences import Length, Range, split, value_of
+from exactnets.core.unknowns import Unknown
 from exactnets.prover.induction import guesses, loops
 from exactnets.prover.induction.families import n_samples, sampled
 from exactnets.prover.induction.proving import QUICK, THOROUGH, Induction, new_size

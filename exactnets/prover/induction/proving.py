@@ -12,7 +12,8 @@ from exactnets.core.claims import Claim, all_of, parts
 from exactnets.core.expr import NonPositiveDivisor
 from exactnets.core.graph import Node
 from exactnets.core.recurrence import Fold, Tree
-from exactnets.core.sequences import Unknown, as_steps, size
+from exactnets.core.sequences import as_steps
+from exactnets.core.unknowns import Unknown, size
 from exactnets.prover.attempts import Goal, by_proof
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.induction import loops

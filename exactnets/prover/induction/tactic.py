@@ -9,7 +9,8 @@ from functools import partial
 from exactnets.core import graph
 from exactnets.core.claims import parts
 from exactnets.core.recurrence import Fold, Tree
-from exactnets.core.sequences import Unknown, split
+from exactnets.core.sequences import split
+from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.induction import families, loops
 from exactnets.prover.induction.joint import Joint, groups

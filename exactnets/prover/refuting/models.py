@@ -13,8 +13,9 @@ from exactnets.checker.logic import Atoms, Formula, Poly, has_sign
 from exactnets.core.algebraic import Algebraic, MixedFields, to_fraction
 from exactnets.core.expr import ZERO, as_expr
 from exactnets.core.functions import minimum, relu
-from exactnets.core.sequences import MAX_STEPS, Unknown
+from exactnets.core.sequences import MAX_STEPS
 from exactnets.core.tracing import Function, reals, trace
+from exactnets.core.unknowns import Unknown
 from exactnets.prover.algebra import value_at
 from exactnets.prover.cell_search import Offer
 from exactnets.prover.sampling import row_width, screen

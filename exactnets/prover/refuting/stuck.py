@@ -14,7 +14,8 @@ from exactnets.checker.logic import Formula, Run, combine
 from exactnets.core import graph
 from exactnets.core.claims import Claim, parts
 from exactnets.core.recurrence import Fold, Tree
-from exactnets.core.sequences import Unknown, split
+from exactnets.core.sequences import split
+from exactnets.core.unknowns import Unknown
 from exactnets.prover.cell_search import Offer
 from exactnets.prover.induction import loops
 from exactnets.prover.lemmas import Lemma, Preamble
