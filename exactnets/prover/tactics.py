@@ -89,7 +89,7 @@ def tactics_for(goal: Obligation) -> list[Tactic[Obligation, Any]]:
         (relus and not (is_trained or is_crowded), bound(share=spare, wait=SECOND, lead=5 * SECOND)),
         (
             goal.dimension <= MAX_CELL_VARIABLES,
-            walk(partial(_walk, patient=True), share=spare),
+            walk(partial(_walk, patient=True), share=spare, wait=SECOND),
         ),
         (goal.sealed, split(partial(_split, opened=True), share=spare, wait=SECOND)),
     ]
