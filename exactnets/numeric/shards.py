@@ -16,6 +16,8 @@ from exactnets.numeric.survey import Mixture
 
 BATCH_FLOATS = 2**16
 SOBOL_BITS = 30
+LEAST_RUNS = 3
+"""One run of a funnel is too skewed to be a replicate by itself."""
 OFF_THE_GRID = 1 - Fraction(1, 10**16 + 61)
 
 Draws = Iterator[tuple[Array, Array]]
@@ -126,7 +128,7 @@ def _on_patches(mixture: Mixture, uniform: Array, exact: bool) -> tuple[Array, A
 
 
 def _funnelled(shard: Shard, random: np.random.Generator) -> Draws:
-    funnel, runs = shard.stratum.funnel, max(1, shard.size // (CROWD * WORTH))
+    funnel, runs = shard.stratum.funnel, max(LEAST_RUNS, shard.size // (CROWD * WORTH))
     assert funnel
     for _ in range(runs):
         levels = list(funnel.draw(random))
