@@ -55,7 +55,7 @@ def _draw(result: Result | Student, ax: Any) -> str:
         raise ValueError("no one table or function stands for all")
     runs = graph.bindings(
         {
-            unknown: [Variable(f"{unknown.name}{index + 1}") for index in range(SHOWN_LENGTH)]
+            unknown: [Variable(f"{unknown.name}{index}") for index in range(SHOWN_LENGTH)]
             if unknown.sort == "sequence"
             else SHOWN_SIZE
             for unknown in statement.unknowns

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import exactnets as en
+from exactnets.reporting.mathml import mathml_lines
 from exactnets.reporting.page import page
 from exactnets.reporting.rows import make_row
 
@@ -36,6 +37,11 @@ def test_evidence_holds_only_when_told_so():
     assert [make_row("", evidence).verdict for evidence in told] == ["measured", "failed", "failed"]
     citation = en.Evidence("cited", "a book")
     assert not citation.holds and make_row("", citation).verdict == "cited"
+
+
+def test_a_prime_is_set_at_full_size():
+    (line,) = mathml_lines("u' + f'_{k}")
+    assert line.count("<mi>′</mi></mrow>") == 2 and "msup" not in line and "<msub>" in line
 
 
 def test_every_view_gives_every_sort(tmp_path):

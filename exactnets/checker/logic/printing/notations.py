@@ -72,7 +72,7 @@ _FORMS = {
     "layers": (" -> ", r" \to "),
     "for all": ("for all @", r"\text{For all } @"),
     "with": ("with @", r"\text{with } @"),
-    "claim": ("claim @", "@"),
+    "claim": ("claim @", r"\text{we have } @"),
     "where": ("where @", r"\text{where } @"),
     "and where": ("where @", r"\phantom{\text{where }} @"),
     "sorts": ("; ", r",\; "),
