@@ -155,12 +155,12 @@ def counted(count: Poly, evaluator: Evaluator) -> Run:
     return run
 
 
-class _Solution(NamedTuple):
+class Solution(NamedTuple):
     rows: dict[int, tuple[dict[int, Any], Poly]]
     """For a variable of the lemma: the weights of other ones beside it, and what that sum equals in the goal."""
     runs: dict[int, Run]
 
-    def with_equation(self, weights: dict[int, Any], value: Poly) -> _Solution | None:
+    def with_equation(self, weights: dict[int, Any], value: Poly) -> Solution | None:
         weights = dict(weights)
         for variable in [variable for variable in weights if variable in self.rows]:
             weights, value = _without(variable, weights, value, *self.rows[variable])
@@ -193,6 +193,7 @@ class Pattern:
         evaluator = context.evaluator(definitions, self.atoms, nets)
         evaluator.call(len(definitions) - 1, [evaluator.variable(sort) for sort in self.sorts])
         found = [one for group in self.atoms.applications.values() for one in group.values()]
+        self._known: dict[int, set[int]] = {}
         self._needs = {id(one): self._variables(one.arguments) for one in found}
         found.sort(key=lambda one: -len(self._needs[id(one)]))
         self.levels = [
@@ -210,15 +211,15 @@ class Pattern:
                 found |= {source} if isinstance(source, int) else set()
                 continue
             for atom in reach(self.atoms, [value]):
-                inner = self.atoms.giving.get(atom)
-                found |= (
-                    {atom}
-                    if atom < len(self.sorts)
-                    else self._variables(inner[0].arguments)
-                    if inner
-                    else set()
-                )
+                found |= {atom} if atom < len(self.sorts) else self._behind(atom)
         return found
+
+    def _behind(self, atom: int) -> set[int]:
+        """The variables in the application that gives an atom, if one does."""
+        if atom not in self._known:
+            inner = self.atoms.giving.get(atom)
+            self._known[atom] = self._variables(inner[0].arguments) if inner else set()
+        return self._known[atom]
 
     def matches(self, goal: Watched, *, in_full: bool = False) -> list[dict[int, Any]]:
         """Values for some of its variables, at which its outermost applications are the goal's.
@@ -227,7 +228,7 @@ class Pattern:
         """
         for own in self.levels[: 1 if in_full else None]:
             for is_strict in (True, False)[: 2 - in_full]:
-                found = islice(self._all(own, goal, _Solution({}, {}), is_strict), _MOST_MATCHES)
+                found = islice(self._all(own, goal, Solution({}, {}), is_strict), _MOST_MATCHES)
                 groups: dict[Hashable, dict[Hashable, dict[int, Any]]] = defaultdict(dict)
                 for solution, targets in found:
                     if values := solution.known():
@@ -247,10 +248,10 @@ class Pattern:
         self,
         own: list[Application],
         goal: Watched,
-        solution: _Solution,
+        solution: Solution,
         is_strict: bool,
         targets: tuple[int, ...] = (),
-    ) -> Iterator[tuple[_Solution, tuple[int, ...]]]:
+    ) -> Iterator[tuple[Solution, tuple[int, ...]]]:
         if not own:
             yield solution, targets
             return
@@ -267,8 +268,12 @@ class Pattern:
             yield from self._all(rest, goal, solution, is_strict, targets)
 
     def _unify(
-        self, pairs: list[tuple[Any, Any]], goal: Watched, solution: _Solution | None
-    ) -> Iterator[_Solution]:
+        self,
+        pairs: list[tuple[Any, Any]],
+        goal: Watched,
+        solution: Solution | None,
+        seen: frozenset[Hashable] = frozenset(),
+    ) -> Iterator[Solution]:
         while pairs and solution is not None:
             self.tick()
             (own, target), *pairs = pairs
@@ -283,15 +288,18 @@ class Pattern:
                 weights = {monomial[0]: weight for monomial, weight in own.items() if monomial}
                 solution = solution.with_equation(weights, subtract(target, goal.constant(own.get((), 0))))
             elif self.atoms.kinds[atom] == "relu" or atom in self.atoms.giving:
+                # Nested calls share their arguments, which would else be visited along each path.
+                if (name := (key(own), key(target))) in seen:
+                    continue
                 for more in self._peeled(atom, own, target, goal):
-                    yield from self._unify(more + pairs, goal, solution)
+                    yield from self._unify(more + pairs, goal, solution, seen | {name})
                 return
         if solution is not None:
             yield solution
 
     def _runs(
-        self, own: Run, target: Run, goal: Watched, solution: _Solution
-    ) -> tuple[_Solution | None, list[Any]]:
+        self, own: Run, target: Run, goal: Watched, solution: Solution
+    ) -> tuple[Solution | None, list[Any]]:
         source, other = own.family and own.family.source, target.family and target.family.source
         if isinstance(source, int) and self.sorts[source] != "size" and not own.items:
             if own.rank != target.rank or identity([solution.runs.get(source, target)]) != identity([target]):

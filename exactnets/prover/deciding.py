@@ -13,11 +13,13 @@ from exactnets.core.expr import Constant, NonPositiveDivisor, Product, Reciproca
 from exactnets.prover import witnesses
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.certificate import Certificate
+from exactnets.prover.errors import tactic as errors
 from exactnets.prover.induction import tactic as invariants
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.outcomes import Counterexample, GaveUp
 from exactnets.prover.refuting.large_sizes import by_large_sizes
 from exactnets.prover.refuting.models import zero
+from exactnets.prover.rolling import tactic as rolling
 from exactnets.prover.sampling import Sampler, row_width, screen
 from exactnets.prover.scheduler import Tactic, share_out, within
 from exactnets.prover.statement import Statement
@@ -43,6 +45,9 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     points = partial(Tactic, "trying points", _try_points, most=SECOND / 4)
     search = partial(Tactic, "searching for a proof", share=1 / 2, wait=SECOND / 4, lead=2 * SECOND)
     large = partial(Tactic, "trying large sizes", lambda goal, budget: by_large_sizes(goal.statement, budget))
+    is_deep = rolling.suits(goal.statement)
+    # The user's lemmas may well be all that the claim needs.
+    patience = SECOND if goal.lemmas else SECOND / 10
     listed: list[tuple[object, Tactic[Goal, Certificate]]] = [
         (not (goal.lemmas or is_large) or unknowns, points()),
         (not unknowns, Tactic("searching for a proof", by_proof)),
@@ -55,6 +60,14 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
             (unknowns, search(partial(by_proof, subject=subject)))
             for subject in [None, *goal.statement.subjects]
         ),
+        (is_deep, Tactic("rolling loops up", rolling.by_rolling, 8, patience)),
+        (
+            is_deep or (not unknowns and invariants.suits(goal.statement)),
+            Tactic(
+                "trying small depths", rolling.by_small_depths, 2, SECOND / 2 + patience, most=10 * SECOND
+            ),
+        ),
+        (errors.suits(goal.statement), Tactic("propagating errors", errors.by_errors, 4, patience)),
         (
             invariants.suits(goal.statement),
             Tactic("finding invariants", invariants.by_invariants, 1, SECOND / 20),

@@ -63,17 +63,18 @@ class Result:
     @property
     def lemmas(self) -> list[Result]:
         """What the prover found and proved on the way, each after those that it rests on."""
-        found: dict[Lemma, None] = {}
+        found: dict[str, Lemma] = {}
 
         def gather(lemmas: Sequence[Lemma]) -> None:
             for lemma in lemmas:
-                if lemma.is_found and lemma not in found:
+                if lemma.is_found and lemma.digest not in found:
                     gather(lemma.certificate.cited)
-                    found[lemma] = None
+                    found[lemma.digest] = lemma
 
         gather(self.certificate.cited if self.certificate else self.stuck._lemmas if self.stuck else ())
         return [
-            Result(Status.PROVED, one.statement, 0.0, one.certificate, _checked=one.checked) for one in found
+            Result(Status.PROVED, one.statement, 0.0, one.certificate, _checked=one.checked)
+            for one in found.values()
         ]
 
     def __bool__(self) -> bool:

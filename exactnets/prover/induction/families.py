@@ -167,6 +167,7 @@ def invariants(family: Family, known: Sequence[Lemma], budget: Budget) -> tuple[
     induction = Induction(subject, conditions, list(known), budget)
     simple = [
         *(equation(relation, terms.all) for relation in linear),
+        *guesses.shrinking(table, free, terms.powers),
         *guesses.ranges(table, free, table.where(count <= 3)),
     ]
     bounds = induction.establish((claim, QUICK) for claim in simple)

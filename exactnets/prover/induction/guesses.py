@@ -25,6 +25,7 @@ from exactnets.prover.induction.relations import (
     polynomial,
     relations,
 )
+from exactnets.prover.sampling import LARGE
 
 _MOST_EQUALITIES, _MOST_PAIRS, _MOST_FEATURES, _ENOUGH_ROWS = 12, 12, 24, 25
 
@@ -77,6 +78,16 @@ def ranges(table: Table, states: Sequence[Expr], early: Table) -> Iterator[Claim
                 ]
                 if all(abs(number) <= 1 or number in first for number in numbers):
                     yield claim
+
+
+def shrinking(table: Table, states: Sequence[Expr], powers: Sequence[Expr]) -> Iterator[Claim]:
+    """Bounds on a state that dies away as a power does."""
+    for state, power in product(states, powers):
+        values, scales = table.column(state), table.column(power)
+        if min(scales) < Fraction(1, LARGE**2):
+            low, high = ends([value / scale for value, scale in zip(values, scales, strict=True)])
+            if low is not None and high is not None and low < high:
+                yield (state >= low * power) & (state <= high * power)
 
 
 def orders(table: Table, terms: Terms) -> list[Claim]:

@@ -108,7 +108,7 @@ def occurrences(roots: Sequence[Node], table: Table) -> Iterator[tuple[Fold, Tab
                 points = [
                     row | dict(zip(bound, values, strict=False))
                     for row in table.rows
-                    for values in _arguments(node, row, table)
+                    for values in arguments(node, row, table)
                 ]
                 inner = Table(points[:: len(points) // _MOST_POINTS + 1], table.tick)
                 yield from occurrences(node.function.apply([*bound, *captured]), inner)
@@ -116,7 +116,7 @@ def occurrences(roots: Sequence[Node], table: Table) -> Iterator[tuple[Fold, Tab
             yield node, table
 
 
-def _arguments(node: Any, row: Point, table: Table) -> Sequence[Sequence[Any]]:
+def arguments(node: Any, row: Point, table: Table) -> Sequence[Sequence[Any]]:
     """What a node passes to its function at a point."""
     first, *_ = operands = [row[child] for child in node.children]
     if isinstance(node, Fold):

@@ -142,6 +142,14 @@ def ends(values: Sequence[Fraction]) -> tuple[Fraction | None, Fraction | None]:
     return None if low is None else -low, top(values)
 
 
+def outer_ends(values: Sequence[Fraction]) -> tuple[Fraction, Fraction]:
+    """`ends` for values of any magnitude that are known to have a bound."""
+    largest = max(map(abs, values))
+    unit = Fraction(2) ** (largest.numerator.bit_length() - largest.denominator.bit_length())
+    low, high = ends([value / unit for value in values])
+    return min(values) if low is None else low * unit, max(values) if high is None else high * unit
+
+
 def bounds(term: Expr, values: Sequence[Fraction]) -> Iterator[Claim]:
     """What the samples suggest, strongest first: both ends together, each alone, and a sign."""
     low, high = ends(values)

@@ -12,6 +12,8 @@ from exactnets.core.recurrence import Fold, Tree
 from exactnets.core.sequences import split
 from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Goal, Outcome, by_proof
+from exactnets.prover.errors.calls import is_core
+from exactnets.prover.errors.steps import lemmas_of_steps
 from exactnets.prover.induction import families, loops
 from exactnets.prover.induction.joint import Joint, groups
 from exactnets.prover.induction.relations import Table
@@ -91,9 +93,16 @@ def _of_loops(
         ]
         if len({frozenset(map(id, graph.symbols([run]))) for run in runs}) > 1:
             bounds += families.monotonic(base, bounds, budget)
-    for family in families.families(found, statement.symbols, parts(roots[0])):  # type: ignore[arg-type]
-        own, more = families.invariants(family, [*known, *bounds], budget)
-        bounds, details = bounds + own, details + more
+    powers, listed = list(bounds), families.families(found, statement.symbols, parts(roots[0]))  # type: ignore[arg-type]
+    for is_inner in (True, False):
+        for family in (family for family in listed if is_core(family.fold) == is_inner):
+            own, more = families.invariants(family, [*known, *bounds], budget)
+            bounds, details = bounds + own, details + more
+        stages = [[*known, *bounds], [*known, *bounds, *details]]
+        if is_inner and (blocks := lemmas_of_steps(roots, table, stages[: 1 + bool(details)], budget)):
+            # What the loops inside a block do is then of no more use, unless they also stand outside it.
+            is_used = any(map(is_core, graph.walk(roots)))
+            bounds, details = (bounds + blocks, details) if is_used else (powers + blocks, [])
     return bounds, details
 
 

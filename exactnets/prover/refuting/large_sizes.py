@@ -37,7 +37,18 @@ def by_large_sizes(statement: Statement, budget: Budget) -> Any:
     return share_out(tactics, None, budget) if tactics else NONE_FOUND
 
 
-def _search(growth: _Growth, *_: Any) -> GaveUp:
+def worst_points(statement: Statement, size: int, budget: Budget) -> Iterator[Point]:
+    """Guesses at where it comes closest to failing, with each of its sizes at this one. None is tested."""
+    growth = _Growth(Landscape(statement, budget.tick), dict.fromkeys(statement.subjects, 1), is_tested=False)
+    _, paths, trails = _studied(growth)
+    yield from (trail(size) for trail in trails)
+    for later in range(_STUDIED + 1, size + 1):
+        growth.follow(paths, [], later)
+    yield from (path[-1].point for path in paths if path)
+
+
+def _studied(growth: _Growth) -> tuple[list[Trail], list[list[Visit]], list[Trail]]:
+    """Some random trails, the worst points at small sizes, and their continuations."""
     landscape = growth.landscape
     statement = landscape.statement
     known = {symbol: zero(symbol) for symbol in statement.symbols} | statement.inside
@@ -46,6 +57,11 @@ def _search(growth: _Growth, *_: Any) -> GaveUp:
     for size in range(1, _STUDIED + 1):
         growth.follow(paths, generic, size)
     trails = [trail for measure, path in enumerate(paths) for trail in growth.extrapolated(path, measure)]
+    return generic, paths, trails
+
+
+def _search(growth: _Growth, *_: Any) -> GaveUp:
+    generic, paths, trails = _studied(growth)
     growth.scan([*trails, *generic], _NEAR)
     growth.scan([*trails, *generic[:1]], _FAR[:3])
     # The worst points may have no pattern, and then each size adds a digit.
@@ -58,7 +74,8 @@ def _search(growth: _Growth, *_: Any) -> GaveUp:
 class _Growth:
     """Some symbols grow with one size. The others are free."""
 
-    def __init__(self, landscape: Landscape, signs: dict[Any, int]) -> None:
+    def __init__(self, landscape: Landscape, signs: dict[Any, int], *, is_tested: bool = True) -> None:
+        self.is_tested = is_tested
         self.landscape, self.signs, symbols = landscape, signs, landscape.statement.symbols
         self.lists = [symbol for symbol in signs if symbol.sort in ("sequence", "rows")]
         self.fixed = signs.keys() - self.lists
@@ -127,5 +144,5 @@ class _Growth:
         return size, visit
 
     def _test(self, visit: Visit) -> None:
-        if visit.fails:
+        if visit.fails and self.is_tested:
             self.landscape.statement.test(visit.point)
