@@ -67,17 +67,18 @@ def disguised(net, seed):
     """The same function, with the units of each layer shuffled and rescaled."""
     generator, layers = random.Random(seed), []
     order, scales = range(net.n_inputs), [1] * net.n_inputs
-    for depth, (rows, bias) in enumerate(net.layers):
+    for depth, layer in enumerate(net.layers):
+        rows, bias = layer.rows, layer.bias
         own, sizes = (
             list(range(len(bias))),
             [Q(generator.randint(1, 9), generator.randint(1, 9)) for _ in bias],
         )
         generator.shuffle(own)
         sizes = sizes if depth < net.depth else [1]
-        weights = [[sizes[i] * rows[i][j] / scales[j] for j in order] for i in own]
+        weights = [[sizes[i] * dict(rows[i]).get(j, 0) / scales[j] for j in order] for i in own]
         layers.append((weights, [sizes[i] * bias[i] for i in own]))
         order, scales = own, sizes
-    return en.Net(layers)
+    return en.Net.from_layers(layers)
 
 
 def remainder(count):
@@ -160,7 +161,7 @@ def test_shallow_claims_and_dense_nets_are_not_rolled_up():
         ([[generator.randint(1, 9) for _ in range(n)] for _ in range(m)], [0] * m)
         for n, m in [(1, 20), *[(20, 20)] * 8, (20, 1)]
     ]
-    assert not tactic.suits(Statement(en.Net(layers)(x) >= 0, UNIT))
+    assert not tactic.suits(Statement(en.Net.from_layers(layers)(x) >= 0, UNIT))
     assert not tactic.suits(Statement(square(x, 3) >= 0, UNIT))
     assert tactic.suits(Statement(square(x, 8) >= 0, UNIT))
 

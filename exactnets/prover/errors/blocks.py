@@ -21,6 +21,7 @@ from exactnets.prover.induction import loops
 from exactnets.prover.induction.proving import QUICK, THOROUGH, lemma_for, unused_name
 from exactnets.prover.induction.relations import Relation, Table, polynomial
 from exactnets.prover.lemmas import Lemma
+from exactnets.prover.outcomes import GaveUp
 from exactnets.prover.sampling import Sampler
 from exactnets.runtime.budget import Budget
 
@@ -106,7 +107,7 @@ class Block:
         return self._passing[given_box, box]
 
 
-def _product_lemma(budget: Budget) -> Lemma | None:
+def _product_lemma(budget: Budget) -> Lemma | GaveUp:
     a, most_a, b, most_b = _FACTORS
     claims = [a * b >= -most_a * most_b, a * b <= most_a * most_b]
     return lemma_for(
@@ -142,7 +143,7 @@ def study(
 
     def proved(lemmas: list[Lemma], most: float, claims: list[Claim]) -> Lemma | None:
         holds = near.holds(all_of(claims)) and far.holds(all_of(claims))
-        return lemma_for(claims, conditions, None, lemmas, budget, most) if holds else None
+        return (holds and lemma_for(claims, conditions, None, lemmas, budget, most)) or None
 
     for lemmas, most in zip(known() if any(early) else [[]], (QUICK, THOROUGH), strict=False):
         for own, error in _errors(scale, early + late, is_single, lemmas, sizes):
@@ -174,7 +175,7 @@ def _range(
     ]
     if lemma := (in_full if guesses[0] == guesses[-1] else proved)(inside([value], guesses[:1])):
         return [lemma], guesses[0]
-    lemmas, ends = [], list(sure)
+    lemmas, ends = list[Lemma](), list(sure)
     for side, sign in enumerate((-1, 1)):
         for end in dict.fromkeys(guess[side] for guess in guesses if sign * guess[side] < sign * sure[side]):
             if lemma := proved(inside([value], [(end, end)])[side : side + 1]):

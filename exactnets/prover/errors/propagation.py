@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from exactnets.core import graph
 from exactnets.core.claims import Claim, parts
-from exactnets.core.expr import ONE, ZERO, Expr, Product, Relu, Sum, affine, as_expr, rectify
+from exactnets.core.expr import ONE, ZERO, Expr, Product, Relu, Sum, Variable, affine, as_expr, rectify
 from exactnets.core.functions import clamp
 from exactnets.core.graph import Node
 from exactnets.core.tracing import Function
@@ -148,10 +148,10 @@ class Propagation:
 
     def _exact_ranges(self, node: Expr) -> tuple[Interval, Interval] | None:
         """A guess, which the last step of the proof must bear out."""
-        low, high = self.domain.bounds.get(node, (None, None))
+        low, high = self.domain.bounds.get(node, (None, None)) if isinstance(node, Variable) else (None, None)
         if None in (low, high) and not isinstance(node, Product) and (values := self.table.column(node)):
             low, high = ends(values)
-        return None if None in (low, high) else ((low, high), (low, high))
+        return None if low is None or high is None else ((low, high), (low, high))
 
     def _call(self, node: Expr, arguments: list[Expr]) -> Estimate | None:
         found = self._estimates(arguments, self._is_block, through_relus=True)
@@ -194,7 +194,7 @@ class Propagation:
         )
 
     def _cuts_for(self, node: Expr, arguments: list[Expr]) -> list[Claim]:
-        """Bounds on the sums of arguments that a block takes first. The arguments may never reach their ends at once."""
+        """Bounds on the sums that a block takes of its arguments, which may never reach their ends at once."""
         stops, cuts = set(arguments), []
         for one in graph.walk([node], lambda n: () if n in stops else n.children):
             below = graph.walk([one], lambda n: n.children if isinstance(n, Sum) and n not in stops else ())

@@ -29,7 +29,7 @@ def coordinates(step: Step, start: Sequence[Poly], samples: Sequence[Sequence[An
     for entry, poly in enumerate(start):
         runs = [[state[entry] for state in orbit] for orbit in orbits]
         rates.append(rate := _rate(runs))
-        options = [
+        options: list[tuple[Any, Any]] = [
             (to_fmpq(1 / (high - low)), to_fmpq(low / (low - high)))
             for low, high in (
                 _hulls(runs) if rate == 1 else [(Fraction(0), max(abs(run[0]) for run in runs))]
@@ -46,7 +46,7 @@ def coordinates(step: Step, start: Sequence[Poly], samples: Sequence[Sequence[An
 
 
 def _orbit(step: Step, start: Sequence[Any]) -> list[list[Fraction]]:
-    states = [[{(): value} if value else {} for value in start]]
+    states: list[list[Poly]] = [[{(): value} if value else {} for value in start]]
     for _ in range(_STEPS):
         states.append(step.run(states[-1], lambda z: z if z.get((), 0) > 0 else {})[0])
     return [[to_fraction(value.get((), 0)) for value in state] for state in states]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq_mat
 
-from exactnets.checker.logic import Atoms, Poly, combine
+from exactnets.checker.logic import Atoms, Monomial, Poly, combine
 from exactnets.core.algebraic import to_fmpq
 from exactnets.prover.rolling.chains import Chain
 from exactnets.prover.rolling.spans import Span, column, scaled, substituted
@@ -34,7 +34,9 @@ class Trajectory:
             self.states.append(state)
             self.units.append(units)
         # Other terms may share the first step's ReLUs.
-        self.places = {(atom,): k for k, group in enumerate(chain.groups) if k for atom in group}
+        self.places: dict[Monomial, int] = {
+            (atom,): k for k, group in enumerate(chain.groups) if k for atom in group
+        }
         self._sums: dict[tuple[int, Any], list[Poly]] = {}
 
     def read(self, poly: Poly) -> list[tuple[Any, Reading]]:
@@ -84,7 +86,7 @@ class Trajectory:
         entries = len(self.chain.start)
         if count < entries + 3:
             return None
-        weights = []
+        weights: list[list[Any]] = []
         for units in self.units[count - entries - 2 : count][::-1]:
             weights.append(own := [])
             for unit in units[::-1]:

@@ -93,7 +93,7 @@ class _Rebuilder:
             if not formula.is_sign:
                 return (all_of if formula.word == "and" else any_of)(map(written, formula.parts))
             side = self._expression(self.forms[sides[formula]])
-            return {">=": side >= 0, ">": side > 0, "==": side == 0, "!=": side != 0}[formula.word]
+            return {">=": side >= 0, ">": side > 0, "==": -side == 0, "!=": -side != 0}[formula.word]
 
         return written(formula)
 
@@ -180,7 +180,7 @@ class _Rebuilder:
         )
         if any(atom in m and len(m) > 1 for form in self.forms for m in form):
             return rectify(argument) * to_fraction(size)
-        own = (
+        own: Poly = (
             combine([(size / 2, self.atoms.poly(atom)), (self.atoms.one[()] / 2, z)])
             if is_absolute
             else {(atom,): size}
@@ -269,7 +269,7 @@ def _recurrence(
         for rate, row in zip(rates[entries:], step.units, strict=True):
             values.append(rectify(weighted(rate, row, values, rates, powers)))
         state = [rate * weighted(rate, row, values, rates, powers) for rate, row in zip(rates, step.results)]  # noqa: B905
-        powers = [base * power for base, power in zip(bases, powers, strict=True)]
+        powers = tuple(base * power for base, power in zip(bases, powers, strict=True))
         earlier = [rate * value for rate, value in zip(rates, values, strict=True)]
         columns = [*state, *earlier[entries:], *earlier[:entries]]
         added = [weighted(to_fraction(rate), row, columns, summed, powers) for _, rate, row in sums]

@@ -119,7 +119,7 @@ def _for_any_depth(claim: Claim, statement: Statement) -> tuple[Claim, dict[Any,
 
     def general(number: Fraction) -> Any:
         for base, size in options if number and not 1 / _MODERATE < abs(number) < _MODERATE else ():
-            if 1 / _MODERATE < abs(rest := number / base ** len(sizes[size].items)) < _MODERATE:
+            if 1 / _MODERATE < abs(rest := number / base ** len(split(sizes[size])[1])) < _MODERATE:
                 return rest * power(base, size.length)
         return number
 
