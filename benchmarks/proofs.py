@@ -5,12 +5,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from math import prod
 from pathlib import Path
 
 import z3
 
 import exactnets as en
 from exactnets import constructions as c
+from exactnets.constructions import gallery
 
 PROOFS = Path(__file__).resolve().parents[1] / "proofs"
 
@@ -73,6 +75,46 @@ def lemma3(d):
         assert runpy.run_path(str(PROOFS / "lemma3.py"))["for_saved_net"](d, Path(folder))
 
 
+def plain_gate(u, v, steps):
+    def square(t):
+        f = t
+        for k in range(1, steps + 1):
+            t = 2 * en.relu(t) - 4 * en.relu(t - en.Q(1, 2))
+            f = f - t / 4**k
+        return f
+
+    return square(abs(u + v) / 2) - square(abs(u - v) / 2)
+
+
+def without_hints(folder):
+    """Each row: the work, its target in seconds, a claim and its domain."""
+    xs, n, nu = en.variables("x", 8), en.size("n"), en.Q(1, 2**100)
+    cube, x = en.box(dict.fromkeys(xs, (-1, 1))), xs[0]
+
+    def loaded(value, inputs):
+        en.Net.from_expr(value, inputs).save(path := folder / f"{len(inputs)}.onnx")
+        return en.load(path)(*inputs)
+
+    for name, target, value, inputs in [
+        ("Gate from a plain loop", 5, plain_gate(*xs[:2], 49), xs[:2]),
+        ("Product of 8 factors", 30, c.product(xs, nu), xs),
+    ]:
+        yield f"{name}, nu = 2^-100", target, abs(value - prod(inputs)) <= nu, cube
+        yield "The same, loaded from ONNX", target, abs(loaded(value, inputs) - prod(inputs)) <= nu, cube
+    horner = en.Q(1, 120)
+    for coefficient in (0, en.Q(-1, 6), 0, 1, 0):
+        horner = coefficient + c.gate(horner, x, n)
+    error = horner - (x - x**3 / 6 + x**5 / 120)
+    yield "x - x^3/6 + x^5/120 by Horner's rule, all n", 30, abs(error) <= 5 * en.Q(1, 4) ** (n + 1), cube
+    error = en.tree(lambda a, b: gallery.mult(a, b, n), xs) - prod(xs)
+    yield (
+        "Mult of 8 factors, all n",
+        30,
+        abs(error) <= 64 * en.Q(1, 2) ** n,
+        en.box(dict.fromkeys(xs, (0, 1))),
+    )
+
+
 def main():
     gate(1)
     z3_four, z3_eleven = timed(lambda: z3_gate(4)), timed(lambda: z3_lemma3(11))
@@ -84,6 +126,11 @@ def main():
     ]:
         ours = timed(work, repeats)
         print(f"| {name} | {ours:.2f} s | {peer_name} | {peer:.2f} s | {peer / ours:.1f}x | {target}x |")
+    print("\n| Without hints | Verdict | Time | Target |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, target, claim, domain in without_hints(Path(folder)):
+            result = en.prove(claim, on=domain)
+            print(f"| {name} | {result.status} | {result.seconds:.1f} s | {target} s |")
     command = [sys.executable, "-m", "exactnets", "prove"]
     seconds = timed(lambda: subprocess.run(command, check=True, capture_output=True))
     print(f"\nAll of `exactnets prove`: {seconds:.1f} s")

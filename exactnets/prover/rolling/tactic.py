@@ -42,7 +42,9 @@ def suits(statement: Statement) -> bool:
     """Whether it is deep, apart from its own recurrences. A trained net repeats nothing, and its rows are full."""
     if statement.has_loops or sum(net.n_stored for net in statement.nets) > MAX_WRITTEN_OUT:
         return False
-    if not all(net.is_rational and net.n_stored <= _SPARSE_ROW * sum(net.sizes) for net in statement.nets):
+    if not all(
+        net.is_rational and net.n_stored <= _SPARSE_ROW * sum(net.sizes) // 2 for net in statement.nets
+    ):
         return False
     return _depth([statement.claim], {}) > WINDOW + 1
 
