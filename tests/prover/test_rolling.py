@@ -75,7 +75,9 @@ def disguised(net, seed):
         )
         generator.shuffle(own)
         sizes = sizes if depth < net.depth else [1]
-        weights = [[sizes[i] * rows[i][j] / scales[j] for j in order] for i in own]
+        weights = [
+            [sizes[i] * dict(zip(*rows[i], strict=True)).get(j, 0) / scales[j] for j in order] for i in own
+        ]
         layers.append((weights, [sizes[i] * bias[i] for i in own]))
         order, scales = own, sizes
     return en.Net.from_layers(layers)

@@ -14,8 +14,9 @@ from exactnets.core.expr import Constant, Expr, Output, Relu, Sum
 from exactnets.core.graph import Node
 from exactnets.core.named import FunctionCall
 from exactnets.core.recurrence import Fold
-from exactnets.core.sequences import Unknown, as_steps, split
+from exactnets.core.sequences import as_steps, split
 from exactnets.core.tracing import walk_deep
+from exactnets.core.unknowns import Unknown
 from exactnets.nets.net import NetCall
 from exactnets.prover.induction import loops
 from exactnets.prover.induction.proving import new_size

@@ -11,7 +11,8 @@ from exactnets.core import graph
 from exactnets.core.claims import Claim, parts
 from exactnets.core.expr import Expr
 from exactnets.core.recurrence import Fold
-from exactnets.core.sequences import Unknown, as_steps, split
+from exactnets.core.sequences import as_steps, split
+from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.errors import calls
 from exactnets.prover.errors.blocks import power_of
