@@ -4,7 +4,7 @@ In a proof, a literal holds when its formula is a fact, or each part of it if it
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -74,7 +74,7 @@ class Literals:
 
     def each_part(self, literal: int) -> list[Clause]:
         """An "and" fails, or its part holds."""
-        return [Clause([literal ^ 1, part], lambda p=part: self.clash(p)) for part in self.parts[literal]]  # type: ignore[misc]
+        return [Clause([literal ^ 1, part], partial(self.clash, part)) for part in self.parts[literal]]
 
     def clash(self, literal: int) -> Proof:
         """Closes a branch in which the literal both holds and fails."""

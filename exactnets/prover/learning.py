@@ -29,7 +29,6 @@ class Learner:
         self.activity: list[float] = []
         """For each pair of literals, how much it took part in recent conflicts."""
         self.trail: list[int] = []
-        self.conflicts = 0
         self._given = list(dict.fromkeys(map(self.literals.given, facts)))
         self._causes: dict[int, tuple[int, int, Clause | None]] = {}
         """For a literal that holds: its level, its place on the trail, and the clause that forced it."""
@@ -81,8 +80,9 @@ class Learner:
         self._levels.append((len(self.trail), self.simplex.mark()))
         self._assign(literal, None)
 
-    def decisions(self) -> list[int]:
-        return [self.trail[height] for height, _ in self._levels]
+    def abandon(self) -> None:
+        """Leave this branch for good without a reason. After that there is no proof."""
+        self.add(Clause([self.trail[height] ^ 1 for height, _ in self._levels], lambda: node(["abandoned"])))
 
     def settle(self) -> bool:
         """Deduce and learn until the simplex satisfies what holds. False if nothing can hold."""
@@ -207,7 +207,7 @@ class Learner:
 
     def _resolve(self, conflict: Clause) -> None:
         """Trace the conflict back until one literal of its level is left, and learn the clause of what is left."""
-        causes, self.conflicts = self._causes, self.conflicts + 1
+        causes = self._causes
         level = max((causes[literal ^ 1][0] for literal in conflict.literals), default=0)
         if not level:
             self._last = conflict

@@ -6,21 +6,19 @@ from fractions import Fraction
 from typing import Any
 
 from exactnets.checker import Rejected
-from exactnets.checker.logic import Formula, Poly, degree
+from exactnets.checker.logic import Formula, Poly
 from exactnets.core.algebraic import MixedFields
 from exactnets.core.graph import connected
 from exactnets.prover.algebra import atoms_of, curved_atoms, factors
 from exactnets.prover.cell_search import Offer, by_cells
 from exactnets.prover.derivation import ONE
 from exactnets.prover.elimination import Elimination
-from exactnets.prover.products import Monomials, cancellable
+from exactnets.prover.products import PER_ROUND, Monomials, cancellable
 from exactnets.prover.relaxing import point_satisfying
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.steps import Proof, Terms, combination, node
-from exactnets.runtime.budget import STEP
 
 MAX_CELL_DIMENSION = 6
-_ADDED_PER_ROUND = 12
 
 
 class Conjunction:
@@ -89,26 +87,28 @@ class _Group:
                 return
 
     def by_near_products(self) -> Proof | None:
-        return self._with(self.monomials.pairs(self._factors, closed=False))
+        """Products that cancel some monomial. For a b c, the bounds of a b count among the factors."""
+        divisors = Monomials([dict.fromkeys(self.monomials.partners)], self.tick)
+        inner = list(map(self.derive.combine, divisors.pairs(self.facts, closed=True)))
+        return self._with(self.monomials.pairs(self._factors + inner, closed=False), inner)
 
     def by_pairs(self) -> Proof | None:
-        return self._with(self.monomials.all_products(self._factors, 2))
+        atoms = sorted(
+            atom
+            for atom in curved_atoms(f.poly for f in self.facts)
+            if (atom, atom) not in self.monomials.present
+        )
+        self._factors += (squares := [self.derive.square({(atom,): ONE}) for atom in atoms])
+        return self._with(self.monomials.all_products(self._factors, 2), squares)
 
     def by_triples(self) -> Proof | None:
         return self._with(self.monomials.all_products(self._factors, 3))
 
     def by_cells(self) -> Proof | None:
-        polys = [fact.poly for fact in self.facts]
-        if (dimension := len(atoms_of(polys))) > MAX_CELL_DIMENSION:
-            return None
-        # The checker's geometry ticks once for a product, however many Bernstein coefficients it has.
-        step = STEP * max(1, 2 * dimension * (max(map(degree, polys)) - 2))
-
-        def tick(work: float = step) -> None:
-            self.tick(work)
-
-        with suppress(Rejected):
-            return by_cells(self.atoms, self.facts, self._meet, tick, opaque=True, patient=False) or None
+        if len(atoms_of(fact.poly for fact in self.facts)) <= MAX_CELL_DIMENSION:
+            with suppress(Rejected):
+                proof = by_cells(self.atoms, self.facts, self._meet, self.tick, opaque=True, patient=False)
+                return proof or None
         return None
 
     def _meet(self, point: dict[int, Any]) -> None:
@@ -138,10 +138,10 @@ class _Group:
             if all(signs):
                 yield self.derive.combine([(ONE, list(filter(None, signs)))])
 
-    def _with(self, products: Iterable[Terms], squares: Sequence[Formula] = ()) -> Proof | None:
+    def _with(self, products: Iterable[Terms], others: Sequence[Formula] = ()) -> Proof | None:
         """Assume those products that the solution violates, until it violates none."""
         before = len(self._pool)
-        self._pool |= {square: square for square in squares}
+        self._pool |= {fact: fact for fact in others}
         for terms in products:
             ((multiplier, facts),) = terms
             name = *sorted(map(id, facts)), *(multiplier if isinstance(multiplier, dict) else ())
@@ -149,16 +149,15 @@ class _Group:
                 self._pool[name] = self.derive.combine(terms)
         if len(self._pool) == before:
             return None
-        pool = sorted(
-            cancellable(list(self._pool.values()), self._assumed, self.tick), key=lambda f: len(f.poly)
-        )
+        pool = cancellable(list(self._pool.values()), self._assumed, self.tick)
+        pool.sort(key=lambda fact: (self.monomials.count_new(fact.poly), len(fact.poly)))
         while True:
             violated = []
             for fact in pool:
                 self.tick(2 + len(fact.poly))
                 if not self.simplex.satisfies(fact):
                     violated.append(fact)
-                    if len(violated) == _ADDED_PER_ROUND:
+                    if len(violated) == PER_ROUND:
                         break
             if not violated or (proof := self._linear(violated)):
                 return proof if violated else None
@@ -170,8 +169,8 @@ class _Group:
         return node(combination(conflict)) if conflict else None
 
 
-QUICK = _Group.by_plain_products, _Group.by_point, _Group.by_near_products
-THOROUGH = _Group.by_point, _Group.by_pairs, _Group.by_cells, _Group.by_triples
+QUICK = _Group.by_plain_products, _Group.by_near_products, _Group.by_point
+THOROUGH = _Group.by_point, _Group.by_pairs, _Group.by_triples, _Group.by_cells
 HUNTING = _Group.by_plain_products, _Group.by_point, _Group.by_cells
 """For when only a counterexample is left to hope for."""
 

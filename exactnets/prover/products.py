@@ -15,6 +15,8 @@ from exactnets.prover.derivation import ONE
 from exactnets.prover.steps import Terms
 from exactnets.runtime.budget import Tick
 
+PER_ROUND = 12
+"""How many violated products are assumed before the simplex solves again."""
 MAX_PRODUCTS, MAX_FACTOR_TERMS, _MAX_SQUARED_TERMS, _MAX_PARTED_DEGREE = 4_000, 6, 100, 8
 
 
@@ -34,6 +36,9 @@ class Monomials:
                     second = tuple(monomial[place] for place in places if place not in chosen)
                     self.partners[first].add(second)
                     self.partners[second].add(first)
+
+    def count_new(self, poly: Poly) -> int:
+        return sum(len(monomial) > 1 and monomial not in self.present for monomial in poly)
 
     def pairs(self, facts: Sequence[Formula], *, closed: bool) -> Iterator[Terms]:
         """Products of two facts, or of an equality and a monomial, with some or only monomials that are in use."""

@@ -22,7 +22,7 @@ from exactnets.prover.steps import Proof, node
 from exactnets.runtime.budget import SECOND, Budget
 
 FEW_VARIABLES = 4
-MAX_CELL_VARIABLES = 14
+_SOME_VARIABLES, MAX_CELL_VARIABLES = 7, 14
 _SEALED_OFFERS = 4
 _FEW_RELUS, _FEW_WEIGHTS, _MANY_WEIGHTS = 12, 100, 3000
 _SPARSE_ROW, _DENSE_ROW = 8, 16
@@ -80,16 +80,20 @@ def tactics_for(goal: Obligation) -> list[Tactic[Obligation, Any]]:
     split = partial(Tactic, "splitting cases")
     walk = partial(Tactic, "walking cells")
     first_split = SECOND * (10 if goal.learnt else 2 if is_few else 0.5)
+    # Past that, clauses win where there is much logic and cells where many ReLUs share the variables.
+    is_open = spare and not is_crowded
+    is_even = is_open and relus and goal.dimension <= _SOME_VARIABLES
+    split_share = 1 if goal.learnt else 1 / 2 if is_open else max(aside, spare)
     listed: list[tuple[object, Tactic[Obligation, Any]]] = [
         (is_trained, bound()),
         (is_crowded, bound(share=1 / 2, lead=10 * SECOND)),
         (is_few and is_plain, walk(_walk_in_checker, share=aside)),
         (is_few, walk(partial(_walk, patient=False), share=0)),
-        (True, split(_split, share=1 if goal.learnt else max(aside, spare), lead=first_split)),
+        (True, split(_split, share=split_share, lead=first_split)),
         (relus and not (is_trained or is_crowded), bound(share=spare, wait=SECOND, lead=5 * SECOND)),
         (
             goal.dimension <= MAX_CELL_VARIABLES,
-            walk(partial(_walk, patient=True), share=spare, wait=SECOND),
+            walk(partial(_walk, patient=True), share=2 if is_even else spare, wait=0 if is_even else SECOND),
         ),
         (goal.sealed, split(partial(_split, opened=True), share=spare, wait=SECOND)),
     ]

@@ -14,6 +14,7 @@ Curve = tuple[str, Poly]
 """`poly word 0`, for >=, > or ==. The coefficients are integers, and the atoms are coordinates from 1 up."""
 
 MAX_BERNSTEIN_TERMS = 50_000
+_TERMS_PER_TICK = 12
 
 
 def closes(
@@ -119,8 +120,10 @@ def compose(poly: Poly, coordinates: Sequence[Poly], tick: Callable[[], None]) -
         full = (0,) * (order - len(monomial)) + monomial
         for end in range(1, order + 1):
             if full[:end] not in powers:
-                tick()
-                powers[full[:end]] = multiply(powers[full[: end - 1]], coordinates[full[end - 1]])
+                left, right = powers[full[: end - 1]], coordinates[full[end - 1]]
+                for _ in range(1 + len(left) * len(right) // _TERMS_PER_TICK):
+                    tick()
+                powers[full[:end]] = multiply(left, right)
         terms.append((coefficient, powers[full]))
     return combine(terms)
 
