@@ -174,12 +174,13 @@ class Simplex:
         return (self._values[variable] == wall) == (formula.word == "==")
 
     def model(self) -> dict[int, Any]:
-        """The present values of the atoms, with a power of two for delta that keeps every bound."""
+        """The present values of the atoms, with a power of two for delta that keeps the sign of every fact seen."""
         delta = ONE
-        for side, bounds in self._bounds.items():
-            for (a, b), bound in zip(self._values, bounds, strict=True):
-                while bound and side * (a - bound[0][0] + (b - bound[0][1]) * delta) < 0:
-                    delta = delta / 2 if delta * 256 > 1 else delta * delta
+        for fact in self._parsed:
+            self.tick(1 + len(fact.poly) / 2)
+            a, b = self.value(fact.poly)
+            while a and a * (a + b * delta) <= 0:
+                delta = delta / 2 if delta * 256 > 1 else delta * delta
         pairs = {
             m[0]: self._values[v] for m, v in self._names.items() if isinstance(m, tuple) and len(m) == 1
         }

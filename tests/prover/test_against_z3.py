@@ -1,3 +1,7 @@
+import operator
+from random import Random
+from types import SimpleNamespace
+
 import pytest
 import z3
 from hypothesis import given
@@ -7,11 +11,8 @@ import exactnets as en
 from exactnets import Q, strategies
 from exactnets import constructions as c
 from exactnets.nets.layer import Layer
-from exactnets.prover.attempts import begin, certify
-from exactnets.prover.splitting import by_splitting
-from exactnets.prover.statement import Statement
-from exactnets.prover.steps import listing
-from exactnets.runtime.budget import Budget
+
+from .solving import holds_at, solve
 
 x, y = plane = en.variables("x y")
 six = en.variables("w", 6)
@@ -62,12 +63,65 @@ def test_nets_against_quadratics_at_a_value_they_take(net, box, weights, data):
 
 @given(strategies.claims(plane), strategies.claims(plane), strategies.claims(plane))
 def test_splitting_alone_decides_linear_claims(first, second, claim):
-    statement, budget = Statement(claim, [first, second]), Budget(60)
-    theorem, (refutation,) = begin(statement.data, {}, [], None, [], budget)
-    proof = by_splitting(refutation.atoms, refutation.facts, (), lambda values: None, budget.tick)
-    assert (not proof) == is_satisfiable(first, second, ~claim)
-    if proof:
-        certify(theorem, [refutation], [listing(proof, refutation.facts)], [], budget)
+    solved = solve(claim, [first, second])
+    assert (not solved.outcome) == is_satisfiable(first, second, ~claim)
+    assert solved.outcome or holds_at(solved.refutation, solved.outcome.state)
+
+
+OURS = SimpleNamespace(
+    relu=en.relu, floor=en.floor, all_of=en.all_of, any_of=en.any_of, real=en.variable, whole=en.integer
+)
+THEIRS = SimpleNamespace(
+    relu=lambda t: z3.If(t > 0, t, 0),
+    floor=lambda t: z3.ToReal(z3.ToInt(t)),
+    all_of=z3.And,
+    any_of=z3.Or,
+    real=z3.Real,
+    whole=lambda name: z3.ToReal(z3.Int(name)),
+)
+RELATIONS = [operator.le, operator.lt, operator.eq, operator.ne]
+
+
+def drawn(language, seed, kinds):
+    """Some conditions, written from one seed in our language or in z3's."""
+    random = Random(seed)
+    terms = [*map(language.real, "xy"), *map(language.whole if "whole" in kinds else language.real, "ijk")]
+
+    def form():
+        chosen = random.sample(terms, random.randint(1, 3))
+        return sum(random.choice([-3, -2, -1, 1, 2, 3]) * term for term in chosen) + random.randint(-2, 2)
+
+    makers = {
+        "relu": lambda: language.relu(form()),
+        "whole": lambda: language.floor(form() / random.randint(1, 3)),
+        "product": lambda: random.choice(terms[:5]) * random.choice(terms[:7]),
+    }
+    terms += [makers[kind]() for kind in kinds]
+
+    def condition(depth):
+        if not depth or random.random() < 0.4:
+            return random.choice(RELATIONS)(form(), 0)
+        return (language.all_of if depth % 2 else language.any_of)([condition(depth - 1) for _ in range(2)])
+
+    return [condition(random.randint(0, 4)) for _ in range(random.randint(4, 12))]
+
+
+@pytest.mark.parametrize(
+    ("kinds", "fewest"),
+    [(["relu"] * 4, 100), (["whole", "relu", "whole"], 98), (["relu", "product", "product"], 90)],
+    ids=["linear", "whole numbers", "products"],
+)
+def test_splitting_alone_agrees_on_much_logic(kinds, fewest):
+    verdicts = []
+    for seed in range(100):
+        *conditions, last = drawn(OURS, seed, kinds)
+        solved, solver = solve(~last, conditions), z3.Solver()
+        if solved.outcome or holds_at(solved.refutation, solved.outcome.state):
+            solver.set(rlimit=1_000_000)
+            solver.add(*drawn(THEIRS, seed, kinds))
+            assert solver.check() != (z3.sat if solved.outcome else z3.unsat), seed
+            verdicts.append(bool(solved.outcome))
+    assert len(verdicts) >= fewest and 10 <= sum(verdicts) <= 90
 
 
 def nudged(net):
