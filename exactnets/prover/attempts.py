@@ -131,7 +131,7 @@ def _attempt(
         offer = offer_for(statement, refutation.atoms, budget, subject if case == "step" else None)
         offer = (lambda values: None) if goal.is_guess else offer
         is_explained = statement.has_loops and not goal.is_guess
-        offer = stuck.watching(offer, preamble, budget) if is_explained else offer
+        offer = stuck.watching(offer, preamble, budget) if statement.has_loops else offer
         given, learnt = preamble.given, preamble.learnt
         obligation = Obligation(
             refutation.atoms, given, learnt, preamble.sealed, offer, executor, alone, is_last
