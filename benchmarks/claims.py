@@ -1,6 +1,6 @@
 """Claims, suprema and integrals beside z3 and SymPy, in one run. Our times include checking.
 
-    EXACTNETS_CLAIMS=path/to/claims.py python benchmarks/claims.py [claims] [families] [cells]
+    EXACTNETS_CLAIMS=path/to/claims.py python benchmarks/claims.py [claims] [families] [trees] [cells]
 
 The module has a dict CLAIMS of functions. Each takes a back end with vars(n), relu(e) and Q(p, q), and returns
 a dict: formula and assume (lists of comparisons), box ({variable: (low, high)}), truth, and optionally sup and
@@ -15,7 +15,7 @@ import runpy
 import sys
 import time
 from fractions import Fraction
-from functools import partial
+from functools import partial, reduce
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -195,6 +195,24 @@ def sharp_gate(n):
     return abs(c.gate(x, y, n) - x * y) <= en.Q(1, 4 ** (n + 1)), en.box({x: (-1, 1), y: (-1, 1)})
 
 
+def tree_of_maxima(k):
+    """The leaves and the top of a tree with k levels."""
+    leaves = level = en.variables("x", 2**k)
+    for _ in range(k):
+        level = [en.maximum(a, b) for a, b in zip(level[::2], level[1::2], strict=True)]
+    return leaves, level[0]
+
+
+def tree_is_largest(k):
+    leaves, top = tree_of_maxima(k)
+    return en.all_of([*(top >= leaf for leaf in leaves), en.any_of(top == leaf for leaf in leaves)]), None
+
+
+def tree_equals_chain(k):
+    leaves, top = tree_of_maxima(k)
+    return top == reduce(en.maximum, leaves), None
+
+
 def family_with_ours(family, size):
     return decide(*family(size))
 
@@ -229,6 +247,14 @@ def compare_families(limit):
         row(name, *(reach(tool, family, limit) for tool in (family_with_ours, family_with_z3)))
 
 
+def compare_trees(limit):
+    header("Tree of maxima", "Inputs", "exactnets", "z3")
+    for name, family in [("Is the largest", tree_is_largest), ("Equals the chain", tree_equals_chain)]:
+        for k in (4, 6, 7):
+            outcomes = [run(partial(tool, family, k), limit) for tool in (family_with_ours, family_with_z3)]
+            row(name, 2**k, *(outcome.cell(True) for outcome in outcomes))
+
+
 def scale_with_cells(most, limit):
     header("Sharp bound", "Steps", "Cells", "Time", "Microseconds a cell", "Peak memory")
     for name, family, sizes in [
@@ -243,7 +269,7 @@ def scale_with_cells(most, limit):
 
 
 def main():
-    parts = ["claims", "families", "cells"]
+    parts = ["claims", "families", "trees", "cells"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--limit", type=float, default=10, help="seconds for each tool and task")
@@ -254,7 +280,7 @@ def main():
     if not set(chosen) <= set(parts):
         parser.error(f"the parts are {', '.join(parts)}")
     if "claims" in chosen and not os.path.isfile(path):
-        parser.error("set EXACTNETS_CLAIMS to a claims module, or name only the parts families and cells")
+        parser.error("set EXACTNETS_CLAIMS to a claims module, or name only the other parts")
     # Children inherit what this loads.
     decide(*sharp_mult(0))
     print(f"z3 {z3.get_version_string()}, SymPy {sympy.__version__}, {os.cpu_count()} cores")
@@ -262,6 +288,8 @@ def main():
         compare_claims(path, options.limit)
     if "families" in chosen:
         compare_families(options.limit)
+    if "trees" in chosen:
+        compare_trees(options.limit)
     if "cells" in chosen:
         scale_with_cells(options.cells, options.cells_limit)
 

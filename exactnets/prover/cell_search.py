@@ -175,7 +175,9 @@ def points_meeting(
 ) -> Iterator[list[Any]]:
     """Some points of the cell that meet the curves. None is missed on a segment or for one quadratic."""
     strict = [normal for bit, normal in enumerate(cone.normals) if cone.strict >> bit & 1]
+    work = 5 * len(cone.rays[0]) + 4 * sum(len(poly) for _, poly in curves)
     for ray in _candidates(cone, curves, tick, chords):
+        tick(work if isinstance(ray[0], int) else 4 * work)
         if all(value_at({(axis,): c for axis, c in enumerate(normal)}, ray) > 0 for normal in strict):
             point = [entry / (Fraction(ray[0]) if isinstance(ray[0], int) else ray[0]) for entry in ray]
             if all(has_sign(word, value_at(poly, point)) for word, poly in curves):

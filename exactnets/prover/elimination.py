@@ -178,7 +178,8 @@ class Elimination:
 
 def _within(lows: list[tuple[Any, bool]], highs: list[tuple[Any, bool]], wanted: Any, is_whole: bool) -> Any:
     """A number between the ends, each of which may be excluded. If it can be, it is whole where that is asked."""
-    low, high = max((end for end, _ in lows), default=None), min((end for end, _ in highs), default=None)
+    low: Any = max((end for end, _ in lows), default=None)
+    high: Any = min((end for end, _ in highs), default=None)
     if low is None and high is None:
         return wanted
     inner = high - 1 if low is None else low + 1 if high is None else (low + high) / 2

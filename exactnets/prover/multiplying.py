@@ -10,7 +10,7 @@ from exactnets.prover.cell_search import Offer
 from exactnets.prover.choices import Choices
 from exactnets.prover.derivation import Derivation
 from exactnets.prover.elimination import Elimination
-from exactnets.prover.nonlinear import HUNTING, QUICK, THOROUGH, Conjunction, linked_to_products
+from exactnets.prover.nonlinear import DEAR, HUNTING, QUICK, THOROUGH, Conjunction, linked_to_products
 from exactnets.prover.products import PER_ROUND, Monomials
 from exactnets.prover.steps import Proof, node
 
@@ -72,6 +72,8 @@ class Multiplier:
                 self.choices.split_sign(p) or self.choices.split_sign(negative(p)) for p in conjunction.splits
             )
             or self._learn(conjunction.refute(*THOROUGH), derive)
+            or sum(map(self.choices.split_sign, conjunction.unsigned_atoms()))
+            or self._learn(conjunction.refute(*DEAR), derive)
         )
         return None if is_closed else conjunction
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactnets.checker import Rejected
-from exactnets.checker.logic import Formula, Poly
+from exactnets.checker.logic import Formula, Poly, degree
 from exactnets.core.algebraic import MixedFields
 from exactnets.core.graph import connected
 from exactnets.prover.algebra import atoms_of, curved_atoms, factors
@@ -18,7 +18,7 @@ from exactnets.prover.relaxing import point_satisfying
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.steps import Proof, Terms, combination, node
 
-MAX_CELL_DIMENSION = 6
+MAX_CELL_DIMENSION, _MOST_UNSIGNED = 6, 3
 
 
 class Conjunction:
@@ -47,6 +47,14 @@ class Conjunction:
     def splits(self) -> list[Poly]:
         """Factors whose signs would help."""
         return [piece for group in self._open for piece in group.splits]
+
+    def unsigned_atoms(self) -> list[Poly]:
+        """Those that stand in a product, and of whose sign no fact tells, if they are few."""
+        atoms = curved_atoms(fact.poly for group in self._open for fact in group.facts)
+        unsigned = [
+            poly for poly in map(self._rest.atoms.poly, sorted(atoms)) if not self._rest.sign_of(poly)
+        ]
+        return unsigned if len(unsigned) <= _MOST_UNSIGNED else []
 
     def point(self) -> dict[int, Any]:
         return self._rest.completed(self._values)
@@ -103,6 +111,11 @@ class _Group:
 
     def by_triples(self) -> Proof | None:
         return self._with(self.monomials.all_products(self._factors, 3))
+
+    def by_one_quadratic(self) -> Proof | None:
+        """For which cells are exact, and need no cuts."""
+        curved = [fact for fact in self.facts if degree(fact.poly) > 1]
+        return self.by_cells() if [(f.word == "==", degree(f.poly)) for f in curved] == [(False, 2)] else None
 
     def by_cells(self) -> Proof | None:
         if len(atoms_of(fact.poly for fact in self.facts)) <= MAX_CELL_DIMENSION:
@@ -170,7 +183,8 @@ class _Group:
 
 
 QUICK = _Group.by_plain_products, _Group.by_near_products, _Group.by_point
-THOROUGH = _Group.by_point, _Group.by_pairs, _Group.by_triples, _Group.by_cells
+THOROUGH = _Group.by_point, _Group.by_pairs, _Group.by_one_quadratic
+DEAR = _Group.by_triples, _Group.by_cells
 HUNTING = _Group.by_plain_products, _Group.by_point, _Group.by_cells
 """For when only a counterexample is left to hope for."""
 
