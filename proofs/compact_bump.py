@@ -9,12 +9,6 @@ from exactnets import constructions as c
 
 a, b, tau = en.variables("a b tau")
 x = en.sequence("x")
-parameters = en.box().where(a < b, tau > 0)
-
-printed = c.bump_level(x, a, b, tau)
-compact = c.bump_level(x, a, b, tau, compact=True)
-
-invariant = en.prove([printed <= 1, compact <= 1, en.relu(printed) == en.relu(compact)], on=parameters)
-same = en.prove(c.bump(x, a, b, tau) == c.bump(x, a, b, tau, compact=True), on=parameters, using=[invariant])
+same = en.prove(c.bump(x, a, b, tau) == c.bump(x, a, b, tau, compact=True), on=[a < b, tau > 0])
 
 en.report("(24) equals its compact form", same)

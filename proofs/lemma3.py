@@ -19,10 +19,7 @@ def localised(bump, xs, a, b, tau):
 
 a, b, tau = en.variables("a b tau")
 x = en.sequence("x")
-parameters = en.box().where(a < b, tau > 0)
-
-invariant = en.prove(c.bump_level(x, a, b, tau) <= 1, on=parameters)
-lemma3 = en.prove(localised(c.bump(x, a, b, tau), x, a, b, tau), on=parameters, using=[invariant])
+lemma3 = en.prove(localised(c.bump(x, a, b, tau), x, a, b, tau), on=[a < b, tau > 0])
 
 
 def for_saved_net(d, folder):

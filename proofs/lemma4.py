@@ -8,27 +8,15 @@ from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from square import square
-
 import exactnets as en
 from exactnets import constructions as c
 
-u, v = en.variables("u v")
-n, rest = en.size("n"), en.sequence("rest")
-error = en.power(en.Q(1, 4), n) / 4
+u, n, rest = en.variable("u"), en.size("n"), en.sequence("rest")
+chain, product = c.chain(u, rest, n), u * en.product_of(rest, lambda t: t)
+cube = en.box({u: (-1, 1)}).where(en.every(rest, lambda t: abs(t) <= 1))
 
-g = c.gate(u, v, n)
-gate = en.prove(
-    [abs(g - u * v) <= error, abs(g) <= 1, en.implies((u == 0) | (v == 0), g == 0)],
-    on=en.box({u: (-1, 1), v: (-1, 1)}),
-    using=[square],
-)
-
-chain, product = c.chain(u, rest, n), en.recurrence(u, lambda so_far, t: so_far * t).over(rest)
-cube = en.box({u: (-1, 1)}).where(en.every(rest, lambda t: (t >= -1) & (t <= 1)))
-bound = en.prove([abs(chain - product) <= rest.length * error, abs(chain) <= 1], on=cube, using=[gate])
-has_zero = (u == 0) | en.some(rest, lambda t: t == 0)
-zero = en.prove(en.implies(has_zero, chain == 0), on=cube, using=[gate, bound])
+bound = en.prove([abs(chain - product) <= rest.length * 4 ** (-n - 1), abs(chain) <= 1], on=cube)
+zero = en.prove(en.implies((u == 0) | en.some(rest, lambda t: t == 0), chain == 0), on=cube)
 
 
 def saved_net(factors, nu):

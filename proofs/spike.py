@@ -4,8 +4,6 @@ For tau > 0, N_tau(z) is 1 for z in [-tau, tau]^d and 0 for z off [-3 tau / 2, 3
 The paper takes z = x - x_i.
 """
 
-from lemma3 import lemma3
-
 import exactnets as en
 from exactnets import constructions as c
 
@@ -17,4 +15,4 @@ claims = [
     en.implies(en.every(z, lambda t: (-tau <= t) & (t <= tau)), spike == 1),
     en.implies(en.some(z, lambda t: (t < -3 * tau / 2) | (t > 3 * tau / 2)), spike == 0),
 ]
-en.report("(26), for all tau > 0", en.prove(claims, on=tau > 0, using=[lemma3]))
+en.report("(26), for all tau > 0", en.prove(claims, on=tau > 0))

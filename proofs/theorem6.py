@@ -4,8 +4,6 @@ Any teacher g has a deeper student f with (21) f(x_i) = y_i and (22) ||f - g|| <
 f = sum y_i N_i + C* G_n(g / C*, 1 - sum N_i), with N_i the bump at x_i.
 """
 
-from lemma4 import gate
-
 import exactnets as en
 from exactnets import constructions as c
 
@@ -17,9 +15,9 @@ n = en.size("n")
 vanishes = en.prove(c.gate(u, 0, n) == 0, on=en.box({u: (-1, 1)}))
 en.report("Theorem 6, (29): G_n(u, 0) = 0", vanishes)
 
-gap, nu = abs(c_star * (u * v - c.gate(u, v, n))), en.power(Q(1, 4), n) / 4
+gap, nu = abs(c_star * (u * v - c.gate(u, v, n))), 4 ** (-n - 1)
 square = en.box({u: (-1, 1), v: (-1, 1)}).where(c_star > 0)
-en.report("Theorem 6, (30) with C* nu", en.prove(gap <= c_star * nu, on=square, using=[gate]))
+en.report("Theorem 6, (30) with C* nu", en.prove(gap <= c_star * nu, on=square))
 
 line = en.Net.from_layers([([[1]], [0])])
 ridge = en.Net.from_expr(abs(u - v) - en.relu(u + 2 * v - Q(1, 2)) / 3, inputs=[u, v])

@@ -29,6 +29,5 @@ en.report("Erratum 1, repair: prefactor 1/3", en.Evidence("computed", scope, hol
 
 (tau,), z = en.variables("tau"), en.sequence("z")
 spike, outside = c.spike(z, tau), en.some(z, lambda t: abs(t) >= 3 * tau / 2)
-level = en.prove(c.bump_level(z, -tau, tau, tau / 2) <= 1, on=tau > 0)
-support = en.prove([spike <= 1, en.implies(outside, spike == 0)], on=tau > 0, using=[level])
+support = en.prove([spike <= 1, en.implies(outside, spike == 0)], on=tau > 0)
 en.report("Erratum 1, repair: N_tau <= 1, and 0 off a cube of side 3 tau", support)

@@ -24,8 +24,5 @@ en.report("Erratum 2, repair: C* nu, same net", en.prove(abs(h - f) <= c_star * 
 
 # With u = g / C* and v = 1 - sum N_i, h_D - f is C* (u v - G(u, v)) for any teacher and any data.
 (scale,) = en.variables("C")
-gate = en.prove(abs(u * v - c.gate(u, v, 1)) <= nu, on=square)
-scaled = en.prove(
-    abs(scale * (u * v - c.gate(u, v, 1))) <= scale * nu, on=square.where(scale > 0), using=[gate]
-)
+scaled = en.prove(abs(scale * (u * v - c.gate(u, v, 1))) <= scale * nu, on=square.where(scale > 0))
 en.report("Erratum 2, repair: C* nu for G_1 and every C*", scaled)

@@ -22,7 +22,6 @@ en.report("Remark 13, CN fits if delta >= m^-5 + tau", en.Evidence("computed", s
 
 (half, tau), z = en.variables("half tau"), en.sequence("z")
 positive = en.box().where(half > 0, tau > 0)
-level = en.prove(c.bump_level(z, -half, half, tau) <= 1, on=positive)
 far = en.some(z, lambda t: abs(t) >= half + tau)
-vanishes = en.prove(en.implies(far, c.bump(z, -half, half, tau) == 0), on=positive, using=[level])
+vanishes = en.prove(en.implies(far, c.bump(z, -half, half, tau) == 0), on=positive)
 en.report("Remark 13, a bump is 0 from that distance on", vanishes)

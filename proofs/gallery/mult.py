@@ -10,21 +10,16 @@ from exactnets import constructions as c
 t, x, y = en.variables("t x y")
 m = en.size("m")
 unit, square = en.box({t: (0, 1)}), en.box({x: (0, 1), y: (0, 1)})
-quarter = en.power(en.Q(1, 4), m)
 
-saw, total, scale = c.gallery.shrinking_teeth(t).after(m)
-gap = t * (1 - t) - total
-invariant = en.prove(
-    [saw >= 0, saw <= scale, scale == quarter, scale > 0, scale * gap == saw * (scale - saw)], on=unit
-)
-parabola = en.prove([gap >= 0, gap <= quarter / 4], on=unit, using=[invariant])
+gap = t * (1 - t) - c.gallery.parabola(t, m)
+parabola = en.prove([gap >= 0, gap <= 4 ** (-m - 1)], on=unit)
 
 
 def multiplies(product, error):
     return [product >= 0, product <= 1, abs(product - x * y) <= error]
 
 
-mult = en.prove(multiplies(c.gallery.mult(x, y, m), quarter / 16), on=square, using=[parabola])
+mult = en.prove(multiplies(c.gallery.mult(x, y, m), 4 ** (-m - 2)), on=square)
 
 
 def for_net(size):

@@ -10,11 +10,11 @@ from exactnets import constructions as c
 x, y = en.variables("x y")
 k = en.size("k")
 unit = en.box({x: (0, 1)})
-saw, other, slope = c.gallery.sawtooth(x, k), c.gallery.sawtooth(y, k), en.power(2, k)
+saw, other, slope = c.gallery.sawtooth(x, k), c.gallery.sawtooth(y, k), 2**k
 
 into = en.prove([saw >= 0, saw <= 1], on=unit)
 lipschitz = en.prove(abs(saw - other) <= slope * abs(x - y), on=unit & en.box({y: (0, 1)}))
-first_piece = en.prove([slope > 0, en.implies(slope * x <= 1, saw == slope * x)], on=unit)
+first_piece = en.prove(en.implies(slope * x <= 1, saw == slope * x), on=unit)
 
 
 def for_net(size):

@@ -7,19 +7,12 @@ The constant is sharp for the listed n.
 import exactnets as en
 from exactnets import constructions as c
 
-x, u, v = en.variables("x u v")
+u, v = en.variables("u v")
 n = en.size("n")
-unit, box = en.box({x: (0, 1)}), en.box({u: (-1, 1), v: (-1, 1)})
-quarter = en.power(en.Q(1, 4), n)
-
-saw, f, scale = c.squaring(x).after(n)
-invariant = en.prove(
-    [saw >= 0, saw <= 1, scale == quarter, scale > 0, f <= x, f - x**2 == scale * saw * (1 - saw)], on=unit
-)
-square = en.prove([f >= x**2, f - x**2 <= quarter / 4, f <= x], on=unit, using=[invariant])
-
 g = c.gallery.three_square_gate(u, v, n)
-gate = en.prove([abs(g - u * v) <= quarter, en.implies((u == 0) | (v == 0), g == 0)], on=box, using=[square])
+gate = en.prove(
+    [abs(g - u * v) <= 4**-n, en.implies((u == 0) | (v == 0), g == 0)], on={u: (-1, 1), v: (-1, 1)}
+)
 
 
 def is_sharp(steps):

@@ -1,7 +1,6 @@
 """Each bundled row that has no certificate fails when what it is about is broken."""
 
 import runpy
-import sys
 from dataclasses import replace
 from functools import cache
 
@@ -223,14 +222,12 @@ def test_a_broken_construction_fails_its_row(monkeypatch, script, patches, names
         monkeypatch.setattr(en, "prove", lambda *_, **__: Proved(**vars(trivial)))
     for patch in patches if isinstance(patches, list) else [patches]:
         monkeypatch.setattr(*patch)
-    monkeypatch.syspath_prepend(PROOFS)
     token = collector.set(collect)
     try:
         with pytest.raises(Enough):
             runpy.run_path(str(PROOFS / script), run_name="__main__")
     finally:
         collector.reset(token)
-        sys.modules.pop("lemma4", None)
     assert verdicts == dict.fromkeys(names, "failed")
 
 
