@@ -71,7 +71,11 @@ def tactics_for(goal: Obligation) -> list[Tactic[Obligation, Any]]:
     is_plain, is_few = goal.certify is not None, goal.dimension <= FEW_VARIABLES and not goal.learnt
     weights, relus = sum(map(len, goal.arguments)), len(goal.arguments)
     is_trained = is_plain and _is_trained(goal)
-    is_crowded = is_plain and not is_trained and weights >= max(_FEW_WEIGHTS, _SPARSE_ROW * relus)
+    # Bounds leave slack, and an identity has none.
+    is_identity = any(sign.word == "!=" for fact in goal.given for sign in fact.signs())
+    is_crowded = (
+        is_plain and not (is_trained or is_identity) and weights >= max(_FEW_WEIGHTS, _SPARSE_ROW * relus)
+    )
     # Exact searches cannot keep up on a trained net, and the cell walk seldom needs help with few variables.
     aside = 0 if is_trained else 1 / 64
     spare = 0 if is_trained or is_few else 1 / 32 if is_crowded else 1 / 8
