@@ -77,7 +77,9 @@ def _peaks(patches: Patches, cell: Cell, part: Any, width: Fraction) -> Iterator
     elif len(part.cone.rays) <= 2 or any(word == "==" for word, _ in cell.curves):
         points = [
             point
-            for point, _ in zip(points_meeting(part.cone, cell.curves, lambda: None), range(1), strict=False)
+            for point, _ in zip(
+                points_meeting(part.cone, cell.curves, lambda work=0: None), range(1), strict=False
+            )
         ]
     for point in points:
         ranges = [x.enclose(width / 2**30) if isinstance(x, Algebraic) else (x,) for x in point]
