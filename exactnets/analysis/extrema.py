@@ -22,10 +22,9 @@ from exactnets.core.expr import Expr, NonPositiveDivisor, Variable
 from exactnets.core.functions import relu
 from exactnets.core.smooth import is_smooth
 from exactnets.prover.outcomes import GaveUp, Why
-from exactnets.prover.prove import public_point
 from exactnets.prover.result import Result
 from exactnets.prover.scheduler import within
-from exactnets.prover.statement import Point, show_value
+from exactnets.prover.statement import Point, public_point, show_value
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, SECOND, Budget, OutOfTime, Undecided
 
 MANY_VARIABLES = 8

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from exactnets.core.graph import Node, walk
+from exactnets.runtime.registry import provider
 
 _RELATIONS = {"<=": operator.le, "<": operator.lt, "==": operator.eq}
 
@@ -30,6 +31,10 @@ class Claim(Node):
 
     def __invert__(self) -> Claim:
         return Connective("not", self)
+
+    def at(self, point: Mapping[Any, Any]) -> bool:
+        """Whether it holds at a point, exactly."""
+        return bool(provider("value_at")(self, point))
 
     def when_empty(self, verdicts: Sequence[bool | None]) -> bool | None:
         """The truth value, if empty lists alone give it one, from those of the children."""

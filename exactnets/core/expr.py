@@ -143,21 +143,7 @@ class Expr(Node):
 
     def at(self, point: Mapping[Any, Any]) -> Any:
         """The exact value at a point, which may be a counterexample or where an extremum is attained."""
-        # FLINT would double the time that importing takes.
-        from exactnets.core.algebraic import common_field, public
-
-        lists = {
-            name: list(items)
-            for name, items in point.items()
-            if getattr(name, "sort", "") == "sequence" and isinstance(items, Iterable)
-        }
-        reals = {name: value for name, value in point.items() if isinstance(name, Variable)}
-        exact = common_field(chain(reals.values(), *lists.values()))
-        sizes = graph.bindings({n: v for n, v in point.items() if n not in reals and n not in lists})
-        values = {name: graph.evaluate([run], {})[0] for name, run in sizes.items()}
-        values |= {name: exact(value) for name, value in reals.items()}
-        values |= {name: tuple(map(exact, items)) for name, items in lists.items()}
-        return public(graph.evaluate([self], values)[0])
+        return value_at(self, point)
 
     def subs(self, replacements: Mapping[Any, Any]) -> Expr:
         """This expression with variables, sizes or sequences replaced by numbers or expressions."""
@@ -169,6 +155,24 @@ class Expr(Node):
 
 
 Value = Expr | int | Fraction
+
+
+def value_at(node: Node, point: Mapping[Any, Any]) -> Any:
+    # FLINT would double the time that importing takes.
+    from exactnets.core.algebraic import common_field, public
+
+    lists = {
+        name: list(items)
+        for name, items in point.items()
+        if getattr(name, "sort", "") == "sequence" and isinstance(items, Iterable)
+    }
+    reals = {name: value for name, value in point.items() if isinstance(name, Variable)}
+    exact = common_field(chain(reals.values(), *lists.values()))
+    sizes = graph.bindings({n: v for n, v in point.items() if n not in reals and n not in lists})
+    values = {name: graph.evaluate([run], {})[0] for name, run in sizes.items()}
+    values |= {name: exact(value) for name, value in reals.items()}
+    values |= {name: tuple(map(exact, items)) for name, items in lists.items()}
+    return public(graph.evaluate([node], values)[0])
 
 
 class Variable(Expr, Symbol):

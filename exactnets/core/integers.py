@@ -61,6 +61,9 @@ class Whole(Fraction):
     def __neg__(self) -> Whole:
         return Whole(-self.numerator)
 
+    def __abs__(self) -> Whole:
+        return Whole(abs(self.numerator))
+
 
 def as_whole(value: Any) -> Any:
     return Whole(value) if isinstance(value, numbers.Rational) and value.denominator == 1 else value

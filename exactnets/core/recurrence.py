@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext, suppress
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -136,14 +137,17 @@ class Recurrence:
 
     def over(self, items: Any) -> Any:
         """The state after a list or a sequence of items. The step is `step(*state, item)`."""
-        items, _ = listed_numbers(items)
-        if isinstance(items, list) and any(isinstance(item, Iterable) for item in items):
-            state = self._start
-            for row in items:
-                state = self._next(*map(plain, state), row)
-            return self._result(state)
-        run, placeholder, read = items_of(items)
-        return self._fold(run, placeholder, lambda item: (read(item),))
+        items, is_plain = listed_numbers(items)
+        if not is_plain or not any(isinstance(item, Iterable) for item in items):
+            # Traced, it stays one node that lemmas match. But the step may need the very numbers, to index a list,
+            # and an empty list does not tell whether it is one of reals, of indices or of rows.
+            with suppress(TypeError) if is_plain else nullcontext():
+                run, placeholder, read = items_of(items)
+                return self._fold(run, placeholder, lambda item: (read(item),))
+        state = self._start
+        for item in items:
+            state = self._next(*map(plain, state), item)
+        return self._result(state)
 
     def _fold(self, run: Node, item: Any, given: Callable[[Any], tuple[Any, ...]]) -> Any:
         def step(*arguments: Any) -> list[Expr]:

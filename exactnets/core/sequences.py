@@ -129,6 +129,11 @@ class Items(Run):
             raise IndexError(f"there is no item {position} among {len(self.items)}")
         return self.items[position]
 
+    def map(self, function: Any) -> Run:
+        if self.prefix is None and self.is_constant:
+            return Items(None, [as_expr(function(item)) for item in self])
+        return super().map(function)
+
     def __iter__(self) -> Iterator[Any]:
         if self.prefix is not None:
             return super().__iter__()

@@ -12,7 +12,7 @@ from exactnets.core.sequences import Range
 from exactnets.core.tracing import conditions, walk_deep
 from exactnets.prover.deciding import decide
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
-from exactnets.prover.statement import Point, Statement, show_point
+from exactnets.prover.statement import Point, Statement, public_point, show_point
 from exactnets.runtime.budget import Budget
 
 
@@ -54,5 +54,6 @@ def _show_divisors_positive(condition: Claim, budget: Budget) -> GaveUp | None:
         rule = "a divisor in the domain's conditions must be positive, but is not"
         if any(isinstance(node, Range | Tree) and node.is_partial for node in walk_deep([condition])):
             rule = f"the domain's conditions are defined only if {all_of(divisors)!r:.200}, which is not so"
-        raise NonPositiveDivisor(f"{rule} at {show_point(outcome.point)}; add a condition that keeps it so")
+        where = show_point(public_point(outcome.point))
+        raise NonPositiveDivisor(f"{rule} at {where}; add a condition that keeps it so")
     return outcome if isinstance(outcome, GaveUp) else None

@@ -8,9 +8,7 @@ from typing import Any
 from exactnets.checker import digest
 from exactnets.core.algebraic import public
 from exactnets.core.claims import Claim, as_goal
-from exactnets.core.sequences import value_of
 from exactnets.core.smooth import is_smooth
-from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Outcome
 from exactnets.prover.deciding import decide
 from exactnets.prover.domains import find_a_point
@@ -18,7 +16,7 @@ from exactnets.prover.lemmas import Lemma
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
 from exactnets.prover.result import Result, Status
 from exactnets.prover.scheduler import within
-from exactnets.prover.statement import Point, Statement
+from exactnets.prover.statement import Statement, public_point
 from exactnets.prover.witnesses import shorten
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, SECOND, Budget, OutOfTime
 
@@ -97,19 +95,3 @@ def result_for(statement: Statement, outcome: Outcome, budget: Budget) -> Result
         return Result(Status.REFUTED, statement, budget.elapsed, None, shown, failed, public(violation))
     checked = frozenset(map(digest, outcome.data["theorems"]))
     return Result(Status.PROVED, statement, budget.elapsed, outcome, _checked=checked)
-
-
-def public_point(point: Point) -> Point:
-    shown = {}
-    for symbol, value in point.items():
-        if not isinstance(symbol, Unknown):
-            shown[symbol] = public(value)
-        elif symbol.sort in ("size", "integer"):
-            shown[value_of(symbol)] = len(value) if symbol.sort == "size" else int(value)
-        elif symbol.has_length:
-            shown[symbol] = [
-                list(map(public, item)) if symbol.sort == "rows" else public(item) for item in value
-            ]
-        else:
-            shown[symbol] = value
-    return shown

@@ -14,7 +14,7 @@ from exactnets.prover.lemmas import Lemma
 from exactnets.prover.matching import Binding
 from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.refuting.stuck import Stuck
-from exactnets.prover.statement import Statement, show_claim, show_point, show_value
+from exactnets.prover.statement import Statement, show_abbreviations, show_claim, show_point, show_value
 from exactnets.runtime.budget import DEFAULT_TIMEOUT
 from exactnets.runtime.registry import provider
 
@@ -110,5 +110,6 @@ class Result:
         if self.counterexample is not None and self.failed is not None:
             where = f" at {show_point(self.counterexample)}" if self.counterexample else ""
             size = "" if self.violation is None else f" by {show_value(self.violation)}"
-            return f"refuted{where}: {show_claim(self.failed)} fails{size}"
+            names = f", where {defined}" if (defined := show_abbreviations(self.failed)) else ""
+            return f"refuted{where}: {show_claim(self.failed)} fails{size}{names}"
         return f"unknown: {self.reason}" if self.reason else "proved"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 
 from exactnets.checker import describe
 from exactnets.core import graph
-from exactnets.core.algebraic import approximate
+from exactnets.core.algebraic import approximate, public
 from exactnets.core.claims import Claim, Comparison, all_of, as_claim, parts
 from exactnets.core.domain import Domain, as_domain
 from exactnets.core.encode import Encoder
@@ -20,7 +21,7 @@ from exactnets.core.numbers import to_decimal
 from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.reals import Tie
 from exactnets.core.recurrence import Fold, Tree
-from exactnets.core.sequences import as_items
+from exactnets.core.sequences import NegativeCount, as_items, value_of
 from exactnets.core.tracing import conditions, walk_deep
 from exactnets.core.unknowns import Unknown
 from exactnets.nets.net import Net, NetCall
@@ -113,7 +114,8 @@ class Statement:
         except Tie:
             return False
         except NonPositiveDivisor as error:
-            raise NonPositiveDivisor(f"{error} at {show_point(point)}; keep it positive with on=") from None
+            remedy = "rule that out" if isinstance(error, NegativeCount) else "keep it positive"
+            raise type(error)(f"{error} at {show_point(public_point(point))}; {remedy} with on=") from None
 
     @cached_property
     def test_work(self) -> float:
@@ -173,6 +175,22 @@ class Statement:
         return self.subs(graph.bindings(values)), box
 
 
+def public_point(point: Point) -> Point:
+    shown = {}
+    for symbol, value in point.items():
+        if not isinstance(symbol, Unknown):
+            shown[symbol] = public(value)
+        elif symbol.sort in ("size", "integer"):
+            shown[value_of(symbol)] = len(value) if symbol.sort == "size" else int(value)
+        elif symbol.has_length:
+            shown[symbol] = [
+                list(map(public, item)) if symbol.sort == "rows" else public(item) for item in value
+            ]
+        else:
+            shown[symbol] = value
+    return shown
+
+
 def is_long(value: Any) -> bool:
     """Whether a reader cannot tell the size of an exact number at a glance."""
     if isinstance(value, Fraction):
@@ -197,7 +215,17 @@ def show_value(value: Any) -> str:
 
 def show_claim(claim: Node, most: int = 200) -> str:
     """Its first line, cut short."""
-    text = repr(claim).partition("\n")[0]
+    return _cut(repr(claim).partition("\n")[0], most)
+
+
+def show_abbreviations(claim: Node, most: int = 200) -> str:
+    """What the printer's own names in its first line stand for. Functions and states bear the author's names."""
+    first, *lines = repr(claim).split("\n  where ")
+    used = set(re.findall(r"\w+", first[:most]))
+    return _cut(", ".join(line for line in lines if line.partition(" = ")[0] in used), most)
+
+
+def _cut(text: str, most: int) -> str:
     return text if len(text) < most else f"{text[:most]} ..."
 
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _HOMES = {
+    "value_at": "core.expr",
     "power": "core.recurrence",
     "floor": "core.integers",
     "every": "core.quantifiers",

@@ -301,3 +301,59 @@ def test_a_result_is_instantiated_at_values_of_each_sort():
 def test_misuse_is_named(program, error, words):
     with pytest.raises(error, match=re.escape(words)):
         eval(program, SYMBOLS | {"en": en, "y": y})
+
+
+@pytest.mark.parametrize(
+    ("step", "items", "expected"),
+    [
+        (lambda h, row: h + row[0] * row[1], [(1, 2), (3, 4)], 14),
+        (lambda h, row: h + row[0] * row[1], [], 0),
+        (lambda h, row: h + en.total(row), [], 0),
+        (lambda h, k: h + 2**k, en.upto(0), 0),
+        (lambda h, k: h + 2**k, en.upto(3), 7),
+        (lambda h, k: h + [5, 6, 7][k + 1], en.upto(2), 13),
+    ],
+)
+def test_a_recurrence_runs_over_all_that_a_total_does(step, items, expected):
+    assert en.recurrence(0, step).over(items) == en.total(items, lambda item: step(0, item)) == expected
+
+
+def test_a_faulty_step_is_refused_over_numbers_too():
+    with pytest.raises(TypeError, match="float"):
+        en.recurrence(0, lambda h, k: h + 0.5 * k).over([1, 2])
+
+
+def test_known_indices_index_lists():
+    assert en.total(en.upto(2), lambda i: [5, 6, 7][i + 1]) == 13
+    assert en.total(en.upto(3), lambda i: [5, 6, 7][abs(i - 1)]) == 17
+    assert list(en.upto(2).map(lambda i: [5, 6, 7][i + 1])) == [6, 7]
+
+
+def test_a_claim_is_true_or_false_at_a_point():
+    x, n, xs = en.variable("x"), en.size("n"), en.sequence("xs")
+    claim = (x**n <= 8) & en.every(xs, lambda t: t < x)
+    assert claim.at({x: 2, n: 3, xs: [1]}) is True
+    assert claim.at({x: 2, n: 4, xs: [1]}) is False
+    assert claim.at({x: 2, n: 3, xs: [1, 2]}) is False
+    assert (x * x != 2).at(en.prove(x * x != 2).counterexample) is False
+    with pytest.raises(ValueError, match="no value was given for xs"):
+        claim.at({x: 2, n: 3})
+
+
+def test_an_undefined_term_is_reported_with_its_point_and_its_remedy():
+    x, n, xs = en.variable("x"), en.size("n"), en.sequence("xs")
+    for claim, on, message in [
+        (1 / (n - 2) ** 2 <= 5, None, "at n = 2; keep it positive with on="),
+        (x >= 0, 1 / (n - 2) >= 0, r"at n = \d; add a condition"),
+        (en.tree(en.maximum, xs) >= xs[0], None, r"one item at xs = \[\]; rule that out with on="),
+        (en.total(xs[:n]) * 0 <= 1, None, r"passes an end .* n = \d.*; rule that out with on="),
+    ]:
+        with pytest.raises(NonPositiveDivisor, match=message):
+            en.prove(claim, on=on)
+
+
+def test_a_refutation_defines_the_names_that_are_not_the_authors():
+    x, y = en.variables("x y")
+    t = en.relu(x + y - 3) + en.relu(2 * x - y) + en.relu(x - 7 * y + 1) * x + en.relu(x + 5) * y
+    assert repr(en.prove(t * t + t + abs(t) <= 0)).endswith(f", where z1 = {t!r}")
+    assert "where" not in repr(en.prove(en.recurrence(x, lambda h: en.relu(h) + 1).after(en.size("n")) <= 9))

@@ -16,9 +16,8 @@ import z3
 import exactnets as en
 from exactnets.prover.deciding import decide
 from exactnets.prover.outcomes import Counterexample, GaveUp
-from exactnets.prover.prove import public_point
 from exactnets.prover.scheduler import within
-from exactnets.prover.statement import Statement
+from exactnets.prover.statement import Statement, public_point
 from exactnets.runtime.budget import SECOND, Budget
 
 SEEDS, LENGTHS = 24, range(1, 4)
