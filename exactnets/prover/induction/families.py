@@ -15,7 +15,7 @@ from exactnets.core.quantifiers import every
 from exactnets.core.recurrence import Fold, power
 from exactnets.core.sequences import as_steps, split, upto
 from exactnets.core.tracing import Index
-from exactnets.core.unknowns import Unknown, sequence, size
+from exactnets.core.unknowns import Unknown, integer, sequence, size
 from exactnets.prover.induction import guesses, loops
 from exactnets.prover.induction.proving import QUICK, THOROUGH, Induction, lemma_for, new_size, unused_name
 from exactnets.prover.induction.relations import Table, equation
@@ -226,12 +226,13 @@ def halves(
     _, start, captured = fold.parts(fold.children)
     symbols = graph.symbols([*start, *captured])
     conditions = [claim for claim in conditions if set(graph.symbols([claim])) <= set(symbols)]
-    items, (cut, _) = sequence(unused_name("items", symbols)), new_size("h", symbols)
+    # A fold of as many steps as an integer says is expanded, which the cases h = 0 and h = length need.
+    items, cut = sequence(unused_name("items", symbols)), integer(unused_name("h", symbols))
     whole, first, second = (
         Fold(fold.function, run, *start, *captured).state[0]
-        for run in (items, items.part(0, cut), items[cut:])
+        for run in (items, items.part(0, cut), items.part(cut, items.length - cut))
     )
-    table = sampled([whole, first, second], conditions := [*conditions, cut <= items.length], 12, budget, 6)
+    table = sampled([whole, first, second], conditions := [*conditions, cut >= 0, cut <= items.length], 12, budget, 6)
     for claim in (whole == first + second, whole == first * second):
         if table.holds(claim):
-            yield from filter(None, [lemma_for(claim, conditions, items, known, budget, THOROUGH)])
+            yield from filter(None, [lemma_for(claim, conditions, items, [], budget, THOROUGH)])
