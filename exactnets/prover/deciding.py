@@ -47,7 +47,7 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     large = partial(Tactic, "trying large sizes", lambda goal, budget: by_large_sizes(goal.statement, budget))
     is_deep = rolling.suits(goal.statement)
     # The user's lemmas may well be all that the claim needs.
-    patience = SECOND if goal.lemmas else SECOND / 10
+    patience = SECOND / 2 if goal.lemmas else SECOND / 10
     listed: list[tuple[object, Tactic[Goal, Certificate]]] = [
         (not (goal.lemmas or is_large) or unknowns, points()),
         (not unknowns, Tactic("searching for a proof", by_proof)),

@@ -17,6 +17,7 @@ from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.encode import Encoder
 from exactnets.core.graph import Node
+from exactnets.core.recurrence import Tree
 from exactnets.prover import quantifiers
 from exactnets.prover.algebra import atoms_of, polys_of
 from exactnets.prover.applications import Pattern, Watched, counted, identity
@@ -25,6 +26,7 @@ from exactnets.prover.layer_matching import instances_in_layers
 from exactnets.prover.matching import Binding, Matcher, exposed, subterms
 from exactnets.prover.statement import Statement
 from exactnets.prover.steps import Proof, then
+from exactnets.runtime.budget import Tick
 
 MAX_CONGRUENCES = 10
 MAX_WRAPPERS = 4
@@ -145,10 +147,7 @@ class Preamble:
     def _add_matches(self, index: int, lemma: Lemma) -> bool:
         statement = lemma.statement
         if not lemma._patterns:
-            encoder = Encoder()
-            encoder.define(statement.symbols, lemma.triggers or [statement.domain.condition, statement.claim])
-            data = statement.data | {"definitions": encoder.definitions}
-            lemma._patterns.append(Pattern(data, encoder.arrays, self.tick))
+            lemma._patterns.append(_pattern(statement, lemma.triggers, self.tick))
         matches = lemma._patterns[0].matches(self.atoms, in_full=lemma.is_found)
         complete = [values for known in matches for values in self._completed(statement, known)]
         for values in complete:
@@ -168,7 +167,10 @@ class Preamble:
     def _add_hypotheses(self, statement: Statement) -> None:
         assert self.refutation.induction is not None
         subject, own = self.refutation.induction[1], self.refutation.inputs[:-1]
-        for known in Pattern(statement.data, statement.arrays, self.tick).matches(self.atoms):
+        # The halves of a tree are at hand, but not yet what the claim compares them with.
+        trees = [node for node in graph.walk([statement.claim]) if isinstance(node, Tree)]
+        patterns = [_pattern(statement, triggers, self.tick) for triggers in ([], trees)[: 1 + bool(trees)]]
+        for known in [known for pattern in patterns for known in pattern.matches(self.atoms)]:
             for values in self._completed(statement, known):
                 excess = subtract(values[subject].count, own[subject].count)
                 is_new = any(
@@ -231,8 +233,16 @@ class Preamble:
 
     def _add_definitions(self, *, of_loops: bool) -> None:
         first = len(self.atoms.kinds)
-        self._apply_all(quantifiers.expansions(self.atoms, self.refutation.facts, of_loops=of_loops))
+        steps = quantifiers.expansions(self.atoms, self.refutation.facts, of_loops=of_loops)
+        self._apply_all(step for step in steps if not self._is_idle_tree(step[1]))
         self.refutation.evaluator.note_expanded(first)  # type: ignore[attr-defined]
+
+    def _is_idle_tree(self, atom: int) -> bool:
+        """Whether it is a tree that only a lemma or the hypothesis has. Its halves would bring more of the same."""
+        if self.atoms.kinds[atom] != "tree" or not (induction := self.refutation.induction):
+            return False
+        is_earlier = self.atoms.origins[atom].arguments[0] == self.refutation.inputs[induction[1]].count
+        return is_earlier or atom not in quantifiers.present(self.atoms, polys_of(self.given))
 
     def _apply_all(self, steps: Iterable[list[Any]]) -> None:
         for step in list(steps):
@@ -302,6 +312,12 @@ class _Unnamed(Refutation):
 
     def atom(self, index: int) -> int:
         return index
+
+
+def _pattern(statement: Statement, triggers: Sequence[Node], tick: Tick) -> Pattern:
+    encoder = Encoder()
+    encoder.define(statement.symbols, triggers or [statement.domain.condition, statement.claim])
+    return Pattern(statement.data | {"definitions": encoder.definitions}, encoder.arrays, tick)
 
 
 def _subjects(lemma: Statement) -> list[Any]:

@@ -59,6 +59,10 @@ CLAIMS = {
         <= items.length * QUARTER / 4,
         INTERVAL.where(en.every(items, lambda t: (t >= -1) & (t <= 1))),
     ),
+    "a tree of any size": lambda: (
+        abs(en.tree(mult, items) - en.product_of(items)) <= items.length**2 * Q(1, 2) ** n,
+        [en.every(items, lambda t: (t >= 0) & (t <= 1)), items.length >= 1],
+    ),
     "any power": lambda: (
         abs(en.recurrence(1, lambda p: en.clamp(gallery.three_square_gate(p, x, n), -1, 1)).after(k) - x**k)
         <= k * QUARTER,

@@ -232,7 +232,9 @@ def halves(
         Fold(fold.function, run, *start, *captured).state[0]
         for run in (items, items.part(0, cut), items.part(cut, items.length - cut))
     )
-    table = sampled([whole, first, second], conditions := [*conditions, cut >= 0, cut <= items.length], 12, budget, 6)
+    table = sampled(
+        [whole, first, second], conditions := [*conditions, cut >= 0, cut <= items.length], 12, budget, 6
+    )
     for claim in (whole == first + second, whole == first * second):
         if table.holds(claim):
             yield from filter(None, [lemma_for(claim, conditions, items, [], budget, THOROUGH)])

@@ -13,7 +13,7 @@ from exactnets.core.sequences import split
 from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.errors.calls import is_core
-from exactnets.prover.errors.steps import lemmas_of_steps
+from exactnets.prover.errors.steps import blocks_of_steps, lemmas_of_tree
 from exactnets.prover.induction import families, loops
 from exactnets.prover.induction.joint import Joint, groups
 from exactnets.prover.induction.relations import Table
@@ -99,10 +99,14 @@ def _of_loops(
             own, more = families.invariants(family, [*known, *bounds], budget)
             bounds, details = bounds + own, details + more
         stages = [[*known, *bounds], [*known, *bounds, *details]]
-        if is_inner and (blocks := lemmas_of_steps(roots, table, stages[: 1 + bool(details)], budget)):
+        if is_inner and (blocks := blocks_of_steps(roots, table, stages[: 1 + bool(details)], budget)):
+            own = [lemma for group in blocks.values() for block in group for lemma in block.lemmas]
             # What the loops inside a block do is then of no more use, unless they also stand outside it.
             is_used = any(map(is_core, graph.walk(roots)))
-            bounds, details = (bounds + blocks, details) if is_used else (powers + blocks, [])
+            bounds, details = (bounds + own, details) if is_used else (powers + own, [])
+    for node, (block, *others) in blocks.items():
+        if isinstance(node, Tree) and not others:
+            bounds += lemmas_of_tree(node, block, roots, bounds, budget)
     return bounds, details
 
 
