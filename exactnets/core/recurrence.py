@@ -276,10 +276,10 @@ class Tree(Expr, Applying):
         prefix, items = split(children[0])
         if prefix is not None:
             return Tree(self.function, *children)
-        return as_expr(_halved(lambda a, b: self.function.apply([a, b, *children[1:]])[0], items))
+        return as_expr(halved(lambda a, b: self.function.apply([a, b, *children[1:]])[0], items))
 
     def compute(self, values: Sequence[Any]) -> Any:
-        return _halved(lambda a, b: self.function.compute([a, b, *values[1:]])[0], list(values[0]))
+        return halved(lambda a, b: self.function.compute([a, b, *values[1:]])[0], list(values[0]))
 
     def conditions(self) -> list[Claim]:
         if self.function.is_partial:
@@ -298,13 +298,13 @@ def tree(pair: Callable[[Any, Any], Any], items: Any) -> Any:
     """
     items, _ = listed_numbers(items)
     if isinstance(items, list) or split(run := as_items(items))[0] is None:
-        return _halved(pair, list(items))
+        return halved(pair, list(items))
     function, captured = trace(lambda a, b: [as_expr(pair(a, b))], reals(2), pair)
     return Tree(function, run, *captured)
 
 
-def _halved(pair: Callable[[Any, Any], Any], items: Sequence[Any]) -> Any:
+def halved(pair: Callable[[Any, Any], Any], items: Sequence[Any]) -> Any:
     if not items:
         raise NegativeCount("a tree needs at least one item")
     half = len(items) // 2
-    return pair(_halved(pair, items[:half]), _halved(pair, items[half:])) if half else items[0]
+    return pair(halved(pair, items[:half]), halved(pair, items[half:])) if half else items[0]

@@ -7,7 +7,7 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, partial, partial
 from itertools import cycle, islice
 from typing import Any
 
@@ -17,7 +17,7 @@ from exactnets.core.expr import ZERO, NonPositiveDivisor, Variable, as_expr
 from exactnets.core.functions import clamp, relu
 from exactnets.core.graph import Node
 from exactnets.core.quantifiers import Every, ForAll
-from exactnets.core.recurrence import Tree
+from exactnets.core.recurrence import Tree, halved
 from exactnets.core.sequences import MAX_STEPS, Length
 from exactnets.core.tracing import Applying, Function, reals, trace
 from exactnets.core.unknowns import Unknown
@@ -66,9 +66,9 @@ def values_at(order: Sequence[Node], point: Mapping[Any, Any], tick: Tick) -> Po
                 values[node] = all(_applied(node.function, [x, *operands[1:]], tick)[0] for x in operands[0])
             elif isinstance(node, Applying) and hasattr(node, "callee"):
                 values[node] = _applied(node.function, operands, tick)
+            elif isinstance(node, Tree):
+                values[node] = halved(partial(_paired, node.function, operands[1:], tick), list(operands[0]))
             else:
-                if isinstance(node, Tree):
-                    tick(_NODE_WORK * len(operands[0]) * len(node.function.order))
                 values[node] = node.compute(operands)
     return values
 
@@ -116,6 +116,10 @@ def trajectory(fold: Any, operands: Sequence[Any], tick: Tick) -> list[Sequence[
         if bits > _SHORT_BITS:
             tick(len(fold.function.order) * bits / _SHORT_BITS)
     return states
+
+
+def _paired(function: Function, captured: Sequence[Any], tick: Tick, a: Any, b: Any) -> Any:
+    return _applied(function, [a, b, *captured], tick)[0]
 
 
 def _applied(function: Function, arguments: Sequence[Any], tick: Tick) -> list[Any]:

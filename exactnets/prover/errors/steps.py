@@ -34,7 +34,7 @@ def blocks_of_steps(
     roots: Sequence[Node], table: Table, known: list[list[Lemma]], budget: Budget
 ) -> dict[Any, list[Block]]:
     """For each loop, those of its step, on the box in which the table's points keep the step's arguments."""
-    found = {}
+    found: dict[Any, list[Block]] = {}
     for node in graph.walk(roots):
         if isinstance(node, Fold | Tree) and any(map(calls.is_core, walk_deep(node.function.results))):
             statement = _one_step(node, table)
