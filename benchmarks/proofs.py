@@ -114,6 +114,11 @@ def without_hints(folder):
         en.box(dict.fromkeys(xs, (0, 1))),
     )
 
+    items = en.sequence("items")
+    error = en.tree(lambda a, b: gallery.mult(a, b, n), items) - en.product_of(items)
+    in_unit = [en.every(items, lambda t: (t >= 0) & (t <= 1)), items.length >= 1]
+    yield "Mult of any number of factors, all n", 30, abs(error) <= items.length**2 * en.Q(1, 2) ** n, in_unit
+
 
 def main():
     gate(1)

@@ -7,7 +7,7 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import cache, partial, partial
+from functools import cache, partial
 from itertools import cycle, islice
 from typing import Any
 
