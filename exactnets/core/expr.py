@@ -64,7 +64,8 @@ class Expr(Node):
     def __truediv__(self, other: Value) -> Expr:
         divisor = as_expr(other)
         if not isinstance(divisor, Constant):
-            return self * Reciprocal(divisor)
+            inverse = _inverse_power(divisor)
+            return self * (Reciprocal(divisor) if inverse is None else inverse)
         if not divisor.value:
             raise ZeroDivisionError("an expression was divided by zero")
         return self * (1 / divisor.value)
@@ -293,6 +294,10 @@ class Call(Node):
         """Whether its outputs are seen to be whole numbers, and if `natural` not negative."""
         return False
 
+    def inverse_power(self) -> Expr | None:
+        """If it is a power of a positive number, that power of the number's reciprocal."""
+        return None
+
     def body(self) -> Sequence[Expr]:
         """The outputs, written out as ordinary expressions."""
         if self._body is None:
@@ -327,6 +332,17 @@ def output(call: Call, index: int) -> Expr:
     if all(isinstance(child, Constant) or getattr(child, "is_constant", False) for child in call.children):
         return call.body()[index]
     return Output(call, index)
+
+
+def _inverse_power(z: Node) -> Expr | None:
+    """So x / 2**n is x * 2**-n, and has no divisor to be proved positive."""
+    if isinstance(z, Sum) and not z.offset and len(z.weights) == 1 and z.weights[0] > 0:
+        inverse = _inverse_power(z.children[0])
+        return None if inverse is None else inverse / z.weights[0]
+    if isinstance(z, Product) and all(isinstance(factor, Output | Sum) for factor in z.children):
+        first, second = map(_inverse_power, z.children)
+        return None if first is None or second is None else first * second
+    return z.call.inverse_power() if isinstance(z, Output) else None
 
 
 def as_expr(value: Any) -> Expr:

@@ -61,6 +61,24 @@ class Fold(Call, Applying):
     def state(self) -> list[Expr]:
         return [output(self, index) for index in range(len(self.function.results))]
 
+    def ratio(self, position: int) -> Fraction | None:
+        """The constant by which each step multiplies an entry of the state, if there is one."""
+        result, own = self.function.results[position], self.function.inputs[position]
+        is_scaled = isinstance(result, Sum) and not result.offset and len(result.children) == 1
+        return result.weights[0] if is_scaled and result.children[0] is own else None
+
+    @property
+    def base(self) -> Fraction | None:
+        """The number of which it is a power, if it is one."""
+        start = self.children[1]
+        is_from_one = len(self.function.results) == 1 and isinstance(start, Constant) and start.value == 1
+        return self.ratio(0) if is_from_one else None
+
+    def inverse_power(self) -> Expr | None:
+        if self.base is None or self.base <= 0 or self.is_partial:
+            return None
+        return as_expr(_scaled(1 / self.base, as_items(self.children[0]).length))
+
     def rebuild(self, children: Sequence[Any]) -> Fold:
         return Fold(self.function, *children)
 

@@ -181,7 +181,7 @@ class Preamble:
                     self._apply(["hypothesis", tuple(values)], identity(values))
 
     def _completed(self, lemma: Statement, known: dict[int, Any]) -> list[list[Any]]:
-        """Values for all its symbols. One that matching left open stands for itself, or solves an equation of the domain."""
+        """Values for all its symbols. One left open stands for itself, or solves an equation of the domain."""
         own = dict(zip(self.inputs, self.refutation.inputs, strict=True))
         values = []
         for position, symbol in enumerate(lemma.symbols):
@@ -235,6 +235,10 @@ class Preamble:
         first = len(self.atoms.kinds)
         steps = quantifiers.expansions(self.atoms, self.refutation.facts, of_loops=of_loops)
         self._apply_all(step for step in steps if not self._is_idle_tree(step[1]))
+        if of_loops:
+            induction = self.refutation.induction
+            subject = self.refutation.inputs[induction[1]].count if induction else None
+            self._apply_all(quantifiers.last_steps(self.atoms, self.given, subject))
         self.refutation.evaluator.note_expanded(first)  # type: ignore[attr-defined]
 
     def _is_idle_tree(self, atom: int) -> bool:

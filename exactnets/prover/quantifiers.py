@@ -9,7 +9,7 @@ from exactnets.checker.logic import Atoms, Formula, Poly, combine, is_constant, 
 from exactnets.prover.algebra import atoms_of, polys_of
 
 _MOST_INSTANCES, _MOST_EQUALS = 36, 120
-_QUANTIFIERS = ("every", "forall")
+_QUANTIFIERS, _COUNTS = ("every", "forall"), ("length", "integer")
 
 
 def present(atoms: Atoms, polys: Sequence[Poly]) -> set[int]:
@@ -36,6 +36,17 @@ def expansions(atoms: Atoms, facts: Sequence[Formula], *, of_loops: bool) -> Ite
         is_stuck = origin and atoms.kinds[atom] == "fold" and not atoms.is_natural(origin.arguments[0])
         if origin and (is_stuck or atoms.kinds[atom] == "tree"):
             yield ["expand", origin.outputs.start]
+
+
+def last_steps(atoms: Atoms, facts: Sequence[Formula], subject: Poly | None) -> Iterator[list[Any]]:
+    """One step of each fold whose count the facts compare: it may be 0, or the subject's count and one more."""
+    compared = [atoms_of([sign.poly]) for fact in facts for sign in fact.signs()]
+    counts = {atom for own in compared if all(atoms.kinds[a] in _COUNTS for a in own) for atom in own}
+    for atom in sorted(present(atoms, polys_of(facts))):
+        if atoms.kinds[atom] == "fold":
+            origin = atoms.origins[atom]
+            if origin.arguments[0] != subject and counts & atoms_of(origin.arguments[:1]):
+                yield ["expand", origin.outputs.start]
 
 
 def instances(atoms: Atoms, facts: Sequence[Formula]) -> Iterator[list[Any]]:

@@ -17,7 +17,7 @@ from exactnets.core.expr import ZERO, NonPositiveDivisor, Variable, as_expr
 from exactnets.core.functions import clamp, relu
 from exactnets.core.graph import Node
 from exactnets.core.quantifiers import Every, ForAll
-from exactnets.core.recurrence import Tree, halved
+from exactnets.core.recurrence import Fold, Tree, halved
 from exactnets.core.sequences import MAX_STEPS, Length
 from exactnets.core.tracing import Applying, Function, reals, trace
 from exactnets.core.unknowns import Unknown
@@ -60,7 +60,7 @@ def values_at(order: Sequence[Node], point: Mapping[Any, Any], tick: Tick) -> Po
                     [Fraction(generator.randint(-9, 9), 6) for _ in range(count)] for _ in range(_PROBES)
                 )
                 values[node] = all(_applied(node.function, [*probe, *operands], tick)[0] for probe in probes)
-            elif hasattr(node, "parts"):
+            elif isinstance(node, Fold):
                 values[node] = trajectory(node, operands, tick)[-1]
             elif isinstance(node, Every):
                 values[node] = all(_applied(node.function, [x, *operands[1:]], tick)[0] for x in operands[0])

@@ -162,7 +162,9 @@ class Propagation:
         sizes = [symbol for symbol in graph.symbols([node]) if symbol.sort != "real"]
         inputs = named("abcd"[: len(arguments)], sizes)
         (value,) = graph.substitute([node], renaming := dict(zip(arguments, inputs, strict=True)))
-        sizes = [symbol for symbol in graph.symbols([value]) if symbol.sort != "real"]
+        sizes = [symbol for symbol in graph.symbols([value]) if symbol not in set(inputs)]
+        if any(symbol.sort == "real" for symbol in sizes):
+            return None
         studied = self._blocks[loops.shape(Function((*inputs, *sizes), (value,))), tuple(sizes)]
         block = next((one for one in studied.values() if one and all(map(contains, one.box, box))), None)
         if not block and box not in studied:

@@ -220,7 +220,7 @@ def first_steps(fold: Fold, conditions: Sequence[Claim], budget: Budget) -> Iter
 
 
 def halves(
-    fold: Fold, known: Sequence[Lemma], conditions: Sequence[Claim], budget: Budget
+    fold: Fold, conditions: Sequence[Claim], budget: Budget
 ) -> Iterator[Lemma]:
     """A sum or a product over a sequence is that of its two parts."""
     _, start, captured = fold.parts(fold.children)

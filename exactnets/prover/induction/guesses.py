@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
 from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison, implies, parts
 from exactnets.core.expr import Constant, Expr, NonPositiveDivisor, Output, Relu, as_expr
+from exactnets.core.graph import Node
 from exactnets.core.integers import Floor
 from exactnets.core.recurrence import Fold
-from exactnets.core.sequences import At, at
+from exactnets.core.sequences import At, Length, at
 from exactnets.core.tracing import Function
 from exactnets.prover.induction import loops
 from exactnets.prover.induction.relations import (
@@ -163,10 +165,7 @@ def telescopes(table: Table, terms: Terms, folds: Sequence[Fold], count: Expr) -
                 )
             except NonPositiveDivisor:
                 continue
-            outside = set(captured)
-            inner = graph.walk(
-                results, lambda node: () if any(node is c for c in captured) else node.children
-            )
+            inner = graph.walk(results, partial(_below, set(captured)))
             features += [node for node in inner if isinstance(node, Relu | At | Floor | Output)]
     table.include(features)
     distinct = list({tuple(table.column(feature)): feature for feature in features[::-1]}.values())[::-1]
@@ -174,11 +173,14 @@ def telescopes(table: Table, terms: Terms, folds: Sequence[Fold], count: Expr) -
         # Those of the last index go last, so that an equality prefers the simpler terms.
         wider = Terms([*terms.parameters, *terms.powers, *distinct], [], terms.states)
         for relation in equalities(table, wider, 2):
-            if any(
-                len(terms.all) - len(terms.states) <= i < len(wider.parameters) for m in relation for i in m
-            ):
-                if sum(i >= len(wider.parameters) for m in relation for i in m) <= len(terms.states):
-                    yield equation(relation, wider.all)
+            used, first = [i for monomial in relation for i in monomial], len(wider.parameters)
+            has_feature = any(first - len(distinct) <= i < first for i in used)
+            if has_feature and sum(i >= first for i in used) <= len(terms.states):
+                yield equation(relation, wider.all)
+
+
+def _below(stops: Collection[Node], node: Node) -> Sequence[Node]:
+    return () if node in stops else node.children
 
 
 def stretches(table: Table, terms: Terms, folds: Sequence[Fold]) -> Iterator[Claim]:
@@ -215,6 +217,20 @@ def _alike(a: Any, b: Any) -> bool:
 
 def is_same_step(first: Fold, second: Fold) -> bool:
     return loops.shape(first.function) == loops.shape(second.function)
+
+
+def evenly(claim: Claim, count: Expr, table: Table, *, is_tree: bool) -> Iterator[Claim]:
+    """From a bound that is a curve in the count: a line below it, as when each step adds the same error."""
+    if not isinstance(claim, Comparison) or claim.relation == "==":
+        return
+    value, bound = map(as_expr, claim.children)
+    lengths = [n for n in graph.walk([bound]) if isinstance(n, Length) and n.children[0] is count.children[0]]
+    for size in (1, 2) if lengths and not loops.reads_state(bound) else ():
+        (each,) = graph.substitute([bound], dict.fromkeys(lengths, Constant(Fraction(size))))
+        line = each * (count - int(is_tree))
+        if table.holds((value <= line) & (line <= bound)) and not table.holds(line == bound):
+            yield value <= line
+            return
 
 
 def weights_of(fold: Fold) -> list[Fold]:

@@ -10,7 +10,7 @@ from exactnets.core.claims import Claim
 from exactnets.core.expr import Expr, Output, Variable
 from exactnets.core.quantifiers import Every
 from exactnets.core.recurrence import Fold, Tree, power
-from exactnets.core.sequences import Length, Range, split, value_of
+from exactnets.core.sequences import Length, Range, as_steps, split, value_of
 from exactnets.core.unknowns import Unknown
 from exactnets.prover.induction import guesses, loops
 from exactnets.prover.induction.families import n_samples, sampled
@@ -88,7 +88,9 @@ class Joint:
     def lemmas(self, known: Sequence[Lemma]) -> Iterator[list[Lemma]]:
         """What is proved so far, after the likelier guesses and then after the others."""
         count, budget = self.subject.length, self.budget
-        folds = [node for node in self.loops if isinstance(node, Fold) and not loops.is_power(node)]
+        own = [node for node in self.loops if isinstance(node, Fold)]
+        own += [inner for fold in own for inner in loops.run_to_index(fold, as_steps(count))]
+        folds = [fold for fold in own if not loops.is_power(fold)]
         weights = {fold: weight for fold in folds for weight in guesses.weights_of(fold)}
         folds += weights.values()
         states = [
@@ -101,9 +103,8 @@ class Joint:
             if s.sort in ("real", "size", "integer") and s is not self.subject
         ]
         parameters = [s if isinstance(s, Variable) else value_of(s) for s in symbols[:_MOST_PARAMETERS]]
-        own = [node for node in self.loops if isinstance(node, Fold)]
         bases = sorted(
-            {r for fold in own for p in range(len(fold.state)) if (r := loops.ratio(fold, p)) and 0 < r != 1}
+            {r for fold in own for p in range(len(fold.state)) if (r := fold.ratio(p)) and 0 < r != 1}
         )
         terms = guesses.Terms([*parameters, count], [power(base, count) for base in bases], states)
         table = sampled([*terms.all, *self.guards], self.conditions, n_samples(terms), budget)
@@ -114,6 +115,8 @@ class Joint:
             for claim in self.claims
             if self.subject in set(graph.symbols([claim])) and table.holds(claim)
         ]
+        is_tree = any(isinstance(node, Tree) for node in self.loops)
+        lines = [line for claim, _ in claims for line in guesses.evenly(claim, count, table, is_tree=is_tree)]
         found = guesses.equalities(table, terms)
         solved = {next(iter(relation)) for relation in found}
         first = len(terms.all) - len(states)
@@ -127,7 +130,7 @@ class Joint:
             *guesses.ranges(table, free.states, table.where(count <= 3)),
         ]
         likely += guesses.guarded(table, terms, self.guards, found)
-        induction.establish([*((claim, QUICK) for claim in likely), *claims])
+        induction.establish([*((claim, QUICK) for claim in likely), *((c, THOROUGH) for c in lines), *claims])
         yield induction.known
         others = [*guesses.orders(table, free), *guesses.telescopes(table, free, folds, count)]
         hard = [*guesses.stretches(table, terms, folds)]

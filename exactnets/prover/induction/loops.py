@@ -9,7 +9,7 @@ from typing import Any
 from exactnets.checker import digest
 from exactnets.core import graph
 from exactnets.core.encode import Encoder
-from exactnets.core.expr import Constant, Expr, Output, Product, Sum, Variable
+from exactnets.core.expr import Expr, Output, Product, Sum, Variable, as_expr
 from exactnets.core.graph import Node
 from exactnets.core.named import FunctionCall
 from exactnets.core.quantifiers import Every
@@ -29,15 +29,14 @@ def has_loops(roots: Sequence[Node]) -> bool:
 def opened(roots: Sequence[Node], *, only_loops: bool = True) -> list[Any]:
     """With calls of named functions replaced by their bodies: those that hold a loop, or all."""
     new: dict[Node, Any] = {}
+    bodies: dict[Node, list[Any]] = {}
     for node in graph.walk(roots):
         children = [new[child] for child in node.children]
         call = children[0] if isinstance(node, Output) else None
         if isinstance(call, FunctionCall) and (not only_loops or has_loops(call.function.results)):
-            if call not in new or new[call] is call:
-                new[call.function, call] = new.get((call.function, call)) or opened(
-                    call.body(), only_loops=only_loops
-                )  # type: ignore[index,call-overload]
-            new[node] = new[call.function, call][node.index]  # type: ignore[index]
+            if call not in bodies:
+                bodies[call] = opened(call.body(), only_loops=only_loops)
+            new[node] = bodies[call][node.index]  # type: ignore[attr-defined]
         else:
             is_same = all(a is b for a, b in zip(children, node.children, strict=True))
             new[node] = node if is_same else node.rebuild(children)
@@ -49,33 +48,19 @@ def reads_items(fold: Fold) -> bool:
     return any(node is item for node in fold.function.order)
 
 
-def ratio(fold: Fold, position: int) -> Fraction | None:
-    """The constant by which each step multiplies an entry of the state, if there is one."""
-    result, own = fold.function.results[position], fold.function.inputs[position]
-    is_scaled = (
-        isinstance(result, Sum)
-        and not result.offset
-        and len(result.children) == 1
-        and result.children[0] is own
-    )
-    return result.weights[0] if is_scaled else None
-
-
 def is_power(fold: Fold) -> bool:
-    """Whether it is a power of a number."""
-    start = fold.children[1]
-    return (
-        len(fold.function.results) == 1
-        and bool(ratio(fold, 0))
-        and isinstance(start, Constant)
-        and start.value == 1
-    )
+    return bool(fold.base)
+
+
+def reads_state(root: Node) -> bool:
+    """Whether it holds a loop other than a power."""
+    return any(isinstance(n, Tree) or (isinstance(n, Fold) and not is_power(n)) for n in graph.walk([root]))
 
 
 def bases(roots: Sequence[Node]) -> list[Fraction]:
     """The positive numbers whose powers occur, also as an entry of some state."""
     folds = [node for node in walk_deep(roots) if isinstance(node, Fold)]
-    found = {ratio(fold, position) for fold in folds for position in range(len(fold.function.results))}
+    found = {fold.ratio(position) for fold in folds for position in range(len(fold.function.results))}
     return sorted(base for base in found if base and base > 0 and base != 1)
 
 
@@ -85,11 +70,25 @@ def weighted_terms(fold: Fold) -> tuple[Expr, Expr] | None:
     if others or not isinstance(result, Sum) or len(result.children) != 2 or result.children[0] is not own:
         return None
     term = result.children[1]
-    return (
-        (term.children[0], term.children[1])
-        if isinstance(term, Product) and result.weights == (1, 1)
-        else None
-    )  # type: ignore[return-value]
+    is_plain = isinstance(term, Product) and all(weight == 1 for weight in result.weights)
+    return (as_expr(term.children[0]), as_expr(term.children[1])) if is_plain else None
+
+
+def run_to_index(fold: Fold, steps: Node) -> list[Fold]:
+    """The recurrences that a step runs as far as its index says, such as g_s in a sum over s; each for `steps`."""
+    _, start, captured = fold.parts(fold.children)
+    own = [Variable("state") for _ in start]
+    if not isinstance(fold.function.inputs[len(start)], Index):
+        return []
+    nodes = graph.walk(opened(fold.function.apply([*own, index := Index("index"), *captured])))
+    return [
+        node.rebuild([steps, *node.children[1:]])
+        for node in nodes
+        if isinstance(node, Fold)
+        and index in set(graph.symbols(node.children[:1]))
+        and not reads_items(node)
+        and {index, *own}.isdisjoint(graph.symbols(node.children[1:]))
+    ]
 
 
 def occurrences(roots: Sequence[Node], table: Table) -> Iterator[tuple[Fold, Table]]:

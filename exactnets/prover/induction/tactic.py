@@ -89,7 +89,7 @@ def _of_loops(
     found = list(loops.occurrences(roots, table))
     for base in loops.bases(roots):
         runs = [
-            fold.children[0] for fold, _ in found if loops.is_power(fold) and loops.ratio(fold, 0) == base
+            fold.children[0] for fold, _ in found if fold.base == base
         ]
         if len({frozenset(map(id, graph.symbols([run]))) for run in runs}) > 1:
             bounds += families.monotonic(base, bounds, budget)
@@ -125,7 +125,7 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
         if len(fold.state) == 1 and any(
             isinstance(node, Tree) and node.children[0] is fold.children[0] for node in nodes
         ):
-            known += families.halves(fold, bounds, conditions, budget)
+            known += families.halves(fold, conditions, budget)
     yield known
     if details:
         yield [*known, *details]
