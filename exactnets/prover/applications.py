@@ -100,36 +100,30 @@ class _Watcher(Evaluator):
         finally:
             atoms.level -= 1
         # A fold of n + 1 steps is also one of n steps. A lemma about either may help.
-        for atom in range(first, len(atoms.kinds)) if kind == "fold" else ():
-            origin = atoms.origins.get(atom)
-            if origin and atom == origin.outputs.start and origin.definitions is self.definitions:
-                if origin.function == node[1] and origin.head[1] == 0 and origin.operands[0] != arguments[0]:  # type: ignore[index]
-                    atoms.level += 1
-                    atoms.note(
-                        head, [origin.operands[0], *arguments[1:]], list(map(atoms.poly, origin.outputs))
-                    )
-                    atoms.level -= 1
+        for origin in self._loops_from(first) if kind == "fold" else ():
+            is_own = origin.definitions is self.definitions and origin.function == node[1]
+            if is_own and origin.operands[0] != arguments[0]:
+                atoms.level += 1
+                atoms.note(head, [origin.operands[0], *arguments[1:]], list(map(atoms.poly, origin.outputs)))
+                atoms.level -= 1
         atoms.note(head, arguments, value if isinstance(value, list) else [value])
         return value
 
     def note_expanded(self, first: int) -> None:
         """Note the folds and trees from this atom on, which the rule `expand` made without evaluating a node."""
         atoms = self.atoms
-        for atom in range(first, len(atoms.kinds)):
-            origin = atoms.origins.get(atom)
-            if (
-                origin
-                and atoms.kinds[atom] in ("fold", "tree")
-                and atom == origin.outputs.start
-                and not origin.head[1]
-            ):  # type: ignore[index]
-                own = _Watcher(origin.definitions, atoms, self.context, self.whole)
-                arguments = [origin.operands[0], *(value for field in origin.operands[1:] for value in field)]
-                atoms.note(
-                    (atoms.kinds[atom], own._shape(origin.function)),
-                    arguments,
-                    list(map(atoms.poly, origin.outputs)),
-                )
+        for origin in self._loops_from(first):
+            own = _Watcher(origin.definitions, atoms, self.context, self.whole)
+            head = atoms.kinds[origin.outputs.start], own._shape(origin.function)
+            arguments = [origin.operands[0], *(value for field in origin.operands[1:] for value in field)]
+            atoms.note(head, arguments, list(map(atoms.poly, origin.outputs)))
+
+    def _loops_from(self, first: int) -> Iterator[Origin]:
+        """The folds and trees from this atom on that hold no placeholder."""
+        for atom in range(first, len(self.atoms.kinds)):
+            if self.atoms.kinds[atom] in ("fold", "tree"):
+                origin: Any = self.atoms.origins[atom]
+                yield from [origin] if atom == origin.outputs.start and not origin.head[1] else []
 
 
 def identity(values: Sequence[Any]) -> Hashable:
@@ -311,9 +305,12 @@ class Pattern:
         pairs: list[Any] = [tuple(counts)]
         if source is None and other is None and len(own.items) == len(target.items):
             pairs += zip(own.items, target.items, strict=True)
-        elif isinstance(source, Origin) and isinstance(other, Origin):
-            if source.definitions[source.function] == other.definitions[other.function]:
-                pairs += zip(source.operands[0], other.operands[0], strict=True)
+        elif (
+            isinstance(source, Origin)
+            and isinstance(other, Origin)
+            and source.definitions[source.function] == other.definitions[other.function]
+        ):
+            pairs += zip(source.operands[0], other.operands[0], strict=True)
         return solution, pairs
 
     def _peeled(self, atom: int, own: Poly, target: Poly, goal: Watched) -> Iterator[list[tuple[Any, Any]]]:

@@ -69,7 +69,7 @@ def lemmas_of_tree(
             variables = [*block.inputs, *block.others[0], *block.others[1]]
             pair = at(passing[0], variables, [*values, *((count - 1) * unit for count in counts)])
             lemmas = [one for one in known if one is not block.lemmas[0]]
-            lemmas += [pair, *families.halves(fold, known, conditions, budget)]
+            lemmas += [pair, *families.halves(fold, conditions, budget)]
             empty = lemma_for(
                 implies(run.length == 0, fold.state[0] == fold.children[1]), [], run, [], budget
             )

@@ -219,9 +219,7 @@ def first_steps(fold: Fold, conditions: Sequence[Claim], budget: Budget) -> Iter
         )
 
 
-def halves(
-    fold: Fold, conditions: Sequence[Claim], budget: Budget
-) -> Iterator[Lemma]:
+def halves(fold: Fold, conditions: Sequence[Claim], budget: Budget) -> Iterator[Lemma]:
     """A sum or a product over a sequence is that of its two parts."""
     _, start, captured = fold.parts(fold.children)
     symbols = graph.symbols([*start, *captured])

@@ -88,9 +88,7 @@ def _of_loops(
     bounds, details = families.power_facts(loops.bases(roots), budget), []
     found = list(loops.occurrences(roots, table))
     for base in loops.bases(roots):
-        runs = [
-            fold.children[0] for fold, _ in found if fold.base == base
-        ]
+        runs = [fold.children[0] for fold, _ in found if fold.base == base]
         if len({frozenset(map(id, graph.symbols([run]))) for run in runs}) > 1:
             bounds += families.monotonic(base, bounds, budget)
     powers, listed = list(bounds), families.families(found, statement.symbols, parts(roots[0]))  # type: ignore[arg-type]
