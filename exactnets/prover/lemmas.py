@@ -137,7 +137,7 @@ class Preamble:
         """Their normal forms, at the proof's inputs or at others."""
         encoder = Encoder()
         index = encoder.define(self.inputs, terms)
-        return self._evaluator(encoder).call(index, inputs or self.refutation.inputs)
+        return list(self._evaluator(encoder).call(index, inputs or self.refutation.inputs))
 
     def _evaluator(self, encoder: Encoder) -> Any:
         evaluator = self.refutation.evaluator

@@ -21,7 +21,6 @@ from exactnets.prover.induction import loops
 from exactnets.prover.induction.proving import QUICK, THOROUGH, lemma_for, unused_name
 from exactnets.prover.induction.relations import Relation, Table, polynomial
 from exactnets.prover.lemmas import Lemma
-from exactnets.prover.outcomes import GaveUp
 from exactnets.prover.sampling import Sampler
 from exactnets.runtime.budget import Budget
 
@@ -107,7 +106,7 @@ class Block:
         return self._passing[given_box, box]
 
 
-def _product_lemma(budget: Budget) -> Lemma | GaveUp:
+def _product_lemma(budget: Budget) -> Lemma | None:
     a, most_a, b, most_b = _FACTORS
     claims = [a * b >= -most_a * most_b, a * b <= most_a * most_b]
     return lemma_for(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from exactnets.core import graph
 from exactnets.core.claims import Claim, all_of
-from exactnets.core.expr import Constant, Expr, Output, Relu, Variable, as_expr, variable
+from exactnets.core.expr import Constant, Expr, Output, Product, Relu, Variable, as_expr, variable
 from exactnets.core.quantifiers import every
 from exactnets.core.recurrence import Fold, power
 from exactnets.core.sequences import as_steps, split, upto
@@ -53,19 +53,19 @@ def monotonic(base: Fraction, known: Sequence[Lemma], budget: Budget) -> list[Le
     n, m = size("n"), size("m")
     later, earlier = power(base, n), base * power(base, m)
     claim = later <= earlier if base < 1 else later >= earlier
-    return list(filter(None, [lemma_for(claim, [m < n], as_steps(n), known, budget)]))  # type: ignore[arg-type]
+    return list(filter(None, [lemma_for(claim, [m < n], as_steps(n), known, budget)]))
 
 
 def families(
     found: Sequence[tuple[Fold, Table]], symbols: Sequence[Any], conditions: Sequence[Claim]
 ) -> list[Family]:
     """Occurrences of one step share a family, whose box holds the arguments that any of them was seen to get."""
-    groups: dict[Hashable, list[tuple[Fold, Table]]] = {}
+    groups: dict[tuple[str, Hashable], list[tuple[Fold, Table]]] = {}
     for fold, table in found:
         prefix, items = split(fold.children[0])
         if not loops.is_power(fold) and (prefix is not None or len(items) > FEW_STEPS) and table.rows:
             groups.setdefault((loops.shape(fold.function), _pattern(fold, symbols)), []).append((fold, table))
-    return [_family(group, pattern, symbols, conditions) for (_, pattern), group in groups.items()]  # type: ignore[misc]
+    return [_family(group, pattern, symbols, conditions) for (_, pattern), group in groups.items()]
 
 
 def _pattern(fold: Fold, symbols: Sequence[Any]) -> tuple[Any, ...]:
@@ -177,19 +177,13 @@ def invariants(family: Family, known: Sequence[Lemma], budget: Budget) -> tuple[
     )
     details += induction.persist()
     for claim in guesses.errors(table, terms, found):
-        induction.known += (
-            lemmas := list(
-                filter(None, [lemma_for(claim, conditions, None, induction.known, budget, THOROUGH)])
-            )
-        )
-        bounds += lemmas
-    is_linear = [
-        not any(type(n).__name__ == "Product" for n in graph.walk([lemma.statement.claim]))
-        for lemma in details
+        if lemma := lemma_for(claim, conditions, None, induction.known, budget, THOROUGH):
+            induction.known.append(lemma)
+            bounds.append(lemma)
+    curved = [
+        lemma for lemma in details if any(isinstance(n, Product) for n in graph.walk([lemma.statement.claim]))
     ]
-    return bounds + [lemma for lemma, flag in zip(details, is_linear, strict=True) if flag], [
-        lemma for lemma, flag in zip(details, is_linear, strict=True) if not flag
-    ]
+    return bounds + [lemma for lemma in details if lemma not in curved], curved
 
 
 def first_steps(fold: Fold, conditions: Sequence[Claim], budget: Budget) -> Iterator[Lemma]:
@@ -214,9 +208,8 @@ def first_steps(fold: Fold, conditions: Sequence[Claim], budget: Budget) -> Iter
         terms = guesses.Terms([*free, *Fold(fold.function, run, *fixed, *captured).state], [], general.state)
         found = guesses.equalities(sampled(terms.all, conditions, 80, budget, 6), terms, 2)
         claims = [equation(relation, terms.all) for relation in found[: len(start)]]
-        yield from filter(
-            None, [claims and lemma_for(claims, conditions, run, [], budget, THOROUGH, [general])]
-        )
+        if claims and (lemma := lemma_for(claims, conditions, run, [], budget, THOROUGH, [general])):
+            yield lemma
 
 
 def halves(fold: Fold, conditions: Sequence[Claim], budget: Budget) -> Iterator[Lemma]:

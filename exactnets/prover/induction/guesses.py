@@ -54,7 +54,7 @@ def equalities(table: Table, terms: Terms, degree: int = 3) -> list[Relation]:
 
 def essential(found: Sequence[Relation], terms: Terms) -> list[Relation]:
     """Without those that speak only of states which simpler ones already give. Linear ones stay first."""
-    first, given, kept = len(terms.all) - len(terms.states), set(), []
+    first, given, kept = len(terms.all) - len(terms.states), set[int](), []
 
     def degrees(relation: Relation) -> tuple[bool, int]:
         return len(next(iter(relation))) > 1, max(sum(i >= first for i in m) for m in relation)

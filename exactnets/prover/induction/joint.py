@@ -10,7 +10,7 @@ from exactnets.core.claims import Claim
 from exactnets.core.expr import Expr, Output, Variable
 from exactnets.core.quantifiers import Every
 from exactnets.core.recurrence import Fold, Tree, power
-from exactnets.core.sequences import Length, Range, as_steps, split, value_of
+from exactnets.core.sequences import Length, Range, as_items, as_steps, split, value_of
 from exactnets.core.unknowns import Unknown
 from exactnets.prover.induction import guesses, loops
 from exactnets.prover.induction.families import n_samples, sampled
@@ -69,7 +69,7 @@ class Joint:
         nodes = graph.walk([*claims, *conditions])
         lengths = {node: count for node in nodes if isinstance(node, Length) and node.children[0] in counts}
         within = {
-            n: n.rebuild([n.children[0].part(0, count), *graph.substitute(n.children[1:], moved)])
+            n: n.rebuild([as_items(n.children[0]).part(0, count), *graph.substitute(n.children[1:], moved)])
             for n in nodes
             if isinstance(n, Every) and n.children[0] in counts
         }

@@ -36,7 +36,7 @@ def opened(roots: Sequence[Node], *, only_loops: bool = True) -> list[Any]:
         if isinstance(call, FunctionCall) and (not only_loops or has_loops(call.function.results)):
             if call not in bodies:
                 bodies[call] = opened(call.body(), only_loops=only_loops)
-            new[node] = bodies[call][node.index]  # type: ignore[attr-defined]
+            new[node] = bodies[call][node.index]
         else:
             is_same = all(a is b for a, b in zip(children, node.children, strict=True))
             new[node] = node if is_same else node.rebuild(children)

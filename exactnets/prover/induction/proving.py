@@ -40,7 +40,13 @@ def new_size(wanted: str, symbols: Iterable[Any]) -> tuple[Any, Any]:
     return count, as_steps(count)
 
 
-def lemma_for(
+def lemma_for(claim: Any, conditions: Sequence[Claim], *arguments: Any) -> Lemma | None:
+    """`attempt`, where the cause of a failure does not matter."""
+    outcome = attempt(claim, conditions, *arguments)
+    return outcome if isinstance(outcome, Lemma) else None
+
+
+def attempt(
     claim: Any,
     conditions: Sequence[Claim],
     subject: Unknown | None,
@@ -149,7 +155,7 @@ class Induction:
             kept = passed
 
     def _prove(self, claim: Claim, most: float) -> Lemma | GaveUp:
-        lemma = lemma_for(claim, self.conditions, self.subject, self.known, self.budget, most)
+        lemma = attempt(claim, self.conditions, self.subject, self.known, self.budget, most)
         if isinstance(lemma, Lemma):
             self.known.append(lemma)
             self._proved.update(parts(claim))

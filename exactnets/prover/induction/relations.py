@@ -114,7 +114,7 @@ def _simple(residue: int) -> Fraction | None:
 def polynomial(relation: Relation, terms: Sequence[Expr]) -> Expr:
     return as_expr(
         sum(math.prod((terms[i] for i in monomial), start=weight) for monomial, weight in relation.items())
-    )  # type: ignore[arg-type]
+    )
 
 
 def equation(relation: Relation, terms: Sequence[Expr]) -> Claim:
@@ -126,7 +126,8 @@ def equation(relation: Relation, terms: Sequence[Expr]) -> Claim:
 
 def top(values: Sequence[Fraction]) -> Fraction | None:
     """A simple number that is at least the values, and close to the largest. None if they seem to have no bound."""
-    largest, spread = max(values), min(max(values) - min(values), 2 * max(abs(max(values)), 1))
+    largest = max(values)
+    spread = min(largest - min(values), 2 * max(abs(largest), Fraction(1)))
     if largest > LARGE:
         return None
     for denominator in (1, 2, 4, 3, 6, 8, 5, 12, 16):

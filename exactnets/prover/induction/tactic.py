@@ -41,9 +41,12 @@ def by_invariants(goal: Goal, budget: Budget) -> Outcome:
             return outcome
         failure = outcome if outcome.why is Why.OPEN else failure
         unfinished += [attempt] if outcome.why is Why.SPENT else []
+
+    def resume(own: Goal, _: Goal, budget: Budget) -> Outcome:
+        return with_lemmas(own, budget)
+
     tactics = [
-        Tactic("proving the claim from its invariants", lambda _, b, g=g: with_lemmas(g, b), 1 / 2)
-        for g in unfinished
+        Tactic("proving the claim from its invariants", partial(resume, own), 1 / 2) for own in unfinished
     ]
     return share_out(tactics, goal, budget) if tactics else failure
 
@@ -85,7 +88,7 @@ def _of_loops(
     statement: Statement, roots: Sequence[graph.Node], table: Table, known: Sequence[Lemma], budget: Budget
 ) -> tuple[list[Lemma], list[Lemma]]:
     budget.activity = "finding invariants"
-    bounds, details = families.power_facts(loops.bases(roots), budget), []
+    bounds, details = families.power_facts(loops.bases(roots), budget), list[Lemma]()
     found = list(loops.occurrences(roots, table))
     for base in loops.bases(roots):
         runs = [fold.children[0] for fold, _ in found if fold.base == base]
