@@ -13,13 +13,13 @@ from typing import Any
 
 from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison, Connective, parts
-from exactnets.core.expr import ZERO, NonPositiveDivisor, Variable, as_expr
+from exactnets.core.expr import ZERO, Constant, NonPositiveDivisor, Relu, Variable, as_expr
 from exactnets.core.functions import clamp, relu
 from exactnets.core.graph import Node
 from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.recurrence import Fold, Tree, halved
-from exactnets.core.sequences import MAX_STEPS, Length
-from exactnets.core.tracing import Applying, Function, reals, trace
+from exactnets.core.sequences import MAX_STEPS, At, Length, at
+from exactnets.core.tracing import Applying, Function, Index, reals, trace
 from exactnets.core.unknowns import Unknown
 from exactnets.prover.statement import Point as Point
 from exactnets.prover.statement import Statement
@@ -28,6 +28,7 @@ from exactnets.runtime.budget import Tick
 LARGE = 50
 """A sample beyond this size is taken for a sign that its quantity has no bound."""
 _TRIES, _LONGEST, _SHORT_BITS, _MOST_BITS, _PROBES, _NODE_WORK = 12, 80, 200, 4000, 16, 4
+_FAR, _KINDS_OF_ROW = 200 * LARGE, (1, 2, 3, 5)
 _SHAPES: list[Callable[[Any], Any]] = [
     lambda t: t,
     abs,
@@ -161,6 +162,7 @@ class Sampler:
             needed += [place.get((s, True), place[s, False]) for s in graph.symbols([claim])]
             self.conditions[max(needed, default=0)].append(claim)
         self._order = cache(lambda node: graph.walk([node]))
+        self._entries = {symbol: _entries(symbol, conjuncts) for symbol in symbols if symbol.sort == "rows"}
 
     def points(self, count: int, largest: int, least: int = 0) -> Iterator[Point]:
         """Up to `count` points, with sizes from `least` to `largest` where the conditions leave the choice."""
@@ -244,7 +246,7 @@ class Sampler:
     ) -> Any:
         held = partial(_held, is_count=is_count)
         low, high = self._interval(
-            claims, lambda node, value: self._value(node, point | {symbol: held(value)})
+            claims, lambda node, value: self._value(node, point | {symbol: held(value)}), is_real=not is_whole
         )
         if not is_whole:
             return self._between(low, high) if low <= high else None
@@ -260,8 +262,13 @@ class Sampler:
             else None
         )
 
-    def _interval(self, claims: Sequence[Any], value_of: Callable[[Node, int], Any]) -> tuple[Any, Any]:
-        """What is allowed by those comparisons that are affine in the value. Of an "or", one part is chosen."""
+    def _interval(
+        self, claims: Sequence[Any], value_of: Callable[[Node, int], Any], *, is_real: bool = False
+    ) -> tuple[Any, Any]:
+        """What is allowed by those comparisons that are affine in the value. Of an "or", one part is chosen.
+
+        For a real, so do those that are affine far out, such as |x - a| <= b.
+        """
         low, high, pending = -math.inf, math.inf, list(claims)
         while pending:
             claim = pending.pop()
@@ -269,15 +276,16 @@ class Sampler:
                 pending += claim.children if claim.word == "and" else [self.random.choice(claim.children)]
             elif isinstance(claim, Comparison):
                 left, right = claim.children
-                try:
-                    a, b, c = (value_of(right, x) - value_of(left, x) for x in (0, 1, 3))
-                except (NonPositiveDivisor, ArithmeticError):
-                    continue
-                if b != a and c - a == 3 * (b - a):
-                    is_kinked = any(type(node).__name__ == "Relu" for node in self._order(claim))
-                    root = -a / (b - a)
-                    low = max(low, root) if not is_kinked and (b > a or claim.relation == "==") else low
-                    high = min(high, root) if not is_kinked and (b < a or claim.relation == "==") else high
+                is_kinked = any(isinstance(node, Relu) for node in self._order(claim))
+                for first in (-_FAR, _FAR) * is_real if is_kinked else (0,):
+                    try:
+                        a, b, c = (value_of(right, first + x) - value_of(left, first + x) for x in (0, 1, 3))
+                    except (NonPositiveDivisor, ArithmeticError):
+                        continue
+                    if b != a and c - a == 3 * (b - a) and not (is_kinked and a >= 0):
+                        root, is_equation = first - a / (b - a), claim.relation == "==" and not is_kinked
+                        low = max(low, root) if b > a or is_equation else low
+                        high = min(high, root) if b < a or is_equation else high
         return low, high
 
     def _between(self, low: Any, high: Any) -> Fraction:
@@ -296,8 +304,7 @@ class Sampler:
 
     def _items(self, point: Point, symbol: Any, claims: Sequence[Claim], is_sorted: bool) -> tuple[Any, ...]:
         if symbol.sort == "rows":
-            width, low = row_width(symbol.width, point), self.random.choice((-1, 0))
-            return tuple(tuple(self._between(low, 1) for _ in range(width)) for _ in point[symbol])
+            return self._rows(point, symbol)
         item = Variable("item")
         own = [
             c.function.apply([item, *c.children[1:]])[0]
@@ -310,6 +317,51 @@ class Sampler:
             self._assign(trial, item, False, own)
             items.append(trial.get(item, ZERO))
         return tuple(sorted(items) if is_sorted else items)
+
+    def _rows(self, point: Point, symbol: Any) -> tuple[Any, ...]:
+        width, low = row_width(symbol.width, point), self.random.choice((-1, 0))
+        index, entries = self._entries[symbol]
+
+        def row(position: int) -> tuple[Any, ...]:
+            trial = point | {index: Fraction(position)}
+            for _ in range(_TRIES):
+                if all(self._assign(trial, entry, False, own) for entry, own in entries.values()):
+                    break
+            return tuple(
+                trial.get(entries[k][0], ZERO) if k in entries else self._between(low, 1)
+                for k in range(width)
+            )
+
+        length, claims = len(point[symbol]), [claim for _, own in entries.values() for claim in own]
+        if not claims or index in set(graph.symbols(claims)):
+            return tuple(map(row, range(length)))
+        # A few rows that recur are cheaper, and more often all alike in being extreme.
+        kinds = list(map(row, range(min(length, self.random.choice(_KINDS_OF_ROW)))))
+        return (*kinds, *(self.random.choice(kinds) for _ in range(length - len(kinds))))
+
+
+def _entries(rows: Any, claims: Sequence[Claim]) -> tuple[Index, dict[int, tuple[Variable, list[Claim]]]]:
+    """For each column that is asked something in every row: a variable, and the conditions that it completes."""
+    index, entries = Index("index"), defaultdict[int, Any](lambda: (Variable("entry"), []))
+    for claim in claims:
+        if isinstance(claim, Every) and rows in set(graph.symbols(claim.children[1:])):
+            for part in parts(claim.function.apply([at(claim.children[0], [index]), *claim.children[1:]])[0]):
+                read = [node for node in graph.walk([part]) if isinstance(node, At)]
+                columns = {
+                    node: int(column.value)
+                    for node in read
+                    if node.children[0] is rows
+                    and node.children[1] is index
+                    and isinstance(column := node.children[2], Constant)
+                }
+                (own,) = graph.substitute([part], {node: entries[k][0] for node, k in columns.items()})
+                if (
+                    columns
+                    and len(columns) == len(read)
+                    and not any(isinstance(node, Applying) for node in graph.walk([own]))
+                ):
+                    entries[max(columns.values())][1].append(own)
+    return index, dict(sorted(entries.items()))
 
 
 def row_width(width: Any, point: Point) -> int:
