@@ -14,7 +14,7 @@ from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.errors.calls import is_core
 from exactnets.prover.errors.steps import blocks_of_steps, lemmas_of_tree
-from exactnets.prover.induction import families, loops
+from exactnets.prover.induction import families, loops, trees
 from exactnets.prover.induction.joint import Joint, groups
 from exactnets.prover.induction.relations import Table
 from exactnets.prover.lemmas import Lemma
@@ -127,6 +127,8 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
             isinstance(node, Tree) and node.children[0] is fold.children[0] for node in nodes
         ):
             known += families.halves(fold, conditions, budget)
+    for tree in (node for node in nodes if isinstance(node, Tree) and split(node.children[0])[0] is not None):
+        known += trees.selections(tree, conditions, budget)
     yield known
     if details:
         yield [*known, *details]
