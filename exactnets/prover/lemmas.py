@@ -117,7 +117,7 @@ class Preamble:
         if statement.has_loops or any(lemma.statement.has_loops for lemma in lemmas):
             for _ in range(_ROUNDS):
                 self._add_definitions(of_loops=False)
-                self._apply_all(quantifiers.instances(self.atoms, self.refutation.facts))
+                self._apply_all(quantifiers.instances(self.atoms, self.refutation.facts, self._signs()))
             self._apply_all(quantifiers.equalities(self.atoms, self.refutation.facts))
 
     def add_given(self, lemmas: Sequence[Lemma]) -> None:
@@ -233,13 +233,22 @@ class Preamble:
 
     def _add_definitions(self, *, of_loops: bool) -> None:
         first = len(self.atoms.kinds)
-        steps = quantifiers.expansions(self.atoms, self.refutation.facts, of_loops=of_loops)
+        steps = quantifiers.expansions(self.atoms, self.refutation.facts, self._signs(), of_loops=of_loops)
         self._apply_all(step for step in steps if not self._is_idle_tree(step[1]))
         if of_loops:
             induction = self.refutation.induction
             subject = self.refutation.inputs[induction[1]].count if induction else None
             self._apply_all(quantifiers.last_steps(self.atoms, self.given, subject))
         self.refutation.evaluator.note_expanded(first)  # type: ignore[attr-defined]
+
+    def _signs(self) -> list[Formula]:
+        """The comparisons in the facts. An instance or a witness does not show in which sense its quantifier is used."""
+        found = [sign for fact in self.given for sign in fact.signs()]
+        for step, facts in self.steps:
+            own = {step[1]} if step[0] in ("expand", "instance") else None
+            signs = (sign for fact in facts for sign in fact.signs() if step[0] != "equal")
+            found += [sign for sign in signs if atoms_of([sign.poly]) != own]
+        return found
 
     def _is_idle_tree(self, atom: int) -> bool:
         """Whether it is a tree that only a lemma or the hypothesis has. Its halves would bring more of the same."""

@@ -1,10 +1,11 @@
 """What the search learns about products. Each lemma is a clause, and so serves every branch that has its premises."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import islice
+from itertools import islice, permutations
 from typing import Any
 
-from exactnets.checker.logic import Formula, negative
+from exactnets.checker.logic import Formula, negative, subtract
 from exactnets.prover.algebra import curved_atoms
 from exactnets.prover.cell_search import Offer
 from exactnets.prover.choices import Choices
@@ -27,6 +28,7 @@ class Multiplier:
         self._identities: dict[int, Formula] = {}
         self._floors: dict[Formula, int] = {}
         self._phases: dict[Formula, int] = {}
+        self._ordered: set[tuple[int, ...]] = set()
         for atom, meaning in meanings.items():
             if choices.atoms.kinds[atom] == "relu":
                 *floors, choice = map(self._known_as, meaning)
@@ -71,11 +73,26 @@ class Multiplier:
             or any(
                 self.choices.split_sign(p) or self.choices.split_sign(negative(p)) for p in conjunction.splits
             )
+            or self._order_indices(facts)
             or self._learn(conjunction.refute(*THOROUGH), derive)
             or sum(map(self.choices.split_sign, conjunction.unsigned_atoms()))
             or self._learn(conjunction.refute(*DEAR), derive)
         )
         return None if is_closed else conjunction
+
+    def _order_indices(self, facts: list[Formula]) -> bool:
+        """Compare two whole numbers that multiply the same step, as the places of two points on a grid do."""
+        atoms, steps = self.choices.atoms, defaultdict[int, set[int]](set)
+        for monomial in {monomial for fact in facts for monomial in fact.poly if len(monomial) == 2}:
+            for index, step in (monomial, monomial[::-1]):
+                steps[step].update([index] if index in atoms.integers and step not in atoms.integers else [])
+        pairs = sorted(
+            {pair for indices in steps.values() for pair in permutations(indices, 2)} - self._ordered
+        )
+        for first, second in pairs:
+            self.choices.split_whole(subtract(atoms.poly(first), atoms.poly(second)))
+        self._ordered.update(pairs)
+        return bool(pairs)
 
     def _known_as(self, formula: Formula) -> Formula:
         return self.choices.formulas[self.learner.literal(formula)]

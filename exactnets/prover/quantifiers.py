@@ -25,9 +25,10 @@ def present(atoms: Atoms, polys: Sequence[Poly]) -> set[int]:
     return found
 
 
-def expansions(atoms: Atoms, facts: Sequence[Formula], *, of_loops: bool) -> Iterator[list[Any]]:
+def expansions(
+    atoms: Atoms, facts: Sequence[Formula], signs: Sequence[Formula], *, of_loops: bool
+) -> Iterator[list[Any]]:
     """A witness for each quantifier that may fail. With `of_loops`, one step of each tree, and of folds left whole."""
-    signs = [sign for fact in facts for sign in fact.signs()]
     for atom in sorted({atom for sign in signs if sign.word == ">=" for atom in atoms_of([sign.poly])}):
         if atoms.kinds[atom] in _QUANTIFIERS:
             yield ["expand", atom]
@@ -49,10 +50,9 @@ def last_steps(atoms: Atoms, facts: Sequence[Formula], subject: Poly | None) -> 
                 yield ["expand", origin.outputs.start]
 
 
-def instances(atoms: Atoms, facts: Sequence[Formula]) -> Iterator[list[Any]]:
+def instances(atoms: Atoms, facts: Sequence[Formula], signs: Sequence[Formula]) -> Iterator[list[Any]]:
     """Each quantifier that may hold, at the values where it speaks of items or function values that are at hand."""
     at_hand = sorted(present(atoms, polys_of(facts)))
-    signs = [sign for fact in facts for sign in fact.signs()]
     for atom in sorted({atom for sign in signs if sign.word == ">" for atom in atoms_of([sign.poly])}):
         if atoms.kinds[atom] in _QUANTIFIERS:
             choices = _choices(atoms, atom, at_hand)
