@@ -180,9 +180,12 @@ def _within(lows: list[tuple[Any, bool]], highs: list[tuple[Any, bool]], wanted:
     """A number between the ends, each of which may be excluded. If it can be, it is whole where that is asked."""
     low: Any = max((end for end, _ in lows), default=None)
     high: Any = min((end for end, _ in highs), default=None)
-    if low is None and high is None:
-        return wanted
-    inner = high - 1 if low is None else low + 1 if high is None else (low + high) / 2
+    if low is None:
+        if high is None:
+            return wanted
+        inner = high - 1
+    else:
+        inner = low + 1 if high is None else (low + high) / 2
     near = [Fraction(to(inner)) for to in (floor, ceil)] if is_whole and isinstance(inner, Fraction) else []
     for value in (wanted, *near) if not is_whole or getattr(wanted, "denominator", 0) == 1 else near:
         gaps = [(value - end, strict) for end, strict in lows] + [
