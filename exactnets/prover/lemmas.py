@@ -242,7 +242,7 @@ class Preamble:
         self.refutation.evaluator.note_expanded(first)  # type: ignore[attr-defined]
 
     def _signs(self) -> list[Formula]:
-        """The comparisons in the facts. An instance or a witness does not show in which sense its quantifier is used."""
+        """The comparisons in the facts. An instance or a witness does not show the sense of its own quantifier."""
         found = [sign for fact in self.given for sign in fact.signs()]
         for step, facts in self.steps:
             own = {step[1]} if step[0] in ("expand", "instance") else None
