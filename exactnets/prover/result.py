@@ -73,7 +73,7 @@ class Result:
 
         gather(self.certificate.cited if self.certificate else self.stuck._lemmas if self.stuck else ())
         return [
-            Result(Status.PROVED, one.statement, 0.0, one.certificate, _checked=one.checked)
+            _Found(Status.PROVED, one.statement, 0.0, one.certificate, _checked=one.checked)
             for one in found.values()
         ]
 
@@ -113,3 +113,10 @@ class Result:
             names = f", where {defined}" if (defined := show_abbreviations(self.failed)) else ""
             return f"refuted{where}: {show_claim(self.failed)} fails{size}{names}"
         return f"unknown: {self.reason}" if self.reason else "proved"
+
+
+class _Found(Result):
+    """A lemma of the prover's own, whose statement its reader has not yet seen."""
+
+    def __repr__(self) -> str:
+        return f"proved: {show_claim(self.statement.claim)}"

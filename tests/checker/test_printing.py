@@ -459,3 +459,9 @@ def test_a_huge_number_is_shown_with_its_decimal_first():
     assert re.search(
         r"where c1 = about 1\.631350e4771 \(exactly 0x", describe(state(x <= Fraction(3**10000)))
     )
+
+
+def test_steps_that_read_no_item_show_none():
+    x, n, m = en.variable("x"), en.size("n"), en.size("m")
+    halving = en.recurrence(x, lambda t: en.relu(t) / 2)
+    assert "->" not in repr(en.total(en.upto(n), lambda k: halving.after(k + 1)) <= halving.after(n + m))

@@ -99,7 +99,9 @@ def _family(
     conditions = [claim for claim in given if set(graph.symbols([claim])) <= set(kept)]
     for position, (kind, first) in enumerate(pattern):
         if kind == "free" and first == position:
-            kept.append(free := variable(unused_name("t", kept)))
+            passed, *others = {one.children[1 + position] for one, _ in group}
+            name = passed.name if isinstance(passed, Variable) and not others else "t"
+            kept.append(free := variable(unused_name(name, kept)))
             conditions += _hull(
                 free, [x for one, table in group for x in table.column(one.children[1 + position])]
             )
@@ -111,7 +113,7 @@ def _family(
     if loops.reads_items(fold) and isinstance(fold.function.inputs[len(fold.function.results)], Index):
         run = upto(count)
     elif loops.reads_items(fold):
-        run = subject = sequence(unused_name("items", kept))
+        run = subject = sequence(unused_name("xs", kept))
         seen = [x for one, table in group for items in table.column(one.children[0]) for x in items]
         conditions += [every(run, lambda item: all_of(_hull(item, seen)))] if seen else []
     return Family(Fold(fold.function, run, *children), subject, conditions)
@@ -218,7 +220,7 @@ def halves(fold: Fold, conditions: Sequence[Claim], budget: Budget) -> Iterator[
     symbols = graph.symbols([*start, *captured])
     conditions = [claim for claim in conditions if set(graph.symbols([claim])) <= set(symbols)]
     # A fold of as many steps as an integer says is expanded, which the cases h = 0 and h = length need.
-    items, cut = sequence(unused_name("items", symbols)), integer(unused_name("h", symbols))
+    items, cut = sequence(unused_name("xs", symbols)), integer(unused_name("h", symbols))
     whole, first, second = (
         Fold(fold.function, run, *start, *captured).state[0]
         for run in (items, items.part(0, cut), items.part(cut, items.length - cut))

@@ -101,7 +101,7 @@ def occurrences(roots: Sequence[Node], table: Table) -> Iterator[tuple[Fold, Tab
         ):
             captured = node.parts(node.children)[2] if isinstance(node, Fold) else node.children[1:]
             own = node.function.inputs[: len(node.function.inputs) - len(captured)]
-            bound = [Index("bound") if isinstance(symbol, Index) else Variable("bound") for symbol in own]
+            bound = [Index("j") if isinstance(symbol, Index) else Variable("t") for symbol in own]
             if isinstance(node, Fold | Tree | Every | Range):
                 table.include(node.children)
                 points = [

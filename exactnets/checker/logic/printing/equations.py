@@ -57,6 +57,9 @@ def _recurrence(reading: Reading, states: list[Term]) -> list[Term]:
     names = [reading.names.lasting((reading.hint(step, i) or ["s"])[0]) for i in range(count)]
     folds = list(dict.fromkeys(state.parts[0] for state in states))
     uses = [fold.parts[1:] for fold in folds]
+    # Items that are their own indices are the same in every use, whatever letter each use chose.
+    if all(own.kind == "map" and own.parts[0] is own.parts[1] for own, *_ in uses):
+        uses = [(uses[0][0], *use[1:]) for use in uses]
     (items, *inputs), rows, scope = _parameters(reading, uses, [[]] * len(uses[0]))
     own, *arguments = (make("arguments", *row) for row in rows)
     index = items.parts[0] if items.kind == "map" else reading.names.bound("kjil", "natural", scope)
