@@ -71,6 +71,9 @@ def ranges(table: Table, states: Sequence[Expr], early: Table) -> Iterator[Claim
     for state in states:
         if len(set(values := table.column(state))) > 1:
             first = ends(early.column(state) or values)
+            # A floor jumps at the upper end, so there it matters that the end is left out.
+            if _jumps(state) and first[1] is not None and max(values) < first[1]:
+                yield state < first[1]
             for claim in bounds(state, values):
                 numbers = [
                     side.value
@@ -80,6 +83,11 @@ def ranges(table: Table, states: Sequence[Expr], early: Table) -> Iterator[Claim
                 ]
                 if all(abs(number) <= 1 or number in first for number in numbers):
                     yield claim
+
+
+def _jumps(state: Expr) -> bool:
+    fold = getattr(state, "call", None)
+    return isinstance(fold, Fold) and any(isinstance(node, Floor) for node in fold.function.order)
 
 
 def shrinking(table: Table, states: Sequence[Expr], powers: Sequence[Expr]) -> Iterator[Claim]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from exactnets.core import graph
@@ -89,7 +90,7 @@ class Joint:
         """What is proved so far, after the likelier guesses and then after the others."""
         count, budget = self.subject.length, self.budget
         own = [node for node in self.loops if isinstance(node, Fold)]
-        own += [inner for fold in own for inner in loops.run_to_index(fold, as_steps(count))]
+        own += (inner := [one for fold in own for one in loops.run_to_index(fold, as_steps(count))])
         folds = [fold for fold in own if not loops.is_power(fold)]
         weights = {fold: weight for fold in folds for weight in guesses.weights_of(fold)}
         folds += weights.values()
@@ -103,6 +104,9 @@ class Joint:
             if s.sort in ("real", "size", "integer") and s is not self.subject
         ]
         parameters = [s if isinstance(s, Variable) else value_of(s) for s in symbols[:_MOST_PARAMETERS]]
+        # What a step takes from another loop is a constant to it.
+        taken = [c for fold in folds for c in fold.parts(fold.children)[2] if isinstance(c, Expr)]
+        parameters += dict.fromkeys(filter(loops.reads_state, taken))
         bases = sorted(
             {r for fold in own for p in range(len(fold.state)) if (r := fold.ratio(p)) and 0 < r != 1}
         )
@@ -131,7 +135,7 @@ class Joint:
         ]
         likely += guesses.guarded(table, terms, self.guards, found)
         induction.establish([*((claim, QUICK) for claim in likely), *((c, THOROUGH) for c in lines), *claims])
-        yield induction.known
+        yield _bringing(inner, induction.known)
         others = [*guesses.orders(table, free), *guesses.telescopes(table, free, folds, count)]
         hard = [*guesses.stretches(table, terms, folds)]
         for fold, weight in weights.items():
@@ -145,6 +149,15 @@ class Joint:
         if induction.establish(
             [*((claim, QUICK) for claim in others), *((claim, THOROUGH) for claim in hard)]
         ):
-            yield induction.known
+            yield _bringing(inner, induction.known)
         if induction.persist():
-            yield induction.known
+            yield _bringing(inner, induction.known)
+
+
+def _bringing(inner: Sequence[Fold], lemmas: Sequence[Lemma]) -> list[Lemma]:
+    """A claim has the loops inside a sum only at its index, so a lemma must not wait for them to be at hand."""
+    outer = ([node for node in lemma.triggers if node not in inner] for lemma in lemmas)
+    return [
+        replace(lemma, triggers=own, _patterns=[]) if 0 < len(own) < len(lemma.triggers) else lemma
+        for lemma, own in zip(lemmas, outer, strict=True)
+    ]

@@ -14,7 +14,7 @@ from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.errors.calls import is_core
 from exactnets.prover.errors.steps import blocks_of_steps, lemmas_of_tree
-from exactnets.prover.induction import families, loops, trees
+from exactnets.prover.induction import digits, families, loops, tails, trees
 from exactnets.prover.induction.joint import Joint, groups
 from exactnets.prover.induction.relations import Table
 from exactnets.prover.lemmas import Lemma
@@ -129,12 +129,14 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
             known += families.halves(fold, conditions, budget)
     for tree in (node for node in nodes if isinstance(node, Tree) and split(node.children[0])[0] is not None):
         known += trees.selections(tree, conditions, budget)
+    known += digits.of_floors(roots, table, budget)
     yield known
+    yield from tails.stages(roots, table, known, budget)
     if details:
         yield [*known, *details]
     # A lemma with chosen values speaks of this statement's symbols, which a guess may lack.
+    chosen = [lemma for lemma in known if lemma.binding is not None]
     known = [lemma for lemma in known if lemma.binding is None]
-    chosen = [lemma for lemma in goal.lemmas if lemma.binding is not None]
     for group in groups(roots, table):
         for proved in Joint(group, claims, conditions, budget).lemmas(known):
             if len(proved) > len(known):
