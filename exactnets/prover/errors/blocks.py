@@ -30,7 +30,7 @@ Scale = tuple[Fraction, Any]
 _Proving = Callable[[list[Claim]], Lemma | None]
 
 _FAR, _NEAR, _SAMPLES, _GROWTH = 30, 3, 120, 2**8
-_FACTORS = variables("a A b B")
+FACTORS = variables("a A b B")
 _CONVERGED, _ROUGH = Fraction(1, 2**16), Fraction(1, 12)
 
 
@@ -91,13 +91,13 @@ class Block:
             (targets, errors), factors = self.others, quotients(self.limit, len(self.inputs))
             slopes = [max(map(abs, enclosure(factor, given_box + box))) for factor in factors]
             conditions = [*inside(self.inputs, given_box), *self.cuts, *inside(targets, box)]
-            known, product = [at(self.lemmas[0], [], [])], _product_lemma(self.budget)
+            known, product = [at(self.lemmas[0], [], [])], product_lemma(self.budget)
             for given, target, error, factor, slope in zip(
                 self.inputs, targets, errors, factors, slopes, strict=True
             ):
                 conditions += [given - target >= -error, given - target <= error]
                 values = polynomial(factor, [*self.inputs, *targets]), as_expr(slope), given - target, error
-                known += [at(product, _FACTORS, values)] if product else []
+                known += [at(product, FACTORS, values)] if product else []
             gap, unit = self.value - polynomial(self.limit, targets), power_of(self.scale)
             shift = sum(slope * error for slope, error in zip(slopes, errors, strict=True))
             claims = [gap >= self.error[0] * unit - shift, gap <= self.error[1] * unit + shift]
@@ -106,8 +106,8 @@ class Block:
         return self._passing[given_box, box]
 
 
-def _product_lemma(budget: Budget) -> Lemma | None:
-    a, most_a, b, most_b = _FACTORS
+def product_lemma(budget: Budget) -> Lemma | None:
+    a, most_a, b, most_b = FACTORS
     claims = [a * b >= -most_a * most_b, a * b <= most_a * most_b]
     return lemma_for(
         claims, [a >= -most_a, a <= most_a, b >= -most_b, b <= most_b], None, [], budget, THOROUGH

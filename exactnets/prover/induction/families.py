@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations, combinations_with_replacement
 from typing import Any, NamedTuple
@@ -152,9 +153,11 @@ def invariants(family: Family, known: Sequence[Lemma], budget: Budget) -> tuple[
     fold, subject, conditions = family
     count = subject.length
     parameters = [as_expr(s) for s in graph.symbols(fold.children[1:]) if isinstance(s, Variable)]
-    terms = guesses.Terms(
-        [count, *parameters], [power(base, count) for base in loops.bases([fold])], fold.state
-    )
+    beside = [
+        s for inner in loops.run_to_index(fold, subject) if not loops.is_power(inner) for s in inner.state
+    ]
+    powers = [power(base, count) for base in loops.bases([fold])]
+    terms = guesses.Terms([count, *parameters], powers, [*beside, *fold.state])
     table = sampled(terms.all, conditions, n_samples(terms), budget)
     if len(table.rows) < 20:
         return [], []
@@ -164,7 +167,7 @@ def invariants(family: Family, known: Sequence[Lemma], budget: Budget) -> tuple[
     free = [
         term
         for index, term in enumerate(terms.all)
-        if index not in solved and any(term is s for s in terms.states)
+        if index not in solved and any(term is s for s in terms.states[len(beside) :])
     ]
     induction = Induction(subject, conditions, list(known), budget)
     simple = [
@@ -178,6 +181,8 @@ def invariants(family: Family, known: Sequence[Lemma], budget: Budget) -> tuple[
         for relation in guesses.essential(found, terms)[len(linear) :]
     )
     details += induction.persist()
+    # An error speaks of no loop beside the sum, so matching would not find the equality behind it.
+    induction.known += [replace(lemma, binding={}) for lemma in details if beside]
     for claim in guesses.errors(table, terms, found):
         if lemma := lemma_for(claim, conditions, None, induction.known, budget, THOROUGH):
             induction.known.append(lemma)

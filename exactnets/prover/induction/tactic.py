@@ -14,7 +14,7 @@ from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.errors.calls import is_core
 from exactnets.prover.errors.steps import blocks_of_steps, lemmas_of_tree
-from exactnets.prover.induction import digits, families, loops, tails, trees
+from exactnets.prover.induction import digits, drift, families, loops, tails, trees
 from exactnets.prover.induction.joint import Joint, groups
 from exactnets.prover.induction.relations import Table
 from exactnets.prover.lemmas import Lemma
@@ -138,7 +138,10 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
     chosen = [lemma for lemma in known if lemma.binding is not None]
     known = [lemma for lemma in known if lemma.binding is None]
     for group in groups(roots, table):
-        for proved in Joint(group, claims, conditions, budget).lemmas(known):
+        joint = Joint(group, claims, conditions, budget)
+        for proved in drift.lemmas(joint, known):
+            yield [*chosen, *proved]
+        for proved in joint.lemmas(known):
             if len(proved) > len(known):
                 yield [*chosen, *proved, *details]
             known = list(proved)
