@@ -69,7 +69,7 @@ def _on_grid(node: Floor, conditions: Sequence[Claim], table: Table, budget: Bud
     multiple = as_expr(math.prod(f for f in factors if not any(f is scale for scale in scales)))
     if not any(map(_is_power, scales)) or not is_whole(multiple):
         return
-    unit, parts_of_one = math.prod(scales), math.prod(1 / scale for scale in scales)
+    unit, parts_of_one = as_expr(math.prod(scales)), as_expr(math.prod(1 / scale for scale in scales))
     if not table.holds((floor(parts_of_one) == parts_of_one) & (unit > 0)):
         return
     known, sizes = power_facts(loops.bases([unit, parts_of_one]), budget), graph.symbols([unit])

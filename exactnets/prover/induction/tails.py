@@ -29,7 +29,9 @@ def stages(
 ) -> Iterator[list[Lemma]]:
     """Cut a loop short where another ends. Bound what its further steps add, then tie the rest to the others."""
     conditions, lemmas = list(parts(roots[0])), [lemma for lemma in known if lemma.binding is None]
-    folds = [n for n in graph.walk(roots) if isinstance(n, Fold) and split(n.children[0])[0] is not None]
+    folds: list[Any] = [
+        n for n in graph.walk(roots) if isinstance(n, Fold) and split(n.children[0])[0] is not None
+    ]
     counts = {tuple(map(len, table.column(n.children[0]))): n.children[0].length for n in folds}
     cuts, bounds = [], [lemma for lemma in known if lemma.binding is not None]
     for fold, (column, count) in product(folds, counts.items()):
