@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from heapq import nsmallest
 from itertools import combinations, islice, product
 from typing import Any
 
@@ -100,7 +101,8 @@ def equalities(atoms: Atoms, facts: Sequence[Formula]) -> Iterator[list[Any]]:
         if (origin := atoms.origins.get(atom)) and origin.arguments and atoms.kinds[atom] != "floor":
             alike[origin.head].setdefault(origin.outputs.start, origin)
     pairs = (pair for group in alike.values() for pair in combinations(group, 2))
-    for first, second in islice(pairs, _MOST_EQUALS):
+    # The oldest first: those are the claim's own, and not what instances brought.
+    for first, second in nsmallest(_MOST_EQUALS, pairs, key=max):
         gaps = map(subtract, atoms.origins[first].arguments, atoms.origins[second].arguments)
         if not any(gap and is_constant(gap) for gap in gaps):
             yield ["equal", first, second]

@@ -60,6 +60,7 @@ def attempt(
     groups = graph.connected([list(map(id, graph.symbols([node]))) for node in (claim, *conditions)])
     statement = Statement(claim, [conditions[position - 1] for position in groups[0][1:]] or None)
     subject = subject if subject in symbols else None
+    lemmas = [lemma for lemma in lemmas if _can_stand_in(lemma, statement)]
     try:
         outcome = within(
             most, partial(by_proof, Goal(statement, lemmas, None, is_guess=True), budget, subject), budget
@@ -76,6 +77,12 @@ def attempt(
         if isinstance(n, Tree) or (isinstance(n, Fold) and not loops.is_power(n))
     ]
     return Lemma.found(statement, outcome, triggers=triggers or own, goes_first=bool(triggers))
+
+
+def _can_stand_in(lemma: Lemma, statement: Statement) -> bool:
+    """Whether the statement has each symbol of the lemma's chosen values."""
+    chosen = [] if lemma.binding is None else [lemma.binding.get(s, s) for s in lemma.statement.symbols]
+    return set(graph.symbols(chosen)) <= set(statement.symbols)
 
 
 @dataclass(eq=False)

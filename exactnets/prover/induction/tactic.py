@@ -17,6 +17,7 @@ from exactnets.prover.errors.steps import blocks_of_steps, lemmas_of_tree
 from exactnets.prover.induction import digits, drift, families, loops, tails, trees
 from exactnets.prover.induction.joint import Joint, groups
 from exactnets.prover.induction.relations import Table
+from exactnets.prover.induction.sums import lemmas_of_sums
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.scheduler import Tactic, share_out
@@ -115,6 +116,8 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
     statement = goal.statement
     roots = loops.opened([statement.domain.condition, statement.goal])
     conditions, claims = (list(parts(root)) for root in roots)
+    if local := lemmas_of_sums(claims, conditions, budget):
+        yield [*goal.lemmas, *local]
     table = _points(statement, roots, budget)
     bounds, details = _of_loops(
         statement, roots, table, [lemma for lemma in goal.lemmas if lemma.binding is None], budget
