@@ -25,6 +25,11 @@ def identity(slip):
     return en.total(en.upto(n + 1), lambda i: i * hat(n * x - i)) == n * x, [n >= 1, x >= 0, x <= 1 + slip]
 
 
+def parabola(slip):
+    error = en.total(en.upto(n + 1), lambda i: (i / n) ** 2 * hat(n * x - i)) - x**2
+    return error <= (1 - slip) / (4 * n**2), [n >= 1, x >= 0, x <= 1]
+
+
 def separable(slip):
     grid = en.total(en.upto(n), lambda a: en.total(en.upto(m + 1), lambda b: (a + x) * hat(y - b)))
     return 2 * grid == n * (n - 1 + 2 * x), [y >= -slip, y <= m]
@@ -46,7 +51,7 @@ def sorted_gaps(slip):
     return above == xs[0] - xs[j], [xs.length == n + 1, falling, j >= 0, j <= n]
 
 
-CASES = [picked, staircase, identity, separable, one_term, prefix, sorted_gaps]
+CASES = [picked, staircase, identity, parabola, separable, one_term, prefix, sorted_gaps]
 
 
 @pytest.mark.parametrize("case", CASES)

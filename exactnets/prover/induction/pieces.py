@@ -11,7 +11,7 @@ from exactnets.core import graph
 from exactnets.core.expr import Expr, Output, Relu, Variable, as_expr
 from exactnets.core.integers import Floor, floor
 from exactnets.core.sequences import At, value_of
-from exactnets.prover.induction.relations import Table, polynomial, relations
+from exactnets.prover.induction.relations import Relation, Table, polynomial, relations
 
 _WIDEST, _ENOUGH_ROWS, _MOST_KINKS, _MOST_FEATURES = 3, 6, 4, 8
 
@@ -54,6 +54,17 @@ class Summand:
                     return Pieces(first, width, left, right)
         return None
 
+    def in_one_piece(self) -> Pieces | None:
+        whole = self._telescoped(self.table)
+        return None if whole is None else Pieces(as_expr(0), 0, whole, whole)
+
+    def total(self, pieces: Pieces, count: Expr) -> Any:
+        """The sum of so many terms, if the window is among them."""
+        first, width, left, right = pieces
+        window = sum(self.at(self.term, first + offset) for offset in range(width))
+        before = self.at(left, first) - self.at(left, 0)
+        return before + window + self.at(right, count) - self.at(right, first + width)
+
     def _kinks(self) -> Iterator[Expr]:
         """The indices at which ReLUs bend, where those are polynomials in the parameters."""
         seen = set()
@@ -90,7 +101,7 @@ class Summand:
             return found
         for monomials, changes in self._differences:
             if fit := _fit(side, self.term, changes, 1):
-                return polynomial(fit, monomials) + fit.get((), 0) * (self.index - 1)
+                return polynomial(fit, monomials) + (self.index - 1) * fit.get((), 0)
         return None
 
     @cached_property
@@ -105,7 +116,7 @@ class Summand:
         return self.at(expr, self.index + 1) - expr
 
 
-def _fit(table: Table, target: Expr, terms: Sequence[Expr], degree: int) -> dict[tuple[int, ...], Any] | None:
+def _fit(table: Table, target: Expr, terms: Sequence[Expr], degree: int) -> Relation | None:
     """The target as a polynomial in the terms."""
     own = (len(terms),)
     for relation in relations(table, [*terms, target], degree):

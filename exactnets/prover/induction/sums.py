@@ -13,15 +13,16 @@ from typing import Any, NamedTuple
 
 from exactnets.core import graph
 from exactnets.core.claims import Claim, all_of, implies
-from exactnets.core.expr import Constant, Expr, Output, Product, Sum, as_expr
+from exactnets.core.expr import Constant, Expr, NonPositiveDivisor, Output, Product, Sum, as_expr, variable
+from exactnets.core.integers import Floor
 from exactnets.core.quantifiers import every
 from exactnets.core.recurrence import Fold, total
 from exactnets.core.sequences import at, split, upto, value_of
 from exactnets.core.unknowns import any_function, integer, size
 from exactnets.prover.induction import loops
-from exactnets.prover.induction.families import sampled
+from exactnets.prover.induction.families import power_facts, sampled
 from exactnets.prover.induction.pieces import Pieces, Summand
-from exactnets.prover.induction.proving import THOROUGH, lemma_for, new_size
+from exactnets.prover.induction.proving import THOROUGH, lemma_for, new_size, unused_name
 from exactnets.prover.induction.relations import Table
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.sampling import Point
@@ -47,11 +48,11 @@ def _in_pieces(width: int) -> Rule:
     def after(i: Any) -> Claim:
         return implies(i >= _B + width, _TERM(i) == _RIGHT(i + 1) - _RIGHT(i))
 
-    cases, so_far = [implies(_N < _B, _SUM == _LEFT(_N) - _LEFT(0))], _LEFT(_B) - _LEFT(0)
+    cases, so_far = [implies(_N < _B, _LEFT(_N) - _LEFT(0) == _SUM)], _LEFT(_B) - _LEFT(0)
     for offset in range(width):
-        cases.append(implies(_N == _B + offset, _SUM == so_far))
+        cases.append(implies(_B + offset == _N, so_far == _SUM))
         so_far += _TERM(_B + offset)
-    cases.append(implies(_N >= _B + width, _SUM == so_far + _RIGHT(_N) - _RIGHT(_B + width)))
+    cases.append(implies(_B + width <= _N, so_far + _RIGHT(_N) - _RIGHT(_B + width) == _SUM))
     return [before, after], implies(_B >= 0, all_of(cases))
 
 
@@ -108,18 +109,43 @@ def _some(rows: list[Point], most: int) -> list[Point]:
     return rows if len(rows) <= most else random.Random(0).sample(rows, most)
 
 
-def lemmas_of_sums(claims: Sequence[Claim], conditions: Sequence[Claim], budget: Budget) -> list[Lemma]:
+def lemmas_of_sums(
+    claims: Sequence[Claim], conditions: Sequence[Claim], known: Sequence[Lemma], budget: Budget
+) -> list[Lemma]:
     """They speak of the very symbols of the claims."""
     if not _sums_in(claims):
         return []
     symbols = graph.symbols([*claims, *conditions])
     scope = Scope(conditions, symbols, sampled(symbols, conditions, _POINTS, budget, _LARGEST))
-    return _Sums(budget).simplified(claims, scope, is_inner=False)[1]
+    simpler, lemmas = _Sums(known, budget).simplified(claims, scope, is_inner=False)
+    old = set(graph.walk(claims))
+    floors = [node for node in graph.walk(simpler) if isinstance(node, Floor) and node not in old]
+    if floors and not loops.has_loops(simpler):
+        lemmas += _in_a_cell(all_of(simpler), floors, scope, budget)
+    return lemmas
+
+
+def _in_a_cell(claim: Claim, floors: Sequence[Floor], scope: Scope, budget: Budget) -> Iterator[Lemma]:
+    """The claim, with the whole and the fractional part of each n * x as coordinates. That lowers its degree."""
+    conditions, symbols, cells = list(scope.conditions), list(scope.symbols), {}
+    binding: dict[Any, Any] = {}
+    for node in floors:
+        place = as_expr(node.children[0])
+        for x in place.variables[:1]:
+            start, slope = place.subs({x: 0}), place.subs({x: 1}) - place.subs({x: 0})
+            if scope.points.holds((slope > 0) & (place == start + slope * x)):
+                cell, part = integer(unused_name("b", symbols)), variable(unused_name("u", symbols))
+                conditions += [part >= 0, part < 1, x == (cell + part - start) / slope]
+                symbols += graph.symbols([cell, part])
+                cells[node] = cell
+                binding |= graph.bindings({cell: node, part: place - node})
+    lemma = cells and lemma_for(graph.substitute([claim], cells)[0], conditions, None, [], budget, THOROUGH)
+    yield from [replace(lemma, binding=binding)] if isinstance(lemma, Lemma) else []
 
 
 class _Sums:
-    def __init__(self, budget: Budget) -> None:
-        self.budget = budget
+    def __init__(self, known: Sequence[Lemma], budget: Budget) -> None:
+        self.known, self.budget = known, budget
         self._general: dict[str, Lemma] = {}
 
     def simplified(
@@ -128,7 +154,7 @@ class _Sums:
         """The roots with simpler expressions for their sums, where there are any, and what is proved of those."""
         values, lemmas = {}, []
         for node in _sums_in(roots):
-            with suppress(_Unproved):
+            with suppress(_Unproved, NonPositiveDivisor):
                 values[node], own = self._value(node, scope, is_inner)
                 lemmas += own
         return graph.substitute(roots, {n: v for n, v in values.items() if v is not n}), lemmas
@@ -142,7 +168,7 @@ class _Sums:
         factor, rest = _factored(term, index)
         if term is not written or rest is not term:
             plain, whole = (total(upto(n), lambda i: _at(rest, index, i)) for n in (index, count))
-            (value,), more = self.simplified([whole], scope, is_inner=is_inner)
+            (value,), more = self.simplified([whole], scope, is_inner=is_inner or bool(inner))
             if not (is_inner or inner or more):
                 raise _Unproved
             so_far = node.call.rebuild([run.part(0, index), start, *captured]).state[0]
@@ -155,15 +181,18 @@ class _Sums:
         summand = Summand(term, index, inside.points)
         wholes = [value_of(s) for s in symbols if s.sort in ("size", "integer")]
         wholes = [w for w in wholes if len(set(room := points.column(count - w))) > 1 and min(room) >= 0]
-        if pieces := summand.pieces(wholes):
+        if pieces := summand.pieces(wholes) or (is_inner and summand.in_one_piece()):
             inner += self._orders(term, inside.points, conditions)
             lemmas = self._applied(_in_pieces(pieces.width), node, summand, [pieces], conditions, inner)
-            window = [summand.at(term, pieces.first + offset) for offset in range(pieces.width)]
-            lemmas += self.simplified(window, scope, is_inner=True)[1]
-            if is_inner and len(seen := set(points.column(node))) == 1:
+            closed, seen = summand.total(pieces, count), set(points.column(node))
+            if is_inner and len(seen) == 1 and not _sums_in([closed]):
+                closed = as_expr(max(seen))
+            (value,), more = self.simplified([closed], scope, is_inner=True)
+            # A window may reach past the last term.
+            if points.holds(node == closed):
                 with suppress(_Unproved):
-                    return as_expr(max(seen)), [self._proved(node == max(seen), conditions, lemmas)]
-            return node, lemmas
+                    return value, [self._proved(node == closed, conditions, lemmas), *more]
+            return node, lemmas + more
         if wholes and (min(values) >= 0 or max(values) <= 0):
             places = [Pieces(whole, 0, index, index) for whole in wholes]
             rule = _of_one_sign(1 if min(values) >= 0 else -1)
@@ -173,14 +202,14 @@ class _Sums:
     def _applied(
         self,
         rule: Rule,
-        node: Expr,
+        node: Any,
         summand: Summand,
         places: Sequence[Pieces],
         conditions: Sequence[Claim],
         known: Sequence[Lemma],
     ) -> list[Lemma]:
         """The rule's conclusion at each place. Its premises are the same at all of them."""
-        (premises, conclusion), index, count = rule, summand.index, node.children[0].children[0].length  # type: ignore[attr-defined]
+        (premises, conclusion), index, count = rule, summand.index, node.call.children[0].length
         bindings = [_binding(summand, place, count) for place in places]
         each = graph.substitute([premise(index) for premise in premises], _but_size(bindings[0]))
         given = self._for_each(each, index, count, conditions, known)
@@ -206,6 +235,7 @@ class _Sums:
         def until(end: Expr, claim: Claim) -> Claim:
             return every(upto(end), lambda i: _at(claim, index, i))
 
+        known = [*self.known, *power_facts(loops.bases(claims), self.budget), *known]
         if all(lemma.binding is None for lemma in known):
             return [self._proved(until(count, claim), conditions, known) for claim in claims]
         terms = [self._proved(claim, [*conditions, index < count], known) for claim in claims]
@@ -215,7 +245,7 @@ class _Sums:
         """A sequence that is sorted from each item to the next is so throughout."""
         symbols = graph.symbols([term, *conditions])
         later, subject = new_size("m", symbols)
-        earlier = integer(new_size("a", symbols)[1].name)
+        earlier = integer(unused_name("a", symbols))
         for items in (symbol for symbol in graph.symbols([term]) if symbol.sort == "sequence"):
             for sign in (1, -1):
                 if all(list(row[items][::sign]) == sorted(row[items]) for row in table.rows):
@@ -239,7 +269,7 @@ class _Sums:
         lemma = lemma_for(claim, conditions, subject, known, self.budget, THOROUGH)
         if not isinstance(lemma, Lemma):
             raise _Unproved
-        return replace(lemma, binding={}, _patterns=[])
+        return replace(lemma, binding={})
 
 
 def _at(node: Any, index: Expr, other: Any) -> Any:

@@ -116,8 +116,9 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
     statement = goal.statement
     roots = loops.opened([statement.domain.condition, statement.goal])
     conditions, claims = (list(parts(root)) for root in roots)
-    if local := lemmas_of_sums(claims, conditions, budget):
-        yield [*goal.lemmas, *local]
+    if local := lemmas_of_sums(claims, conditions, goal.lemmas, budget):
+        goal = replace(goal, lemmas=[*goal.lemmas, *local])
+        yield list(goal.lemmas)
     table = _points(statement, roots, budget)
     bounds, details = _of_loops(
         statement, roots, table, [lemma for lemma in goal.lemmas if lemma.binding is None], budget
