@@ -30,6 +30,11 @@ def parabola(slip):
     return error <= (1 - slip) / (4 * n**2), [n >= 1, x >= 0, x <= 1]
 
 
+def shallow_square(slip):
+    net = x / n + en.total(en.upto(n), lambda i: 2 * relu(x - (i + 1) / n) / n)
+    return abs(net - x**2) <= (1 - slip) / (4 * n**2), [n >= 1, x >= 0, x <= 1]
+
+
 def separable(slip):
     grid = en.total(en.upto(n), lambda a: en.total(en.upto(m + 1), lambda b: (a + x) * hat(y - b)))
     return 2 * grid == n * (n - 1 + 2 * x), [y >= -slip, y <= m]
@@ -51,7 +56,7 @@ def sorted_gaps(slip):
     return above == xs[0] - xs[j], [xs.length == n + 1, falling, j >= 0, j <= n]
 
 
-CASES = [picked, staircase, identity, parabola, separable, one_term, prefix, sorted_gaps]
+CASES = [picked, staircase, identity, parabola, shallow_square, separable, one_term, prefix, sorted_gaps]
 
 
 @pytest.mark.parametrize("case", CASES)

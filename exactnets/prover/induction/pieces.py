@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from exactnets.core import graph
-from exactnets.core.expr import Expr, Output, Relu, Variable, as_expr
+from exactnets.core.expr import Expr, Output, Reciprocal, Relu, Variable, as_expr
 from exactnets.core.integers import Floor, floor
 from exactnets.core.sequences import At, value_of
 from exactnets.prover.induction.relations import Relation, Table, polynomial, relations
@@ -35,6 +35,8 @@ class Summand:
         symbols = [s for s in graph.symbols([term]) if s is not own]
         self.wholes = [value_of(s) for s in symbols if s.sort in ("size", "integer")]
         self.parameters: list[Expr] = [*self.wholes, *(s for s in symbols if isinstance(s, Variable))]
+        moving = set(self.moving)
+        self.parameters += [n for n in graph.walk([term]) if isinstance(n, Reciprocal) and n not in moving]
 
     def at(self, expr: Any, index: Any) -> Any:
         """An expression or a claim, at another index."""
@@ -109,6 +111,7 @@ class Summand:
         """Of the term's ingredients, and then of their products too: each with its change from an index to the next."""
         found = [node for node in self.moving if isinstance(node, At | Output | Floor)]
         single = [self.index, *found][:_MOST_FEATURES]
+        single.append(self.index * self.index)
         pairs = [a * b for a, b in product(single, [*self.parameters[:_MOST_FEATURES], self.index])]
         return [(listed, list(map(self._change, listed))) for listed in (single, [*single, *pairs])]
 
