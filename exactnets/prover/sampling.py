@@ -13,7 +13,7 @@ from typing import Any
 
 from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison, Connective, parts
-from exactnets.core.expr import ZERO, Constant, NonPositiveDivisor, Relu, Variable, as_expr
+from exactnets.core.expr import ZERO, Constant, NonPositiveDivisor, Relu, Sum, Variable, as_expr
 from exactnets.core.functions import clamp, relu
 from exactnets.core.graph import Node
 from exactnets.core.quantifiers import Every, ForAll
@@ -28,7 +28,7 @@ from exactnets.runtime.budget import Tick
 LARGE = 50
 """A sample beyond this size is taken for a sign that its quantity has no bound."""
 _TRIES, _LONGEST, _SHORT_BITS, _MOST_BITS, _PROBES, _NODE_WORK = 12, 80, 200, 4000, 16, 4
-_FAR, _KINDS_OF_ROW = 200 * LARGE, (1, 2, 3, 5)
+_FAR, _KINDS_OF_ROW = 200 * LARGE, (1, 2, 2, 4)
 _SHAPES: list[Callable[[Any], Any]] = [
     lambda t: t,
     abs,
@@ -225,9 +225,11 @@ class Sampler:
         except (NonPositiveDivisor, ArithmeticError):
             return False
 
-    def _assign(self, point: Point, symbol: Any, is_length: bool, claims: Sequence[Claim]) -> bool:
+    def _assign(
+        self, point: Point, symbol: Any, is_length: bool, claims: Sequence[Claim], tries: int = _TRIES
+    ) -> bool:
         is_count = is_length or symbol.sort == "size"
-        for attempt in range(_TRIES):
+        for attempt in range(tries):
             if is_count or symbol.sort in ("real", "integer"):
                 value = self._number(point, symbol, claims, is_count, is_count or symbol.sort == "integer")
                 if value is None:
@@ -278,11 +280,12 @@ class Sampler:
                 left, right = claim.children
                 is_kinked = any(isinstance(node, Relu) for node in self._order(claim))
                 for first in (-_FAR, _FAR) * is_real if is_kinked else (0,):
+                    places = (first, first + 1) if is_kinked else (0, 1, 3)
                     try:
-                        a, b, c = (value_of(right, first + x) - value_of(left, first + x) for x in (0, 1, 3))
+                        a, b, *others = (value_of(right, x) - value_of(left, x) for x in places)
                     except (NonPositiveDivisor, ArithmeticError):
                         continue
-                    if b != a and c - a == 3 * (b - a) and not (is_kinked and a >= 0):
+                    if b != a and (a < 0 if is_kinked else others == [3 * b - 2 * a]):
                         root, is_equation = first - a / (b - a), claim.relation == "==" and not is_kinked
                         low = max(low, root) if b > a or is_equation else low
                         high = min(high, root) if b < a or is_equation else high
@@ -325,7 +328,7 @@ class Sampler:
         def row(position: int) -> tuple[Any, ...]:
             trial = point | {index: Fraction(position)}
             for _ in range(_TRIES):
-                if all(self._assign(trial, entry, False, own) for entry, own in entries.values()):
+                if all(self._assign(trial, entry, False, own, 2) for entry, own in entries.values()):
                     break
             return tuple(
                 trial.get(entries[k][0], ZERO) if k in entries else self._between(low, 1)
@@ -341,27 +344,43 @@ class Sampler:
 
 
 def _entries(rows: Any, claims: Sequence[Claim]) -> tuple[Index, dict[int, tuple[Variable, list[Claim]]]]:
-    """For each column that is asked something in every row: a variable, and the conditions that it completes."""
+    """For each column that is asked something in every row: a variable, and its conditions given earlier columns."""
     index, entries = Index("index"), defaultdict[int, Any](lambda: (Variable("entry"), []))
-    for claim in claims:
-        if isinstance(claim, Every) and rows in set(graph.symbols(claim.children[1:])):
-            for part in parts(claim.function.apply([at(claim.children[0], [index]), *claim.children[1:]])[0]):
-                read = [node for node in graph.walk([part]) if isinstance(node, At)]
-                columns = {
-                    node: int(column.value)
-                    for node in read
-                    if node.children[0] is rows
-                    and node.children[1] is index
-                    and isinstance(column := node.children[2], Constant)
-                }
-                (own,) = graph.substitute([part], {node: entries[k][0] for node, k in columns.items()})
-                if (
-                    columns
-                    and len(columns) == len(read)
-                    and not any(isinstance(node, Applying) for node in graph.walk([own]))
-                ):
-                    entries[max(columns.values())][1].append(own)
+    bodies = [
+        claim.function.apply([at(claim.children[0], [index]), *claim.children[1:]])[0]
+        for claim in claims
+        if isinstance(claim, Every) and rows in set(graph.symbols(claim.children[1:]))
+    ]
+    for part in (part for body in bodies for part in parts(body)):
+        read = [node for node in graph.walk([part]) if isinstance(node, At)]
+        columns = {
+            node: int(column.value)
+            for node in read
+            if node.children[0] is rows
+            and node.children[1] is index
+            and isinstance(column := node.children[2], Constant)
+        }
+        (own,) = graph.substitute([part], {node: entries[k][0] for node, k in columns.items()})
+        if len(columns) == len(read) and not any(isinstance(node, Applying) for node in graph.walk([own])):
+            for k in set(columns.values()):
+                later = {entries[other][0] for other in columns.values() if other > k}
+                entries[k][1].extend(_whatever(later, own))
     return index, dict(sorted(entries.items()))
+
+
+def _whatever(symbols: set[Any], claim: Any) -> list[Claim]:
+    """What a claim asks of the other symbols, as |a| + |b| <= 1 asks that |a| <= 1."""
+
+    def least(node: Any) -> Any:
+        if symbols.isdisjoint(graph.symbols([node])):
+            return node
+        if isinstance(node, Sum) and min(node.weights) > 0:
+            return node.rebuild(list(map(least, node.children)))
+        return Constant(ZERO) if isinstance(node, Relu) else node
+
+    if isinstance(claim, Comparison) and claim.relation != "==":
+        claim = claim.rebuild([least(claim.children[0]), claim.children[1]])
+    return [claim] * symbols.isdisjoint(graph.symbols([claim]))
 
 
 def row_width(width: Any, point: Point) -> int:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache, reduce
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from exactnets.core import graph
-from exactnets.core.claims import Claim, Comparison
-from exactnets.core.expr import Expr, Product, Sum, Variable, as_expr, variable
+from exactnets.core.claims import Claim, Comparison, all_of
+from exactnets.core.expr import Expr, Output, Product, Sum, Variable, as_expr, variable
 from exactnets.core.functions import maximum
 from exactnets.core.graph import Node
 from exactnets.core.recurrence import Fold
@@ -24,6 +24,7 @@ from exactnets.prover.induction.joint import Joint
 from exactnets.prover.induction.proving import THOROUGH, lemma_for
 from exactnets.prover.induction.relations import top
 from exactnets.prover.lemmas import Lemma
+from exactnets.prover.sampling import LARGE
 from exactnets.runtime.budget import Budget
 
 _POINTS, _LONGEST = 90, 5
@@ -79,18 +80,23 @@ class _Drift:
         if isinstance(claim, Comparison) and claim.relation != "==":
             value, bound = map(as_expr, claim.children)
             if self.joint.subject in set(graph.symbols([bound])) and not loops.reads_state(bound):
-                yield value <= bound - graph.substitute([bound], {self.joint.subject: as_steps(0)})[0]
+                (start,) = graph.substitute([bound], {self.joint.subject: as_steps(0)})
+                yield from [] if self.table.holds(start == 0) else [value <= bound - start]
 
     def _instances(self) -> Iterator[Lemma]:
-        """Of a b - a' b' = a (b - b') + b' (a - a'), each part summed over the products that the step adds up."""
+        """Of a b - a' b' = a (b - b') + (a - a') b', each part summed over the products that the step adds up."""
         first, second = self.folds
         steps = [(self._dots(first, first), self._dots(second, second))]
         if list(map(len, steps[0][0])) != list(map(len, steps[0][1])):
             steps = [(self._dots(fold, first), self._dots(fold, second)) for fold in self.folds]
         for own, other in (pair for sides in steps for pair in zip(*sides, strict=False)):
             pairs = list(zip(own, other, strict=False))
-            yield from self._bounded([_Term(p.weight, p.left, p.right - q.right) for p, q in pairs])
-            yield from self._bounded([_Term(p.weight, q.right, p.left - q.left) for p, q in pairs])
+            yield from self._bounded(
+                [_Term(p.weight, p.left, p.right - q.right) for p, q in pairs], self._size
+            )
+            yield from self._bounded(
+                [_Term(p.weight, p.left - q.left, q.right) for p, q in pairs], self._size
+            )
 
     def _dots(self, fold: Fold, source: Fold) -> list[list[_Term]]:
         """The sums of products in the next step of a fold, taken from the state of the source."""
@@ -98,17 +104,14 @@ class _Drift:
         results = fold.function.apply([*source.state, at(run, [self.count]), *captured])
         return _dots(loops.opened(results, only_loops=False))
 
-    def _bounded(self, terms: Sequence[_Term]) -> Iterator[Lemma]:
+    def _bounded(self, terms: Sequence[_Term], size_of: Callable[[Expr], Expr]) -> Iterator[Lemma]:
+        """Hölder's inequality for these terms, given a bound on the size of each factor."""
         terms = [term for term in terms if not self.table.holds(term.right == 0)]
         if not terms or not (lemma := self.holder(len(terms))):
             return
-        sizes = [abs(term.weight) * self.envelope(term.left) for term in terms]
-        total, largest = as_expr(sum(sizes)), reduce(maximum, (abs(term.right) for term in terms))
-        values = [
-            x
-            for term, size in zip(terms, sizes, strict=True)
-            for x in (term.weight * term.left, size, term.right)
-        ]
+        sizes = [abs(term.weight) * size_of(term.left) for term in terms]
+        total, largest = as_expr(sum(sizes)), _largest(size_of(term.right) for term in terms)
+        values = [x for t, size in zip(terms, sizes, strict=True) for x in (t.weight * t.left, size, t.right)]
         yield blocks.at(lemma, _variables(len(terms)), [*values, self._above(total), self._above(largest)])
 
     def _above(self, size: Expr) -> Expr:
@@ -119,35 +122,44 @@ class _Drift:
         parameters = [s for s in graph.symbols(self.joint.conditions) if isinstance(s, Variable)]
         for scale in (as_expr(1), *parameters):
             self.table.include([size, scale])
-            ratios = [
-                a / b for a, b in zip(self.table.column(size), self.table.column(scale), strict=True) if b
-            ]
+            pairs = zip(self.table.column(size), self.table.column(scale), strict=True)
+            ratios = [a / b for a, b in pairs if b]
             if ratios and (factor := top(ratios)) and self.table.holds(size <= factor * scale):
                 fits.append((ratios.count(factor), factor * scale))
         return max(fits, key=lambda fit: fit[0])[1] if fits else size
 
-    def _envelope(self, value: Expr) -> Expr:
-        """For an entry of a state, a proved bound on its size that is at most linear in the count."""
-        for fold in self.folds:
-            for position in (p for p, state in enumerate(fold.state) if _is_same(state, value)):
-                before = as_expr(fold.children[1 + position])
-                (after,) = graph.substitute([value], {self.joint.subject: as_steps(self.count + 1)})
-                shorter = self.table.where(abs(after) >= abs(value))
-                start = top([abs(x) for x in self.table.column(before)])
-                growth = top([Fraction(0), *shorter.column(abs(after) - abs(value))])
-                if start is None or growth is None:
-                    continue
-                highest = math.ceil(max(map(abs, self.table.column(value))))
-                for bound in (as_expr(max(start, highest)), start + growth * self.count):
-                    claim = (value >= -bound) & (value <= bound)
-                    if self.table.holds(claim) and (lemma := self._proved(claim, [], THOROUGH / 4)):
-                        self.known.append(lemma)
-                        return bound
-        return abs(value)
+    def _size(self, value: Expr) -> Expr:
+        is_state = isinstance(value, Output) and value.call in self.folds
+        bound = self.envelope(value.children[0]) if is_state else None
+        return abs(value) if bound is None else bound
+
+    def _envelope(self, fold: Fold) -> Expr | None:
+        """A proved bound on all entries of a state: a number, or a line in the count."""
+        before, now = (
+            _largest(abs(as_expr(x)) for x in state) for state in (fold.parts(fold.children)[1], fold.state)
+        )
+        (after,) = graph.substitute([now], {self.joint.subject: as_steps(self.count + 1)})
+        start, highest, growth = (
+            math.ceil(max(self.table.column(x), default=0)) for x in (before, now, after - now)
+        )
+        for bound in (
+            (as_expr(highest), start + growth * self.count)[: 1 + (growth > 0)] if start < LARGE else ()
+        ):
+            claim = all_of((entry >= -bound) & (entry <= bound) for entry in fold.state)
+            if self.table.holds(claim):
+
+                def size_of(value: Expr, bound: Expr = bound) -> Expr:
+                    return bound if isinstance(value, Output) and value.call is fold else abs(value)
+
+                instances = [one for dot in self._dots(fold, fold) for one in self._bounded(dot, size_of)]
+                if lemma := self._proved(claim, instances, THOROUGH / 4):
+                    self.known.append(lemma)
+                    return bound
+        return None
 
 
-def _is_same(state: Any, value: Any) -> bool:
-    return type(state) is type(value) and state.call is value.call and state.index == value.index
+def _largest(sizes: Iterable[Expr]) -> Expr:
+    return as_expr(reduce(maximum, dict.fromkeys(sizes)))
 
 
 def _dots(results: Sequence[Node]) -> list[list[_Term]]:

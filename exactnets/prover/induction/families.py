@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from exactnets.core import graph
 from exactnets.core.claims import Claim, all_of
 from exactnets.core.expr import Constant, Expr, Output, Product, Relu, Variable, as_expr, variable
-from exactnets.core.quantifiers import every
+from exactnets.core.quantifiers import Every, every
 from exactnets.core.recurrence import Fold, power
 from exactnets.core.sequences import as_steps, split, upto
 from exactnets.core.tracing import Index
@@ -113,6 +113,11 @@ def _family(
     subject = run
     if loops.reads_items(fold) and isinstance(fold.function.inputs[len(fold.function.results)], Index):
         run = upto(count)
+        # What is known of every row says nothing past the last.
+        if any(isinstance(c, Every) for c in conditions) and set(graph.symbols(fold.children[:1])) <= set(
+            kept
+        ):
+            conditions.append(count <= fold.children[0].length)  # type: ignore[attr-defined]
     elif loops.reads_items(fold):
         run = subject = sequence(unused_name("xs", kept))
         seen = [x for one, table in group for items in table.column(one.children[0]) for x in items]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from exactnets.core import graph
 from exactnets.core.claims import parts
@@ -14,7 +15,7 @@ from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.errors.calls import is_core
 from exactnets.prover.errors.steps import blocks_of_steps, lemmas_of_tree
-from exactnets.prover.induction import digits, drift, families, loops, tails, trees
+from exactnets.prover.induction import counting, digits, drift, families, loops, tails, trees
 from exactnets.prover.induction.joint import Joint, groups
 from exactnets.prover.induction.relations import Table
 from exactnets.prover.induction.sums import lemmas_of_sums
@@ -134,7 +135,8 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
     for tree in (node for node in nodes if isinstance(node, Tree) and split(node.children[0])[0] is not None):
         known += trees.selections(tree, conditions, budget)
     known += digits.of_floors(roots, table, budget)
-    yield known
+    if len(known) > len(goal.lemmas):
+        yield known
     yield from tails.stages(roots, table, known, budget)
     if details:
         yield [*known, *details]
@@ -143,7 +145,7 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
     known = [lemma for lemma in known if lemma.binding is None]
     for group in groups(roots, table):
         joint = Joint(group, claims, conditions, budget)
-        for proved in drift.lemmas(joint, known):
+        for proved in chain(drift.lemmas(joint, known), counting.lemmas(joint, known)):
             yield [*chosen, *proved]
         for proved in joint.lemmas(known):
             if len(proved) > len(known):
