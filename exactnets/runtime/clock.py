@@ -35,7 +35,7 @@ class Clock:
         """Raise `MemoryError` once the process has grown by so much, or by half the machine's memory."""
         if sys.platform != "win32":
             machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-            self._most_bytes = _peak_bytes() + (machine / 2 if gigabytes is None else gigabytes * 1e9)
+            self._most_bytes = _held_bytes() + (machine / 2 if gigabytes is None else gigabytes * 1e9)
 
     @contextmanager
     def watching(self, owner: FrameType) -> Iterator[None]:
@@ -96,7 +96,7 @@ class Clock:
         now = monotonic()
         if self._shows_progress and now > self.start + _QUIET_SECONDS:
             self._draw(f"{self.activity}: {now - self.start:.0f} of {self.timeout:g} s")
-        is_full = self._most_bytes < math.inf and _peak_bytes() > self._most_bytes
+        is_full = self._most_bytes < math.inf and _held_bytes() > self._most_bytes
         if not (is_full or now > self._due) or self._interruptions >= _INTERRUPTIONS:
             return None
         if not _can_interrupt(frame, owner):
@@ -127,7 +127,11 @@ def _module(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
 
 
-def _peak_bytes() -> int:
+def _held_bytes() -> int:
     import resource
 
+    if sys.platform == "linux":
+        # There the peak is inherited, so a large parent would lift the limit.
+        with open("/proc/self/statm", "rb") as pages:
+            return int(pages.read().split()[1]) * resource.getpagesize()
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -141,7 +141,9 @@ status = main()
 assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 10**6
 sys.exit(status)
 """
+    ballast = b"x" * (10**9 if cure == "--memory" else 0)  # The size of the parent must not lift the limit.
     result = python("-c", script, "check", "vast.cert", option)
+    del ballast
     assert (result.returncode, result.stderr) == (3, "")
     assert result.stdout.endswith(f"raise {cure}\n")
 
