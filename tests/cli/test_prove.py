@@ -60,7 +60,7 @@ def test_a_script_runs_under_plain_python(tmp_path):
         ("en.report('mine', en.prove(n >= 1, on=n > 0))", 0, "sizes that meet its conditions"),
         ("en.report('mine', [en.prove(en.power(2, n) >= 1), en.prove(x <= x)])", 0, "fixed size"),
         (
-            "en.report('mine', en.prove(en.recurrence((0, 0), lambda a, b: (b, a)).after(n)[0] <= 0, timeout=1))",
+            "en.report('mine', en.prove(n**2 != 2 * en.size('m') ** 2, on=n >= 1, timeout=1))",
             3,
             "unknown",
         ),
@@ -103,10 +103,8 @@ en.report("seen", en.Evidence("measured", "<i>once</i>"), picture=lambda ax: "<u
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.feed((tmp_path / "page.html").read_text(encoding="utf-8"))
     names = [tag for tag, _ in tags]
-    assert not {"script", "b", "i", "u", "link"} & set(names) and (
-        names.count("img"),
-        names.count("math"),
-    ) == (3, 3)
+    assert not {"script", "b", "i", "u", "link"} & set(names)
+    assert (names.count("img"), names.count("math")) == (3, 6)  # Two statements of three lines each.
     assert all(a.get("src", a.get("href", "#")).startswith(("data:", "#")) for _, a in tags)
     (link,) = [attributes for _, attributes in tags if "download" in attributes]
     (tmp_path / link["download"]).write_bytes(b64decode(link["href"].partition(",")[2]))
