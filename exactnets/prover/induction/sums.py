@@ -62,7 +62,7 @@ def _of_one_sign(sign: int) -> Rule:
     return [lambda i: sign * _TERM(i) >= 0], (whole >= 0) & implies(_B >= 0, all_of(cases))
 
 
-def _sums_in(roots: Sequence[Any]) -> list[Output]:
+def sums_in(roots: Sequence[Any]) -> list[Output]:
     """Those of unknown length that stand in no other loop."""
     found = {n.call: n for n in graph.walk(roots) if isinstance(n, Output) and _is_sum(n.call)}
     return list(found.values())[:_MOST_SUMS]
@@ -113,7 +113,7 @@ def lemmas_of_sums(
     claims: Sequence[Claim], conditions: Sequence[Claim], known: Sequence[Lemma], budget: Budget
 ) -> list[Lemma]:
     """They speak of the very symbols of the claims."""
-    if not _sums_in(claims):
+    if not sums_in(claims):
         return []
     symbols = graph.symbols([*claims, *conditions])
     scope = Scope(conditions, symbols, sampled(symbols, conditions, _POINTS, budget, _LARGEST))
@@ -153,7 +153,7 @@ class _Sums:
     ) -> tuple[list[Any], list[Lemma]]:
         """The roots with simpler expressions for their sums, where there are any, and what is proved of those."""
         values, lemmas = {}, []
-        for node in _sums_in(roots):
+        for node in sums_in(roots):
             with suppress(_Unproved, NonPositiveDivisor):
                 values[node], own = self._value(node, scope, is_inner)
                 lemmas += own
@@ -185,7 +185,7 @@ class _Sums:
             inner += self._orders(term, inside.points, conditions)
             lemmas = self._applied(_in_pieces(pieces.width), node, summand, [pieces], conditions, inner)
             closed, seen = summand.total(pieces, count), set(points.column(node))
-            if is_inner and len(seen) == 1 and not _sums_in([closed]):
+            if is_inner and len(seen) == 1 and not sums_in([closed]):
                 closed = as_expr(max(seen))
             (value,), more = self.simplified([closed], scope, is_inner=True)
             # A window may reach past the last term.

@@ -15,7 +15,7 @@ from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.errors.calls import is_core
 from exactnets.prover.errors.steps import blocks_of_steps, lemmas_of_tree
-from exactnets.prover.induction import counting, digits, drift, families, loops, tails, trees
+from exactnets.prover.induction import counting, digits, drift, families, loops, stored, tails, trees
 from exactnets.prover.induction.joint import Joint, groups
 from exactnets.prover.induction.relations import Table
 from exactnets.prover.induction.sums import lemmas_of_sums
@@ -117,6 +117,7 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
     statement = goal.statement
     roots = loops.opened([statement.domain.condition, statement.goal])
     conditions, claims = (list(parts(root)) for root in roots)
+    yield from stored.stages(claims, conditions, goal.lemmas, budget)
     if local := lemmas_of_sums(claims, conditions, goal.lemmas, budget):
         goal = replace(goal, lemmas=[*goal.lemmas, *local])
         yield list(goal.lemmas)

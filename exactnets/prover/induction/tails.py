@@ -38,7 +38,7 @@ def stages(
         gaps = {len(run) - short for run, short in zip(table.column(fold.children[0]), column, strict=False)}
         outlasts = len(gaps) > 1 and min(gaps) >= 0 and not loops.is_power(fold)
         if outlasts and (found := list(_bounds(fold, count, conditions, lemmas, budget))):
-            cuts.append(_cut(fold, count))
+            cuts.append(cut(fold, count))
             bounds += found
     if not cuts:
         return
@@ -50,7 +50,7 @@ def stages(
                 lemmas = list(proved)
 
 
-def _cut(fold: Any, count: Expr) -> Any:
+def cut(fold: Any, count: Expr) -> Any:
     run = fold.children[0].part(0, count) if loops.reads_items(fold) else as_steps(count)
     return fold.rebuild([run, *fold.children[1:]])
 
@@ -65,7 +65,7 @@ def _bounds(
     first, own = new_size("k", symbols)
     more, subject = new_size("m", [*symbols, own])
     length = fold.children[0].length
-    before, after, last = (_cut(fold, count).state for count in (first, first + 1, first + more))
+    before, after, last = (cut(fold, count).state for count in (first, first + 1, first + more))
     powers = {base: power(base, first) for base in bases}
     table = sampled(
         [*before, *after, *powers.values()], [*conditions, first < length], _POINTS, budget, _LONGEST
