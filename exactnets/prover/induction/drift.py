@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache, reduce
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison, all_of
@@ -43,16 +43,31 @@ def lemmas(joint: Joint, known: Sequence[Lemma]) -> Iterator[list[Lemma]]:
         nodes = set(graph.walk([claim]))
         folds = [n for n in joint.loops if isinstance(n, Fold) and n in nodes and not loops.is_power(n)]
         for first, second in combinations(folds, 2):
-            if len(first.state) == len(second.state) and any(map(_multiplies, (first, second))):
+            if len(first.state) == len(second.state) and any(map(multiplies, (first, second))):
                 found += _Drift(joint, first, second, found).lemmas(claim)
     if len(found) > len(known):
         yield found
 
 
-def _multiplies(fold: Fold) -> bool:
+def multiplies(fold: Fold) -> bool:
     state = set(fold.function.inputs[: len(fold.state)])
     nodes = graph.walk(loops.opened(fold.function.results, only_loops=False))
     return any(isinstance(node, Product) and state & set(graph.symbols([node])) for node in nodes)
+
+
+def around(results: Sequence[Node], centre: dict[Any, Expr], rate: Expr, budget: Budget) -> Iterator[Lemma]:
+    """Hölder's inequality for how far each sum of products is from its value at the centre."""
+    for dot in _dots(results, lambda node: not centre.keys().isdisjoint(graph.symbols([node]))):
+        if lemma := _holder(len(dot), budget):
+            gaps = [term.right - graph.substitute([term.right], centre)[0] for term in dot]
+            sizes = [abs(term.weight) * abs(term.left) for term in dot]
+            each = [
+                x
+                for t, size, gap in zip(dot, sizes, gaps, strict=True)
+                for x in (t.weight * t.left, size, gap)
+            ]
+            largest = _largest(abs(entry - value) for entry, value in centre.items())
+            yield blocks.at(lemma, _variables(len(dot)), [*each, rate, largest])
 
 
 class _Drift:
@@ -162,14 +177,16 @@ def _largest(sizes: Iterable[Expr]) -> Expr:
     return as_expr(reduce(maximum, dict.fromkeys(sizes)))
 
 
-def _dots(results: Sequence[Node]) -> list[list[_Term]]:
+def _dots(
+    results: Sequence[Node], is_moving: Callable[[Node], bool] = loops.reads_state
+) -> list[list[_Term]]:
     """The products of a state, by the sum that they are in. A sum that is used twice stands by itself."""
     nodes = graph.walk(results, lambda node: () if isinstance(node, Fold) else node.children)
     uses = Counter([*results, *(child for node in nodes for child in node.children)])
     found: dict[Node, list[_Term]] = {}
     for node in nodes:
-        if isinstance(node, Product) and loops.reads_state(node):
-            found[node] = [_Term(Fraction(1), *sorted(map(as_expr, node.children), key=loops.reads_state))]
+        if isinstance(node, Product) and is_moving(node):
+            found[node] = [_Term(Fraction(1), *sorted(map(as_expr, node.children), key=is_moving))]
         elif isinstance(node, Sum):
             found[node] = [
                 term._replace(weight=weight * term.weight)

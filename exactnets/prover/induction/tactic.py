@@ -15,7 +15,19 @@ from exactnets.core.unknowns import Unknown
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.errors.calls import is_core
 from exactnets.prover.errors.steps import blocks_of_steps, lemmas_of_tree
-from exactnets.prover.induction import counting, digits, drift, families, loops, stored, tails, trees
+from exactnets.prover.induction import (
+    contraction,
+    counting,
+    digits,
+    drift,
+    extremes,
+    families,
+    idling,
+    loops,
+    stored,
+    tails,
+    trees,
+)
 from exactnets.prover.induction.joint import Joint, groups
 from exactnets.prover.induction.relations import Table
 from exactnets.prover.induction.sums import lemmas_of_sums
@@ -121,7 +133,12 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
     if local := lemmas_of_sums(claims, conditions, goal.lemmas, budget):
         goal = replace(goal, lemmas=[*goal.lemmas, *local])
         yield list(goal.lemmas)
+    if shrinking := list(contraction.lemmas(claims, conditions, budget)):
+        yield [*goal.lemmas, *shrinking]
     table = _points(statement, roots, budget)
+    for kind in (extremes, idling):
+        if own := list(kind.lemmas(claims, conditions, table, budget)):
+            yield [*goal.lemmas, *own]
     bounds, details = _of_loops(
         statement, roots, table, [lemma for lemma in goal.lemmas if lemma.binding is None], budget
     )
