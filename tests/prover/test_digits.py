@@ -23,6 +23,12 @@ def a_zigzag_fixes_the_parity_of_grid_points(odd):
     return en.implies(3**n * x == 2 * en.floor(3**n * x / 2) + 1, value == odd), {x: (0, 1)}
 
 
+def a_zigzag_has_a_known_slope_in_a_cell(slope):
+    value = en.recurrence(x, lambda t: 3 * t - 6 * relu(t - Q(1, 3)) + 6 * relu(t - Q(2, 3))).after(n)
+    cell = [i < 3**n, i / 3**n <= x, x <= (i + 1) / 3**n]
+    return abs(value - Q(1, 2)) == slope * abs(3**n * x - i - Q(1, 2)), cell
+
+
 def a_small_shift_keeps_the_leading_digits(shift):
     return en.floor((j + shift) / 3 ** (n - i)) == en.floor(j / 3 ** (n - i)), i <= n
 
@@ -45,6 +51,7 @@ def digits_gate_the_result_of_another_loop(factor):
     [
         (a_digit_is_a_difference_of_floors, 3, 2),
         (a_zigzag_fixes_the_parity_of_grid_points, 1, 0),
+        (a_zigzag_has_a_known_slope_in_a_cell, 1, Q(9, 10)),
         (a_small_shift_keeps_the_leading_digits, Q(9, 10), 1),
         (the_tail_of_a_series_is_within_a_power, Q(4, 3), Q(5, 4)),
         (digits_gate_the_result_of_another_loop, 1, Q(1, 2)),

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 from typing import Any
 
 from exactnets.core import graph
@@ -13,6 +14,7 @@ from exactnets.core.claims import Claim, parts
 from exactnets.core.expr import Constant, Expr, Output, Product, Sum, as_expr, variable
 from exactnets.core.integers import Floor, floor, is_whole
 from exactnets.core.recurrence import Fold, power
+from exactnets.core.sequences import as_steps, split, value_of
 from exactnets.core.tracing import walk_deep
 from exactnets.core.unknowns import integer
 from exactnets.prover.induction import loops
@@ -39,12 +41,17 @@ def _is_power(node: Any) -> bool:
     return isinstance(node, Output) and isinstance(node.call, Fold) and (node.call.base or 0) > 0
 
 
+def _stretch(fold: Fold) -> Fraction | None:
+    """The slope of its step next to 0, if that is a whole number above 1."""
+    if len(fold.children) > 2 or fold.is_partial or loops.reads_items(fold) or loops.is_power(fold):
+        return None
+    slope = fold.function.compute([_NEAR_ZERO, Fraction(0)])[0] / _NEAR_ZERO
+    return slope if isinstance(slope, Fraction) and slope.denominator == 1 and slope > 1 else None
+
+
 def _closed_forms(fold: Fold, budget: Budget) -> Iterator[Lemma]:
     """A step that stretches [0, 1] by a whole number, and wraps or folds it back, may as well do so once at the end."""
-    if len(fold.children) > 2 or fold.is_partial or loops.reads_items(fold) or loops.is_power(fold):
-        return
-    slope = fold.function.compute([_NEAR_ZERO, Fraction(0)])[0] / _NEAR_ZERO
-    if not isinstance(slope, Fraction) or slope.denominator > 1 or slope < 2:
+    if not (slope := _stretch(fold)):
         return
     start = variable("t")
     count, run = new_size("n", [])
@@ -53,6 +60,40 @@ def _closed_forms(fold: Fold, budget: Budget) -> Iterator[Lemma]:
     for form, end in ((wrapped, start < 1), (folded, start <= 1)):
         if sampled([state, form], [start >= 0, end], _POINTS, budget, _LONGEST).holds(state == form):
             yield from filter(None, [lemma_for(state == form, [start >= 0, end], run, [], budget, THOROUGH)])
+
+
+def in_cells(roots: Sequence[Any], table: Table, known: Sequence[Lemma], budget: Budget) -> Iterator[Lemma]:
+    """A stretching step that starts in a given cell of its grid ends at the scaled distance to an end of that cell."""
+    conditions = list(parts(roots[0]))
+    wholes = [value_of(s) for s in graph.symbols(conditions) if s.sort in ("size", "integer")]
+    if len(wholes) < 2 or not any(map(_is_power, graph.walk(conditions))):
+        return
+    folds: list[Any] = [
+        n for n in graph.walk(roots) if isinstance(n, Fold) and split(n.children[0])[0] is not None
+    ]
+    folds += [
+        inner for fold in folds for inner in loops.run_to_index(fold, as_steps(fold.children[0].length))
+    ]
+    for fold, cell in product(folds, wholes):
+        if not (slope := _stretch(fold)):
+            continue
+        count, start, (state,) = fold.children[0].length, fold.children[1], fold.state
+        unit, place = power(1 / slope, count), power(slope, count) * start - cell
+        if not table.holds(inside := (place >= 0) & (place <= 1) & (start >= 0) & (start <= 1)):
+            continue
+        offset = start - cell * unit
+        given = [*known, *_closed_forms(fold, budget)]
+        for claim in (
+            inside,
+            (state == place) | (state == 1 - place),
+            (unit * state == offset) | (unit * state == unit - offset),
+        ):
+            if not (lemma := lemma_for(claim, conditions, None, given, budget, THOROUGH)):
+                break
+            given.append(replace(lemma, binding={}))
+        else:
+            # Only the form whose power the claim has: the other would raise its degree.
+            yield given[-1 if any(base < 1 for base in loops.bases(roots[1:])) else -2]
 
 
 def _factors(term: Any) -> list[Expr]:

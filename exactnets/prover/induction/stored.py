@@ -38,10 +38,9 @@ def stages(
         ]
         if not readers:
             continue
-        run, start, *captured = node.call.children
-        (term,) = loops.opened(
-            node.call.function.apply([start, at(run, [index]), *captured]), only_loops=False
-        )
+        fold: Any = node.call
+        run, start, *captured = fold.children
+        (term,) = loops.opened(fold.function.apply([start, at(run, [index]), *captured]), only_loops=False)
         scales = [
             n for n in graph.walk([term]) if isinstance(n, Output) and subject in set(graph.symbols([n]))
         ]
@@ -96,7 +95,9 @@ class _Number:
                 if claims := [state == new for state, old, new in moved if new is not old]:
                     yield all_of(claims), [prefix.length]
         inside = graph.walk([node for node in readers if isinstance(node, Floor)])
-        runs = dict.fromkeys(n.children[0] for n in inside if isinstance(n, Fold) and n.base == base)
+        runs: dict[Any, None] = dict.fromkeys(
+            n.children[0] for n in inside if isinstance(n, Fold) and n.base == base
+        )
         if runs and base.denominator == 1 and any(digits):
             unit = Fraction(
                 math.gcd(*(d.numerator for d in digits)), math.lcm(*(d.denominator for d in digits))

@@ -153,6 +153,7 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
     for tree in (node for node in nodes if isinstance(node, Tree) and split(node.children[0])[0] is not None):
         known += trees.selections(tree, conditions, budget)
     known += digits.of_floors(roots, table, budget)
+    known += digits.in_cells(roots, table, bounds, budget)
     if len(known) > len(goal.lemmas):
         yield known
     yield from tails.stages(roots, table, known, budget)
