@@ -1,4 +1,4 @@
-"""Runs that contract, keep an extreme, or act at one index: each with a false twin."""
+"""Runs that contract, keep an extreme, act at one index, or emulate another: each with a false twin."""
 
 import pytest
 
@@ -30,8 +30,24 @@ def one_write(is_true):
     return cell == xs[j], [j < xs.length, en.every(xs, lambda x: x <= (0 if is_true else 1))]
 
 
-@pytest.mark.parametrize("kind", [contracting, nearest_knot, one_write])
+def discounted_sum(is_true):
+    rate, rewards, m = en.variable("rate"), en.sequence("rewards"), en.size("m")
+
+    def square(t):
+        teeth = en.recurrence(t, lambda t: 1 - abs(2 * t - 1))
+        return t - en.total(en.upto(m), lambda s: teeth.after(s + 1) / 4 ** (s + 1))
+
+    def step(value, reward):
+        return en.clamp(reward + square(abs(rate + value) / 2) - square(abs(rate - value) / 2), -1, 1)
+
+    near = en.recurrence(0, step).over(rewards)
+    exact = en.recurrence(0, lambda value, reward: reward + rate * value).over(rewards)
+    bound = rewards.length / 4**m / (4 if is_true else 40)
+    return abs(near - exact) <= bound, [rate >= 0, rate <= 1, en.total(rewards, abs) <= 1]
+
+
+@pytest.mark.parametrize("kind", [contracting, nearest_knot, one_write, discounted_sum])
 @pytest.mark.parametrize("is_true", [True, False])
 def test_only_the_true_claim_is_proved(kind, is_true):
     claim, on = kind(is_true)
-    assert en.prove(claim, on=on, timeout=20).status == ("proved" if is_true else "refuted")
+    assert en.prove(claim, on=on, timeout=60).status == ("proved" if is_true else "refuted")

@@ -57,7 +57,7 @@ def multiplies(fold: Fold) -> bool:
 
 def around(results: Sequence[Node], centre: dict[Any, Expr], rate: Expr, budget: Budget) -> Iterator[Lemma]:
     """Hölder's inequality for how far each sum of products is from its value at the centre."""
-    for dot in _dots(results, lambda node: not centre.keys().isdisjoint(graph.symbols([node]))):
+    for dot in _dots(results, lambda node: not centre.keys().isdisjoint(graph.walk([node]))):
         if lemma := _holder(len(dot), budget):
             gaps = [term.right - graph.substitute([term.right], centre)[0] for term in dot]
             sizes = [abs(term.weight) * abs(term.left) for term in dot]

@@ -84,7 +84,7 @@ def _of_fold(
 def _gaps(term: Expr, index: Expr, table: Table) -> Iterator[tuple[Expr, Expr]]:
     """The distances from an input to a place on a grid, each with the step by which it grows with the index."""
     inner = [c for n in graph.walk([term]) if isinstance(n, Product | Relu) for c in n.children]
-    for node in dict.fromkeys(inner):
+    for node in dict.fromkeys(inner) if table.rows else ():
         sorts = {symbol.sort for symbol in graph.symbols([node])}
         if isinstance(node, Sum) and "real" in sorts and sorts <= {"real", "size", "integer"}:
             first, second, third = (graph.substitute([node], {index: as_expr(i)})[0] for i in range(3))

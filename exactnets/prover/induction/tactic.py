@@ -20,6 +20,7 @@ from exactnets.prover.induction import (
     counting,
     digits,
     drift,
+    emulation,
     extremes,
     families,
     idling,
@@ -156,6 +157,7 @@ def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
     known += digits.in_cells(roots, table, bounds, budget)
     if len(known) > len(goal.lemmas):
         yield known
+    yield from emulation.stages(claims, conditions, table, known, budget)
     yield from tails.stages(roots, table, known, budget)
     if details:
         yield [*known, *details]
