@@ -27,6 +27,7 @@ from exactnets.runtime.budget import SECOND, Budget
 
 _SMALL_CASES = 30
 _PINNINGS = 30
+_SAMPLING_WORK = 250
 
 
 def decide(
@@ -48,6 +49,8 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     is_deep = rolling.suits(goal.statement)
     # The user's lemmas may well be all that the claim needs.
     patience = SECOND / 2 if goal.lemmas else SECOND / 10
+    # Sampling a wide claim costs more than many a proof of it.
+    sampling = _SAMPLING_WORK * len(goal.statement.nodes)
     listed: list[tuple[object, Tactic[Goal, Certificate]]] = [
         (not (goal.lemmas or is_large) or unknowns, points()),
         (not unknowns, Tactic("searching for a proof", by_proof)),
@@ -64,13 +67,20 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
         (
             is_deep or (not unknowns and invariants.suits(goal.statement)),
             Tactic(
-                "trying small depths", rolling.by_small_depths, 2, SECOND / 2 + patience, most=10 * SECOND
+                "trying small depths",
+                rolling.by_small_depths,
+                2,
+                SECOND / 2 + patience + sampling,
+                most=10 * SECOND,
             ),
         ),
-        (errors.suits(goal.statement), Tactic("propagating errors", errors.by_errors, 4, patience)),
+        (
+            errors.suits(goal.statement),
+            Tactic("propagating errors", errors.by_errors, 4, patience + sampling),
+        ),
         (
             invariants.suits(goal.statement),
-            Tactic("finding invariants", invariants.by_invariants, 1, SECOND / 20),
+            Tactic("finding invariants", invariants.by_invariants, 1, SECOND / 20 + sampling),
         ),
         (
             goal.statement.subjects,
