@@ -45,6 +45,13 @@ class Row:
     """What the verdict covers, or for a failure what went wrong."""
     results: tuple[Result | Student, ...] = ()
     picture: Callable[[Any], object] | None = None
+    up_to: str = ""
+    """A last step of the statement that lies outside the logic, and is not checked."""
+
+    @property
+    def statement(self) -> str:
+        """Rows whose names agree up to a colon are parts of one statement."""
+        return self.name.partition(": ")[0]
 
     def certificate_files(self, number: int) -> dict[int, str]:
         """A file name for each result's certificate, given the row's number in the table."""
@@ -94,13 +101,18 @@ def make_row(name: str, support: Any) -> Row:
     return Row(name, "proved" if results else "computed", "; ".join(scopes), results)
 
 
-def report(name: str, support: Any, *, picture: Callable[[Any], object] | None = None) -> None:
+def report(
+    name: str, support: Any, *, up_to: str = "", picture: Callable[[Any], object] | None = None
+) -> None:
     """Add a row to the table of `exactnets prove`: a result or size check, a list of them, or an `Evidence`.
 
     Under plain Python the row is printed, and one that does not hold ends the script with a failure.
-    For `--report`, `picture` draws on matplotlib Axes, and may return a caption.
+    `up_to` names a last step that is left to the reader. For `--report`, `picture` draws on matplotlib Axes,
+    and may return a caption.
     """
-    row = replace(make_row(str(name), support), picture=picture)
+    row = make_row(str(name), support)
+    reach = f"{row.scope}; up to {up_to}" if up_to and not row.exit_status else row.scope
+    row = replace(row, scope=reach, picture=picture, up_to=up_to)
     if collect := collector.get():
         collect(row)
         return
