@@ -8,13 +8,14 @@ from exactnets.constructions.gates import chain, gate, product, product_steps, s
 from exactnets.constructions.interpolant import spike_interpolant
 from exactnets.constructions.padding import identity, pad
 from exactnets.constructions.phi import Phi
-from exactnets.constructions.shallow import shallow_interpolant
+from exactnets.constructions.shallow import broken_line, shallow_interpolant
 from exactnets.constructions.students import product_student
 from exactnets.constructions.taylor import Approximant, taylor_interpolant, taylor_net
 
 __all__ = [
     "Approximant",
     "Phi",
+    "broken_line",
     "bump",
     "bump_level",
     "chain",

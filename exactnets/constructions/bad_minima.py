@@ -1,11 +1,13 @@
 """Interpolants that are 0 almost everywhere: Lin, Wang and Zhou's Proposition 1, and the CN net of Section V."""
 
+import operator
 from fractions import Fraction
 from typing import Any
 
+from exactnets.constructions.bumps import bump
 from exactnets.constructions.interpolant import spike_interpolant
 from exactnets.constructions.padding import pad
-from exactnets.constructions.samples import distinct_samples
+from exactnets.constructions.samples import distinct_samples, formula_data, length, over_rows, paired
 from exactnets.core.expr import ONE, ZERO
 from exactnets.core.numbers import Rational, rational, whole
 from exactnets.nets.layer import Layer
@@ -36,11 +38,14 @@ def thin_interpolant(
     return pad(spike_interpolant(points, labels, tau=tau, compact=compact), depth)
 
 
-def cn_net(X: Any, y: Any, *, tau: Rational = Fraction(1, 10**10), allow_overlap: bool = False) -> Net:
+def cn_net(
+    X: Any, y: Any, *, tau: Any = Fraction(1, 10**10), allow_overlap: bool = False, at: Any = None
+) -> Any:
     """The constructed net of Section V, as printed: bumps with plateaus of half-width m^-5 and ramps of tau.
 
     m counts the distinct rows. Rows closer than m^-5 + tau in the sup norm spoil each other's labels, so
-    they are refused unless `allow_overlap` is set.
+    they are refused unless `allow_overlap` is set. With `at`, the result is the value at that point, and
+    nothing is refused; the data, the point and tau may then be symbols.
 
     >>> net = cn_net([[0], [1]], [5, 7])
     >>> net(1), net(Fraction(1, 2)), net.widths
@@ -49,6 +54,12 @@ def cn_net(X: Any, y: Any, *, tau: Rational = Fraction(1, 10**10), allow_overlap
     # SciPy is slow to import, and most constructions do not need it.
     from exactnets.constructions.separation import closest_pair
 
+    if at is not None:
+        centres, heights = formula_data(X, y)
+        reach = ONE / length(centres) ** 5
+        return over_rows(
+            centres, lambda i: heights[i] * bump(paired(operator.sub, at, centres[i]), -reach, reach, tau)
+        )
     ramp = rational(tau)
     if ramp <= 0:
         raise ValueError(f"tau is the width of a ramp, so it must be positive; got {ramp}")

@@ -1,11 +1,15 @@
-"""A data set as exact, distinct points with their labels."""
+"""A data set as exact, distinct points with their labels; or as symbols, for a formula about any data."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactnets.core.expr import Expr
+from exactnets.core.functions import exact
+from exactnets.core.recurrence import total
+from exactnets.core.sequences import Run, upto
 from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.blocks import Exact
 from exactnets.nets.net import Net
@@ -33,6 +37,10 @@ class Samples(NamedTuple):
 
 def distinct_samples(X: Any, y: Any) -> Samples:
     """X of shape (m, d) and y of shape (m,) or (m, k), with repeated rows merged."""
+    if isinstance(X, Run) or isinstance(y, Run):
+        raise TypeError(
+            "a net needs listed data; for an en.sequence, pass at= and get the value at that point"
+        )
     points, labels = ExactArray.of(X, 2, "X"), _labels(y)
     if not points.size:
         raise ValueError("X is empty; it needs at least one row and one column")
@@ -48,6 +56,37 @@ def distinct_samples(X: Any, y: Any) -> Samples:
     for row in np.flatnonzero((given != given[first]).any(1))[:1].tolist():
         raise ConflictingLabels(int(first[row]), row)
     return Samples(points.take_rows(rows), labels.take_rows(rows), rows, len(points) - len(rows))
+
+
+def formula_data(X: Any, y: Any) -> tuple[Any, Any]:
+    """The rows and their labels, one each, as a formula indexes them: two sequences, or two lists of numbers."""
+    if isinstance(X, Run) != isinstance(y, Run):
+        raise TypeError("the rows and the labels must both be listed, or both be an en.sequence")
+    if isinstance(X, Run):
+        return X, y
+    points, labels = distinct_samples(X, y)[:2]
+    if labels.shape[1] != 1:
+        raise ValueError(f"a formula has one value, but each row has {labels.shape[1]} labels")
+    return list(points), [label for (label,) in labels]
+
+
+def length(items: Any) -> Any:
+    return items.length if isinstance(items, Run) else len(items)
+
+
+def over_rows(X: Any, term: Callable[[Any], Any]) -> Any:
+    """The sum of term(i) over the rows' indices."""
+    return total(upto(length(X)), term)
+
+
+def paired(join: Callable[[Any, Any], Any], x: Any, row: Any) -> Any:
+    """join(x_k, row_k) for each coordinate k of the row. Either may be listed or a sequence."""
+    x, row = ([own] if isinstance(own, Expr) else own for own in (x, row))
+    if not isinstance(x, Run) and not isinstance(row, Run) and len(x) != len(row):
+        raise ValueError(f"the point has {len(x)} coordinates, but the rows have {len(row)}")
+    if isinstance(x, Run) and isinstance(row, Run):
+        return upto(row.length).map(lambda k: join(x[k], row[k]))
+    return [join(exact(x[k]), exact(row[k])) for k in range(len(x if isinstance(row, Run) else row))]
 
 
 def first_equal(columns: list[Array]) -> Array:

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from exactnets.constructions.gates import gate
-from exactnets.constructions.samples import Samples, distinct_samples
-from exactnets.core.expr import ZERO, Value, Variable
-from exactnets.core.functions import relu
-from exactnets.core.numbers import Point, Rational, rational
+from exactnets.constructions.interpolant import spike_around
+from exactnets.constructions.samples import Samples, distinct_samples, formula_data, over_rows
+from exactnets.core.expr import ZERO, Expr, Value, Variable
+from exactnets.core.functions import exact, relu
+from exactnets.core.numbers import Point, rational
 from exactnets.nets.arrays import ExactArray
 from exactnets.nets.blocks import Bumps
 from exactnets.nets.net import Net
 
 
-def gated(g: Value, cover: Value, c_star: Fraction, steps: Value | None, one: Value = 1) -> Any:
+def gated(g: Value, cover: Value, c_star: Any, steps: Value | None, one: Value = 1) -> Any:
     """The second term of eq. (27): g where the bumps sum to 0, and 0 where they sum to 1.
 
     G_n gives that 0 as a difference, which enclosures of an irrational g cannot show to be 0. With no `steps`
@@ -27,11 +28,23 @@ def gated(g: Value, cover: Value, c_star: Fraction, steps: Value | None, one: Va
     return c_star * gate(g / c_star, one - cover, steps)
 
 
-def product_student(teacher: Net, X: Any, y: Any, *, tau: Rational, c_star: Rational, steps: int = 0) -> Net:
-    """Eq. (27) with the constants as given: nothing is checked of their sizes."""
-    if rational(c_star) <= 0:
+def product_student(
+    teacher: Any, X: Any, y: Any, *, tau: Any, c_star: Any, steps: Any = 0, at: Any = None
+) -> Any:
+    """Eq. (27) with the constants as given: nothing is checked of their sizes.
+
+    With `at`, the result is not a `Net` but its value at that point. Everything may then be a symbol, and the teacher
+    may be given by its value there.
+    """
+    if not isinstance(c_star, Expr) and rational(c_star) <= 0:
         raise ValueError(f"c_star bounds the teacher, so it must be positive; got {c_star}")
-    return with_gate(teacher, samples_for(teacher, X, y), rational(tau), rational(c_star), steps)
+    if at is None:
+        samples = samples_for(teacher, X, y)
+        return with_gate(teacher, samples, rational(tau), rational(c_star), steps)
+    rows, labels = formula_data(X, y)
+    total = over_rows(rows, lambda i: labels[i] * spike_around(rows[i], at, tau))
+    cover = over_rows(rows, lambda i: spike_around(rows[i], at, tau))
+    return total + gated(exact(teacher(at) if callable(teacher) else teacher), cover, exact(c_star), steps)
 
 
 def samples_for(teacher: Net, X: Any, y: Any) -> Samples:
