@@ -60,7 +60,7 @@ def shallow_interpolant(
         )
     else:
         knots = upto(rows.length).map(lambda i: _level(direction, rows[i]))
-    t = _level(direction, at)
+    t = _level(direction, paired(lambda own, _: own, at, rows[0]))
     value, _ = broken_line(t, knots, labels, margin, length(rows) - 1)
     if isinstance(labels, list) and not labels[0]:
         value += margin * relu(knots[0] - t)

@@ -15,6 +15,7 @@ from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.errors import tactic as errors
 from exactnets.prover.induction import tactic as invariants
+from exactnets.prover.induction import termwise
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.outcomes import Counterexample, GaveUp
 from exactnets.prover.refuting.large_sizes import by_large_sizes
@@ -46,7 +47,7 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     points = partial(Tactic, "trying points", _try_points, most=SECOND / 4)
     search = partial(Tactic, "searching for a proof", share=1 / 2, wait=SECOND / 4, lead=2 * SECOND)
     large = partial(Tactic, "trying large sizes", lambda goal, budget: by_large_sizes(goal.statement, budget))
-    is_deep = rolling.suits(goal.statement)
+    is_deep, is_termwise = rolling.suits(goal.statement), termwise.suits(goal.statement)
     # The user's lemmas may well be all that the claim needs.
     patience = SECOND / 2 if goal.lemmas else SECOND / 10
     # Sampling a wide claim costs more than many a proof of it.
@@ -59,8 +60,9 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
             not unknowns,
             Tactic("trying parameter values", _pin_parameters, 1 / 64, 2 * SECOND, most=10 * SECOND),
         ),
+        (is_termwise, Tactic("taking sums apart", termwise.by_terms, lead=8 * SECOND)),
         *(
-            (unknowns, search(partial(by_proof, subject=subject)))
+            (unknowns, search(partial(by_proof, subject=subject), share=1 / 16 if is_termwise else 1 / 2))
             for subject in [None, *goal.statement.subjects]
         ),
         (is_deep, Tactic("rolling loops up", rolling.by_rolling, 8, patience)),
@@ -80,7 +82,12 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
         ),
         (
             invariants.suits(goal.statement),
-            Tactic("finding invariants", invariants.by_invariants, 1, SECOND / 20 + sampling),
+            Tactic(
+                "finding invariants",
+                invariants.by_invariants,
+                1,
+                SECOND * (4 if is_termwise else 1 / 20) + sampling,
+            ),
         ),
         (
             goal.statement.subjects,

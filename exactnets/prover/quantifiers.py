@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from heapq import nsmallest
-from itertools import combinations, islice, product
+from itertools import combinations, product
 from typing import Any
 
-from exactnets.checker.logic import Atoms, Formula, Poly, combine, is_constant, key, subtract
+from exactnets.checker.logic import Atoms, Formula, Origin, Poly, combine, is_constant, key, subtract
 from exactnets.prover.algebra import atoms_of, polys_of
 
 _MOST_INSTANCES, _MOST_EQUALS = 36, 120
@@ -56,18 +56,14 @@ def instances(atoms: Atoms, facts: Sequence[Formula], signs: Sequence[Formula]) 
     at_hand = sorted(present(atoms, polys_of(facts)))
     for atom in sorted({atom for sign in signs if sign.word == ">" for atom in atoms_of([sign.poly])}):
         if atoms.kinds[atom] in _QUANTIFIERS:
-            choices = _choices(atoms, atom, at_hand)
-            for values in islice(
-                sorted(product(*(c[:_MOST_INSTANCES] for c in choices)), key=_length), _MOST_INSTANCES
-            ):
-                yield ["instance", atom, values]
+            yield from (["instance", atom, values] for values in _values(atoms, atom, at_hand))
 
 
 def _length(values: Sequence[Poly]) -> int:
     return sum(map(len, values))
 
 
-def _choices(atoms: Atoms, quantifier: int, at_hand: list[int]) -> list[list[Poly]]:
+def _values(atoms: Atoms, quantifier: int, at_hand: list[int]) -> list[tuple[Poly, ...]]:
     origin, is_counted = atoms.origins[quantifier], atoms.kinds[quantifier] == "every"
     assert origin.instance is not None
     first = len(atoms.kinds)
@@ -88,11 +84,30 @@ def _choices(atoms: Atoms, quantifier: int, at_hand: list[int]) -> list[list[Pol
         kinds = (
             ("witness",) if found else ("witness", "floor", "integer", "length" if is_counted else "variable")
         )
-        found += [atoms.poly(atom) for atom in at_hand if atoms.kinds[atom] in kinds] + (
-            [] if found else [{}]
-        )
-        choices.append(list({key(z): z for z in found if not is_counted or atoms.is_integer(z)}.values()))
-    return choices
+        spare = [
+            a for a in at_hand if atoms.kinds[a] in kinds and not (found and _is_foreign(atoms, a, origin))
+        ]
+        found += list(map(atoms.poly, spare)) + ([] if found else [{}])
+        if is_counted:
+            found = [z for z in found if atoms.is_integer(z) and z != origin.arguments[0]]
+        choices.append(list({key(z): z for z in found}.values())[:_MOST_INSTANCES])
+    listed = sorted(product(*choices), key=_length)
+    known = {(other.head, *map(key, other.arguments)) for other in others}
+
+    def novelty(values: Sequence[Poly]) -> tuple[int, int]:
+        """How many new terms it brings, as far as their arguments are its values; and how many of these recur."""
+        keys = list(map(key, values))
+        names = {key(atoms.poly(bound)): name for bound, name in enumerate(keys, first)}
+        terms = {(mine.head, *(names.get(key(z), key(z)) for z in mine.arguments)) for mine in own}
+        return len(terms - known), -len(set(keys))
+
+    return sorted(listed, key=novelty)[:_MOST_INSTANCES] if len(listed) > _MOST_INSTANCES else listed
+
+
+def _is_foreign(atoms: Atoms, witness: int, quantifier: Origin) -> bool:
+    """Whether it counts something else, as a column does beside rows."""
+    counts = [*atoms.origins[atoms.origins[witness].operands[0]].arguments, *quantifier.arguments]
+    return len(counts) == 2 and atoms_of(counts[:1]).isdisjoint(atoms_of(counts[1:]))
 
 
 def equalities(atoms: Atoms, facts: Sequence[Formula]) -> Iterator[list[Any]]:
