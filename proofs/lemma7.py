@@ -1,43 +1,50 @@
 """Lin, Wang and Zhou, Lemma 7, with sgn = -1 on negative numbers.
 
-For w = sum c_j delta_{x_j}, the function g_w of (39) has (i) sup norm 1, (ii) w(g_w) = sum |c_j|,
-and (iii) the Lipschitz constant 1 / q.
+Let the inputs be 2q apart. For w = sum c_j delta_{x_j}, the function g_w of (39) has (i) sup norm 1, which it attains
+at each input, (ii) w(g_w) = sum |c_j|, and (iii) the Lipschitz constant 1 / q. This holds in any metric space, and so
+in any dimension: x, z and the items of X are only names of points.
 """
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import exactnets as en
 from exactnets import constructions as c
 
-Q = en.Q
-x, y = en.variables("x y")
-weights = [3, -1, Q(-1, 2)]
+Q, (x, z, q) = en.Q, en.variables("x z q")
+X, weights, dist = en.sequence("X"), en.sequence("c"), en.any_function("dist", 2)
 
-X = [[Q(-3, 4)], [0], [Q(1, 2)]]
-g, q = en.Net.from_expr(c.signed_cones([x], X, weights), inputs=[x]), c.separation_radius(X)
-at_inputs = [en.implies(x == x_j, c_j * g(x) == abs(c_j)) for (x_j,), c_j in zip(X, weights, strict=True)]
-claims = [abs(g(x)) <= 1, *at_inputs, abs(g(x) - g(y)) <= abs(x - y) / q]
-en.report("Lemma 7 (i) to (iii), three inputs on a line", en.prove(claims))
 
-X = [[0, 0], [Q(1, 2), Q(1, 2)], [Q(-1, 2), Q(3, 4)]]
-g = c.signed_cones([x, y], X, weights)
-values = [en.evaluate_mp(g, {x: a, y: b}) for a, b in X]
-scope = f"these inputs only, with q = {c.separation_radius(X)}"
-en.report("Lemma 7 (ii), three inputs in the plane", en.Evidence("computed", scope, values == [1, -1, -1]))
-top = en.maximize(abs(g), on=en.box({x: (-1, 1), y: (-1, 1)}), width=Q(1, 1000))
-norm = en.Enclosure(top.low, top.high)
-en.report(
-    "Lemma 7 (i), three inputs in the plane", en.Evidence("enclosed", f"these inputs only: {norm}", 1 in norm)
-)
+def g(point):
+    return c.signed_cones(point, X, weights, distance=dist, radius=q)
 
-# In any dimension, two points meet at most two cones. Let a and b be the distances of the first point from
-# their centres, a2 and b2 those of the second, and t that between the points, all in units of q.
-a, b, a2, b2, t = en.variables("a b a2 b2 t")
-triangles = en.box(dict.fromkeys([a, b, a2, b2, t], (0, None))).where(
-    a + b >= 2, a2 + b2 >= 2, abs(a - a2) <= t, abs(b - b2) <= t
-)
-claims = []
-for sign in (1, -1):
-    here, there = (en.relu(1 - near) + sign * en.relu(1 - far) for near, far in ((a, b), (a2, b2)))
-    claims += [abs(here) <= 1, abs(here - there) <= t]
-en.report(
-    "Lemma 7, both bounds for two cones, from the triangle inequalities", en.prove(claims, on=triangles)
-)
+
+def bounded(g, X, m, dist, q):
+    attained = en.every(en.upto(m), lambda j: en.implies(dist(x, X[j]) == 0, abs(g(x)) == 1))
+    return [abs(g(x)) <= 1, attained, abs(g(x) - g(z)) <= dist(x, z) / q]
+
+
+metric = [
+    en.for_all(lambda r: dist(r, r) == 0),
+    en.for_all(lambda r, s: (dist(r, s) >= 0) & (dist(r, s) == dist(s, r))),
+    en.for_all(lambda r, s, t: dist(r, t) <= dist(r, s) + dist(s, t)),
+]
+rows = en.upto(X.length)
+apart = en.every(rows, lambda j: en.every(en.upto(j), lambda i: dist(X[i], X[j]) >= 2 * q))
+norming = en.total(rows, lambda j: weights[j] * g(X[j])) == en.total(rows, lambda j: abs(weights[j]))
+lemma7 = en.prove([*bounded(g, X, X.length, dist, q), norming], on=[q > 0, apart, *metric])
+en.report("Lemma 7: (i) to (iii)", lemma7, up_to="Euclid's distance being a metric")
+
+# On a line the cones are a ReLU net.
+points, listed = [[Q(-3, 4)], [0], [Q(1, 2)]], [3, -1, Q(-1, 2)]
+with TemporaryDirectory() as folder:
+    en.Net.from_expr(c.signed_cones([x], points, listed), [x]).save(Path(folder) / "cones.json")
+    net = en.load(Path(folder) / "cones.json")
+values = {
+    X: [p for (p,) in points],
+    weights: listed,
+    dist: lambda r, s: abs(r - s),
+    q: c.separation_radius(points),
+}
+claims = [net(x) == g(x).subs(values), *bounded(net, values[X], 3, values[dist], values[q])]
+en.report("Lemma 7: a saved net", en.prove(claims, using=[lemma7.at(values)]))

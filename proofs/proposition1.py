@@ -1,47 +1,67 @@
 """Lin, Wang and Zhou, Proposition 1, and the CN net of Section V.
 
-For small tau the net (32), with widths 4dm, m, 2, ..., 2, fits the data and has norm at most c / 2.
-By the triangle inequality it is then at least c / 2 from every target of norm at least c.
+If the rows are 3 tau apart in the sup norm, the net (32), at any depth, fits the data. It is at most |y_j| in size on
+the cube of side 3 tau around row j, and 0 off those cubes. So for small tau its norm is at most c / 2, and by the
+triangle inequality (6) it is at least c / 2 from every target of norm at least c.
 """
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import exactnets as en
 from exactnets import constructions as c
 
-Q = en.Q
-DATA = [([[Q(-1, 2)], [0], [Q(3, 4)]], [2, -1, 1]), ([[0, 0], [Q(1, 2), Q(-1, 3)]], [1, 3])]
+Q, (t, tau), d, L = en.Q, en.variables("t tau"), en.size("d"), en.size("L")
+X, x, y = en.sequence("X", of=d), en.sequence("x"), en.sequence("y")
+m = X.length
 
 
-def fits(net, X, y):
-    xs = en.variables("x", net.n_inputs)
-    at = [en.all_of([x == value for x, value in zip(xs, row, strict=True)]) for row in X]
-    return en.prove([en.implies(here, net(xs) == label) for here, label in zip(at, y, strict=True)])
+def near(p, q, reach, d):
+    return en.every(en.upto(d), lambda k: abs(p[k] - q[k]) < reach)
 
 
-def norm(net, p):
-    return en.lp_norm(net, p, on=[(-1, 1)] * net.n_inputs)
+def apart(gap):
+    return en.every(en.upto(m), lambda j: en.every(en.upto(j), lambda i: ~near(X[i], X[j], gap, d)))
 
 
-nets = [
-    (c.thin_interpolant(X, y, norm=Q(1, 2), p=p, depth=depth, compact=False), X, y, p)
-    for X, y in DATA
-    for p, depth in ((1, 2), (2, 4))
-]
-en.report("Proposition 1, (32) interpolates", [fits(net, X, y) for net, X, y, _ in nets])
+def fits(f, x, X, y, m, d):
+    return en.every(
+        en.upto(m), lambda j: en.implies(en.every(en.upto(d), lambda k: x[k] == X[j][k]), f == y[j])
+    )
 
-small = all(norm(net, p) <= Q(1, 2) for net, _, _, p in nets)
-en.report(
-    "Proposition 1, (6): norm <= c/2", en.Evidence("computed", "4 listed nets only; c = 1; p = 1, 2", small)
-)
 
-sized = all(net.widths == (4 * len(X[0]) * len(X), len(X), *[2] * (net.depth - 2)) for net, X, _, _ in nets)
-en.report("Proposition 1, widths 4dm, m, 2, ..., 2", en.Evidence("computed", "4 listed nets only", sized))
+def thin(f, x, X, y, m, d, tau):
+    on = en.every(en.upto(m), lambda j: en.implies(near(x, X[j], 3 * tau / 2, d), abs(f) <= abs(y[j])))
+    off = en.implies(en.every(en.upto(m), lambda j: ~near(x, X[j], 3 * tau / 2, d)), f == 0)
+    return [fits(f, x, X, y, m, d), on, off]
 
-constructed = [(c.cn_net(X, y), X, y) for X, y in DATA]
-en.report("CN net interpolates", [fits(*case) for case in constructed])
 
-norms = [norm(net, 1) for net, _, _ in constructed]
-bounds = [sum(map(abs, y)) * (2 * (Q(1, len(X) ** 5) + Q("1e-10"))) ** len(X[0]) for X, y in DATA]
-thin = all(value <= bound for value, bound in zip(norms, bounds, strict=True))
-en.report(
-    "CN net, L1 norm <= (2 m^-5 + 2 tau)^d sum |y_i|", en.Evidence("computed", "2 listed nets only", thin)
-)
+f = c.identity(c.spike_interpolant(X, y, tau=tau, compact=False, at=x), L)
+padding = en.prove(c.identity(t, L) == t)
+proposition1 = en.prove(thin(f, x, X, y, m, d, tau), on=[tau > 0, apart(3 * tau)], using=[padding])
+en.report("Proposition 1: (32) interpolates, and (6)", proposition1, up_to="the measure of a union of cubes")
+
+cn = en.prove(fits(c.cn_net(X, y, tau=tau, at=x), x, X, y, m, d), on=[tau > 0, m >= 1, apart(m**-5 + tau)])
+en.report("CN net: interpolation", cn)
+
+
+def saved(net):
+    with TemporaryDirectory() as folder:
+        net.save(Path(folder) / "net.json")
+        return en.load(Path(folder) / "net.json")
+
+
+rows, labels, xs = [[0, 0], [Q(1, 2), Q(-1, 3)]], [1, -3], en.variables("x", 2)
+listed, values, square = (xs, rows, labels, 2, 2), {x: xs, X: rows, y: labels, d: 2}, [(-1, 1)] * 2
+
+net = saved(c.thin_interpolant(rows, labels, norm=Q(1, 2), depth=4, compact=False))
+instance = proposition1.at(values | {tau: net.bumps.tau, L: 2})
+en.report("Proposition 1: a saved net", en.prove(thin(net(xs), *listed, net.bumps.tau), using=[instance]))
+small, sized = en.lp_norm(net, 2, on=square) <= Q(1, 2), net.widths == (16, 2, 2, 2)
+en.report("Proposition 1: norm <= c/2", en.Evidence("computed", "that net only; c = 1, p = 2", small))
+en.report("Proposition 1: widths 4dm, m, 2, ..., 2", en.Evidence("computed", "that net only", sized))
+
+net, instance = saved(c.cn_net(rows, labels, tau=Q("1e-10"))), cn.at(values | {tau: Q("1e-10")})
+en.report("CN net: a saved net", en.prove(fits(net(xs), *listed), using=[instance]))
+small = en.lp_norm(net, 1, on=square) <= (2 * Q(1, 2**5) + 2 * Q("1e-10")) ** 2 * sum(map(abs, labels))
+en.report("CN net: L1 norm <= (2 m^-5 + 2 tau)^d sum |y_i|", en.Evidence("computed", "that net only", small))

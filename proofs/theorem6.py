@@ -1,44 +1,71 @@
 """Lin, Wang and Zhou, Theorem 6.
 
-Any teacher g has a deeper student f with (21) f(x_i) = y_i and (22) ||f - g|| <= eps. That of (27) is
-f = sum y_i N_i + C* G_n(g / C*, 1 - sum N_i), with N_i the bump at x_i.
+Let a teacher have the value g at x, with |g| <= C, and let the rows be 3 tau apart in the sup norm. The student (27) is
+f = sum y_i N_i + C G_n(g / C, 1 - sum N_i), with N_i the bump at x_i, and the gate errs by nu = 4^(-n-1). Then
+(21) f(x_j) = y_j. Off the cubes of side 3 tau around the rows, |f - g| <= C nu, and on that of row j it is at most
+|y_j| + C more. So (22) ||f - g|| <= eps for small tau and nu.
 """
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import exactnets as en
 from exactnets import constructions as c
 
-Q = en.Q
-u, v, c_star = en.variables("u v C")
-n = en.size("n")
+Q, (u, v, g, C, tau), d, n = en.Q, en.variables("u v g C tau"), en.size("d"), en.size("n")
+X, x, y = en.sequence("X", of=d), en.sequence("x"), en.sequence("y")
 
-# At an input the gate's second factor is 0, so f is the label, whatever u = g / C* is.
-vanishes = en.prove(c.gate(u, 0, n) == 0, on=en.box({u: (-1, 1)}))
-en.report("Theorem 6, (29): G_n(u, 0) = 0", vanishes)
 
-gap, nu = abs(c_star * (u * v - c.gate(u, v, n))), 4 ** (-n - 1)
-square = en.box({u: (-1, 1), v: (-1, 1)}).where(c_star > 0)
-en.report("Theorem 6, (30) with C* nu", en.prove(gap <= c_star * nu, on=square))
+def near(p, q, reach, d):
+    return en.every(en.upto(d), lambda k: abs(p[k] - q[k]) < reach)
 
-line = en.Net.from_layers([([[1]], [0])])
-ridge = en.Net.from_expr(abs(u - v) - en.relu(u + 2 * v - Q(1, 2)) / 3, inputs=[u, v])
-CASES = [
-    (line, [[Q(-1, 2)], [Q(1, 2)]], [1, -1]),
-    (ridge, [[0, 0], [Q(1, 2), Q(-1, 4)], [-1, 1]], [2, -3, 1]),
-]
-eps = Q(1, 1000)
 
-checks = []
-for method in ("product", "residual", "slab"):
-    students = [en.deepen(g, X, y, eps=eps, method=method, on=[(-1, 1)] * g.n_inputs) for g, X, y in CASES]
-    en.report(f"Theorem 6, (21) and (22), {method} student, eps = {eps}", students)
-    distance = en.lp_norm(students[0].net(u) - line(u), 2, on=en.box({u: (-1, 1)}), measure="uniform")
-    checks.append(distance <= students[0].bound)
-en.report(
-    "Theorem 6, exact distance <= certified bound", en.Evidence("computed", "3 listed nets only", all(checks))
+def learns(f, g, x, X, y, m, d, n, C, tau):
+    rows, axes, error = en.upto(m), en.upto(d), C * en.power(4, -n - 1)
+    return [
+        en.every(rows, lambda j: en.implies(en.every(axes, lambda k: x[k] == X[j][k]), f == y[j])),
+        en.implies(en.every(rows, lambda j: ~near(x, X[j], 3 * tau / 2, d)), abs(f - g) <= error),
+        en.every(
+            rows, lambda j: en.implies(near(x, X[j], 3 * tau / 2, d), abs(f - g) <= abs(y[j]) + C + error)
+        ),
+    ]
+
+
+G = c.gate(u, v, n)
+lemma4 = en.prove([abs(G - u * v) <= 4 ** (-n - 1), en.implies(v == 0, G == 0)], on={u: (-1, 1), v: (0, 1)})
+gated = C * c.gate(g / C, v, n)
+claims = [en.implies(v == 0, gated == 0), abs(gated - g * v) <= C * 4 ** (-n - 1)]
+gate = en.prove(claims, on=[C > 0, abs(g) <= C, v >= 0, v <= 1], using=[lemma4])
+en.report("Theorem 6: the gate in (29), and (30) with C nu", gate)
+
+f = c.product_student(g, X, y, tau=tau, c_star=C, steps=n, at=x)
+apart = en.every(en.upto(X.length), lambda j: en.every(en.upto(j), lambda i: ~near(X[i], X[j], 3 * tau, d)))
+claims = learns(f, g, x, X, y, X.length, d, n, C, tau)
+theorem6 = en.prove(claims, on=[tau > 0, apart, C > 0, abs(g) <= C], using=[gate])
+en.report("Theorem 6: (21), and (22) pointwise", theorem6, up_to="the measure of a union of cubes")
+
+teacher = en.Net.from_expr(abs(u - v) - en.relu(u + 2 * v - Q(1, 2)) / 3, inputs=[u, v])
+rows, labels, xs, square = (
+    [[0, 0], [Q(1, 2), Q(-1, 4)], [-1, 1]],
+    [2, -3, 1],
+    [u, v],
+    {u: (-1, 1), v: (-1, 1)},
 )
+with TemporaryDirectory() as folder:
+    c.product_student(teacher, rows, labels, tau=Q(1, 8), c_star=2, steps=5).save(
+        Path(folder) / "student.json"
+    )
+    student = en.load(Path(folder) / "student.json")
+instance = theorem6.at({g: teacher(xs), x: xs, X: rows, y: labels, d: 2, n: 5, C: 2, tau: Q(1, 8)})
+claims = learns(student(xs), teacher(xs), xs, rows, labels, 3, 2, 5, 2, Q(1, 8))
+bounded = en.prove(abs(teacher(xs)) <= 2, on=square)
+en.report("Theorem 6: a saved student", en.prove(claims, on=square, using=[instance, bounded.at({})]))
 
-sizes = []
-for g, X, y in CASES:
-    student = en.architecture(en.deepen(g, X, y, eps=eps).net)
-    sizes.append(student.within(depth=max(g.depth, 2) + 1, width=2 * g.n_inputs * (len(X) + 1) + g.width))
-en.report("Theorem 6, depth <= max(L, 2) + 1, width <= 2d(m + 1) + U", sizes)
+# For listed nets the checker also takes the last step, to the norm.
+options = {"eps": Q(1, 1000), "on": [(-1, 1)] * 2}
+students = [
+    en.deepen(teacher, rows, labels, method=way, **options) for way in ("product", "residual", "slab")
+]
+en.report("Theorem 6: (22) for the three students of en.deepen", students)
+size = en.architecture(students[0].net).within(depth=3, width=2 * 2 * (3 + 1) + teacher.width)
+en.report("Theorem 6: depth <= max(L, 2) + 1, width <= 2d(m + 1) + U", size)

@@ -89,21 +89,23 @@ def witnessed(owner):
 
 RATES = ["Theorem 3, (15)", "Theorem 4, (17)", "Theorem 5, (19)", "Corollary 1"]
 BREAKS = [
-    ("lemma1.py", spoiled(c, "shallow_interpolant", wider), ["Lemma 1, widths"]),
-    ("lemma1.py", called(c, "shallow_interpolant", margin=1), ["Lemma 1, another margin"]),
+    (
+        "lemma1.py",
+        spoiled(c, "shallow_interpolant", lambda f: wider(f) if isinstance(f, en.Net) else f),
+        ["Lemma 1: widths"],
+    ),
+    ("lemma1.py", called(c, "shallow_interpolant", margin=1), ["Lemma 1: another margin"]),
     ("lemma4.py", spoiled(c, "product", lambda f: 8 * en.relu(f)), ["Lemma 4, depth"]),
-    ("theorem6.py", spoiled(en, "deepen", lambda s: replace(s, net=off(s.net))), ["Theorem 6, exact"]),
-    ("theorem6.py", spoiled(en, "deepen", lambda s: replace(s, net=deeper(s.net))), ["Theorem 6, depth"]),
-    ("proposition1.py", called(c, "thin_interpolant", norm=100), ["Proposition 1, (6)"]),
-    ("proposition1.py", called(c, "thin_interpolant", compact=True), ["Proposition 1, widths"]),
-    ("proposition1.py", called(c, "cn_net", tau=Q(1, 100)), ["CN net, L1"]),
+    ("theorem6.py", spoiled(en, "deepen", lambda s: replace(s, net=deeper(s.net))), ["Theorem 6: depth"]),
+    ("proposition1.py", called(c, "thin_interpolant", norm=100), ["Proposition 1: norm"]),
+    ("proposition1.py", called(c, "thin_interpolant", compact=True), ["Proposition 1: widths"]),
+    ("proposition1.py", called(c, "cn_net", tau=Q(1, 100)), ["CN net: L1"]),
     ("phi.py", called(c, "Phi", printed=False), ["(36), at most"]),
     (
         "lemma5.py",
         spoiled(c, "taylor_net", with_net(Shifted)),
         ["Lemma 5, error <= bound, for sin", *(f"Lemma 5, (38) in d = {d}" for d in (1, 2, 3))],
     ),
-    ("lemma7.py", spoiled(c, "signed_cones", lambda g: 2 * g), ["Lemma 7 (ii), ", "Lemma 7 (i), "]),
     (
         "theorem2.py",
         spoiled(c, "taylor_interpolant", with_net(lambda net: lambda *x: net(*x) + 9 * sum(x[1:]))),

@@ -47,6 +47,11 @@ def _of_one_sign(sign: int) -> Claim:
     return implies(every(upto(_N), lambda i: sign * _TERM(i) >= 0), (sign * _SUM >= 0) & passes)
 
 
+def _by_comparison(relation: str) -> Claim:
+    each = every(upto(_N), lambda i: Comparison(_TERM(i), relation, _OTHER(i)))
+    return implies(each, Comparison(_SUM, relation, total(upto(_N), _OTHER)))
+
+
 _IS_AMONG = (_B >= 0) & (_B < _N)
 _WEIGHTED = total(upto(_N), lambda i: _OTHER(i) * _TERM(i))
 _ONE_TERM = implies(
@@ -54,13 +59,7 @@ _ONE_TERM = implies(
     implies(_IS_AMONG, _OTHER(_B) * _TERM(_B) == _WEIGHTED) & implies(~_IS_AMONG, _WEIGHTED == 0),
 )
 _SIGNS = [_of_one_sign(1), _of_one_sign(-1)]
-_COMPARED = {
-    relation: implies(
-        every(upto(_N), lambda i, relation=relation: Comparison(_TERM(i), relation, _OTHER(i))),
-        Comparison(_SUM, relation, total(upto(_N), _OTHER)),
-    )
-    for relation in ("==", "<=")
-}
+_COMPARED = {relation: _by_comparison(relation) for relation in ("==", "<=")}
 
 
 class _Unproved(Exception):
