@@ -29,6 +29,7 @@ _HOMES = {
     "core.integers": "floor",
     "core.sequences": "upto",
     "core.unknowns": "any_function integer sequence size",
+    "core.logistic": "logistic",
     "core.smooth": "atan cos exp log pi real_power sin sqrt tanh",
     "bridges.sympy_terms": "from_sympy",
     "display.plots": "plot plot_error plot_regions",
@@ -87,6 +88,7 @@ if TYPE_CHECKING:
     from exactnets.core.functions import minimum as minimum
     from exactnets.core.functions import relu as relu
     from exactnets.core.integers import floor as floor
+    from exactnets.core.logistic import logistic as logistic
     from exactnets.core.named import function as function
     from exactnets.core.numbers import Q as Q
     from exactnets.core.quantifiers import every as every

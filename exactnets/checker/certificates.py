@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Executor
 from typing import Any
 
-from . import interpolation, logic
+from . import enclosures, interpolation, logic
 from .bounds import bounds
 from .cells import cells
 from .data import digest, rejecting_malformed, require, require_intact
@@ -26,6 +26,9 @@ def _bounds(refutation: Refutation, *arguments: Any) -> Branches:
 
 
 EXTENSIONS: dict[str, logic.Rule] = {"cells": cells, "bounds": _bounds}
+EXTENSIONS |= {"enclose": enclosures.enclose, "taylor": enclosures.taylor, "law": enclosures.law}
+_PACKAGES = dict.fromkeys(["enclose", "taylor", "law"], "enclosures")
+"""The extension of a rule, unless it has the rule's name."""
 
 
 def obligations(theorem: Any, lemmas: list[Any], context: Context) -> list[Refutation]:
@@ -90,7 +93,8 @@ def extensions_used(certificate: Any) -> list[str]:
     theorems = certificate["theorems"]
     rules = {name for theorem in theorems for steps in theorem["proof"]["steps"] for name, *_ in steps}
     has_student = any(interpolation.is_student(theorem["statement"]) for theorem in theorems)
-    return [name for name in EXTENSIONS if name in rules] + ["interpolation"] * has_student
+    used = dict.fromkeys(_PACKAGES.get(name, name) for name in EXTENSIONS if name in rules)
+    return list(used) + ["interpolation"] * has_student
 
 
 def trusted_parts(certificate: Any) -> str:

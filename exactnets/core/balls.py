@@ -7,12 +7,14 @@ from typing import Any
 import flint
 
 from exactnets.core import graph
-from exactnets.core.algebraic import to_fmpq
+from exactnets.core.algebraic import ball_ends, to_fmpq
 from exactnets.core.expr import ONE, ZERO, Expr, Output, Product, Reciprocal, Relu, Sum, Variable
+from exactnets.core.precision import working_precision
+from exactnets.core.reals import Ends, Real, Tie
 from exactnets.core.smooth import Smooth, needs_positive
 
 MAX_BINARY_EXPONENT = 10_000_000
-_MAX_EXACT_POWER = 1_000
+_MAX_EXACT_POWER, _MAX_REAL_BITS = 1_000, 20_000
 # The only rational points where these functions are rational, by Lindemann's theorem.
 _RATIONAL_AT = {"cos": (ZERO, ONE), "exp": (ZERO, ONE), "log": (ONE, ZERO)}
 
@@ -42,6 +44,29 @@ def smooth_value(name: str, exponent: Fraction | None, z: Any) -> Any:
         elif (power := _rational_power(z, exponent)) is not None:
             return power
     return getattr(ball(z), name)() if exponent is None else ball(z) ** ball(exponent)
+
+
+def real_value(name: str, exponent: Fraction | None, z: Any) -> Real | Fraction:
+    """name(z), for any kind of number in the function's domain."""
+    if isinstance(z, Fraction | int):
+        with working_precision(2):
+            if isinstance(value := smooth_value(name, exponent, Fraction(z)), Fraction):
+                return value
+    argument = Real.of(z)
+    least = argument.clear_of(0)[0] if name in ("log", "pow") else 0
+
+    def ends(bits: int) -> Ends:
+        low, high = argument.ends(max(bits, least))
+        with working_precision(bits + 16 + min(int(abs(high)).bit_length(), _MAX_REAL_BITS)):
+            # A ball around a tiny range may hold 0. These two are monotone, so their ends will do.
+            parts = [ball(low), ball(high)] if least else [hull(low, high)]
+            values = [smooth_value(name, exponent, part) for part in parts]
+            value, tiny = hull(values[0], values[-1]), Fraction(1, 2**_MAX_REAL_BITS)
+            if not abs(value) < ball(1 / tiny):
+                raise Tie(f"a value of {name} is past the limit of 2^{_MAX_REAL_BITS:,}")
+            return (-tiny, tiny) if abs(value) < ball(tiny) else ball_ends(value)
+
+    return Real(ends).simplified()
 
 
 def require_defined(name: str, exponent: Fraction | None, z: Any) -> None:

@@ -118,7 +118,6 @@ class Encoder:
             case Call():
                 return ["call", self._function(node.callee), operands]
             case Smooth():
-                # For display alone: the checker knows no such node.
                 return [
                     node.name,
                     *([] if node.exponent is None else [write_ratio(node.exponent)]),

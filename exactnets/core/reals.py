@@ -8,6 +8,8 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
+from exactnets.core.numbers import to_decimal
+
 Ends = tuple[Fraction, Fraction]
 PRECISIONS = (64, 256, 2048)
 
@@ -72,35 +74,35 @@ class Real:
         return Real(lambda bits: (max((e := self.ends(bits))[0], -e[1], Fraction(0)), max(-e[0], e[1])))
 
     def __rtruediv__(self, other: Any) -> Any:
-        least = self._clear_of(0)[0]
+        least = self.clear_of(0)[0]
         return Real(lambda bits: (1 / (e := self.ends(max(bits, least)))[1], 1 / e[0])) * other
 
     def __truediv__(self, other: Any) -> Any:
         return self * (Fraction(1) / other)
 
-    def _clear_of(self, other: Any) -> tuple[int, int]:
+    def clear_of(self, other: Any) -> tuple[int, int]:
         """The first precision that tells it from the other, and the sign of their difference."""
         second = Real.of(other)
         for bits in PRECISIONS:
             (a, b), (c, d) = self.ends(bits), second.ends(bits)
             if a > d or b < c or other is self:
                 return bits, (a > d) - (b < c)
-        raise Tie(f"two numbers near {float(self)} agree to about {PRECISIONS[-1]} bits, and may be equal")
+        raise Tie(f"two numbers near {self!r} agree to about {PRECISIONS[-1]} bits, and may be equal")
 
     def __eq__(self, other: object) -> bool:
-        return self._clear_of(other)[1] == 0
+        return self.clear_of(other)[1] == 0
 
     def __lt__(self, other: Any) -> bool:
-        return self._clear_of(other)[1] < 0
+        return self.clear_of(other)[1] < 0
 
     def __le__(self, other: Any) -> bool:
-        return self._clear_of(other)[1] <= 0
+        return self.clear_of(other)[1] <= 0
 
     def __gt__(self, other: Any) -> bool:
-        return self._clear_of(other)[1] > 0
+        return self.clear_of(other)[1] > 0
 
     def __ge__(self, other: Any) -> bool:
-        return self._clear_of(other)[1] >= 0
+        return self.clear_of(other)[1] >= 0
 
     def near(self, bits: int) -> Fraction:
         """A rational within a relative 2^-bits, or, if the number cannot be told from 0, within its enclosure."""
@@ -115,10 +117,15 @@ class Real:
             low, high = self.ends(bits)
             if low // 1 == high // 1:
                 return low // 1
-        raise Tie(f"a number near {float(self)} may be whole, so its floor is not known")
+        raise Tie(f"a number near {self!r} may be whole, so its floor is not known")
 
     def __float__(self) -> float:
         return float(self.near(56))
 
     def __repr__(self) -> str:
-        return f"{float(self)!r}..."
+        near = self.near(56)
+        return (
+            f"{float(near)!r}..."
+            if not near or 1e-300 < abs(near) < 1e300
+            else f"about {to_decimal(near, 7):g}"
+        )

@@ -1,17 +1,27 @@
-"""Smooth functions as targets. They have no exact values, so results about them are enclosures."""
+"""Smooth functions. Where a value is irrational it is a `Real`, which is known by its enclosures."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
 from fractions import Fraction
-from typing import Any, NoReturn
+from typing import Any
 
-from exactnets.core.expr import Constant, Expr, Value, as_expr
+from exactnets.core.claims import Claim
+from exactnets.core.expr import Constant, Expr, NonPositiveDivisor, Value, as_expr
 from exactnets.core.graph import Node
 from exactnets.core.numbers import Rational, rational
 from exactnets.core.tracing import walk_deep
 
 NAMES = ("sin", "cos", "exp", "log", "tanh", "atan", "pow")
+_GUESS_BITS = 128
+
+guessing: ContextVar[bool] = ContextVar("guessing", default=False)
+"""For samples, which decide nothing: values are then nearby fractions."""
+
+
+class OutsideDomain(NonPositiveDivisor):
+    """A logarithm or a root was used where it has no value."""
 
 
 class Smooth(Expr):
@@ -27,10 +37,26 @@ class Smooth(Expr):
     def rebuild(self, children: Sequence[Any]) -> Expr:
         return Smooth(self.name, children[0], self.exponent)
 
-    def compute(self, values: Sequence[Any]) -> NoReturn:
-        raise ValueError(
-            f"{self!r:.60} has no exact value; use en.evaluate_mp, or en.maximize for an enclosure"
+    def compute(self, values: Sequence[Any]) -> Any:
+        # FLINT would double the time that importing takes.
+        from exactnets.core.balls import real_value
+
+        (z,), is_strict = values, needs_positive(self.name, self.exponent)
+        if self.name in ("log", "pow") and (z <= 0 if is_strict else z < 0):
+            raise OutsideDomain(
+                f"the argument of {self!r:.80} must {'be positive' if is_strict else 'not be negative'}, but is {z}"
+            )
+        value = real_value(self.name, self.exponent, z)
+        return (
+            sum(value.ends(_GUESS_BITS)) / 2 if guessing.get() and not isinstance(value, Fraction) else value
         )
+
+    def conditions(self) -> list[Claim]:
+        """What must hold for it to be defined."""
+        z = as_expr(self.children[0])
+        if self.name not in ("log", "pow") or (isinstance(z, Constant) and z.value > 0):
+            return []
+        return [z > 0 if needs_positive(self.name, self.exponent) else z >= 0]
 
 
 def needs_positive(name: str, exponent: Fraction | None) -> bool:

@@ -128,11 +128,11 @@ def walk_deep(roots: Sequence[Node]) -> list[Any]:
 
 
 def conditions(roots: Sequence[Node]) -> list[Claim]:
-    """What must hold for the roots to be defined: each divisor is positive, and no count of steps is negative."""
+    """What must hold for the roots to be defined: that each divisor is positive, and what other nodes ask."""
     found: dict[tuple[type, Node], list[Claim]] = {}
     for node in graph.walk(roots, lambda node: node.children if node.is_partial else ()):
         if isinstance(node, Reciprocal):
             found[Reciprocal, node.children[0]] = [as_expr(node.children[0]) > 0]
-        elif isinstance(node, Applying) and node.is_partial:
+        elif node.is_partial and hasattr(node, "conditions"):
             found[Applying, node] = node.conditions()
     return [claim for claims in found.values() for claim in claims]

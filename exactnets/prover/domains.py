@@ -9,6 +9,7 @@ from exactnets.core.expr import NonPositiveDivisor
 from exactnets.core.graph import Node
 from exactnets.core.recurrence import Tree
 from exactnets.core.sequences import Range
+from exactnets.core.smooth import is_smooth
 from exactnets.core.tracing import conditions, walk_deep
 from exactnets.prover.deciding import decide
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
@@ -52,7 +53,9 @@ def _show_divisors_positive(condition: Claim, budget: Budget) -> GaveUp | None:
     outcome = decide(Statement(divisors, bounds[condition][0]), [], budget)
     if isinstance(outcome, Counterexample):
         rule = "a divisor in the domain's conditions must be positive, but is not"
-        if any(isinstance(node, Range | Tree) and node.is_partial for node in walk_deep([condition])):
+        if is_smooth([condition]) or any(
+            isinstance(n, Range | Tree) and n.is_partial for n in walk_deep([condition])
+        ):
             rule = f"the domain's conditions are defined only if {all_of(divisors)!r:.200}, which is not so"
         where = show_point(public_point(outcome.point))
         raise NonPositiveDivisor(f"{rule} at {where}; add a condition that keeps it so")

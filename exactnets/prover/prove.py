@@ -8,7 +8,6 @@ from typing import Any
 from exactnets.checker import digest
 from exactnets.core.algebraic import public
 from exactnets.core.claims import Claim, as_goal
-from exactnets.core.smooth import is_smooth
 from exactnets.prover.attempts import Outcome
 from exactnets.prover.deciding import decide
 from exactnets.prover.domains import find_a_point
@@ -67,10 +66,7 @@ def settle(
 ) -> Result:
     """`prove` with a budget that is already running."""
     outcome: Outcome
-    if is_smooth([statement.claim, statement.domain.condition]):
-        reason = "a smooth function such as sin has no exact values; en.maximize gives a rigorous enclosure"
-        outcome = GaveUp(Why.NOTHING, reason)
-    elif isinstance(inside := find_a_point(statement, budget), GaveUp):
+    if isinstance(inside := find_a_point(statement, budget), GaveUp):
         outcome = inside
     else:
         statement.inside = inside

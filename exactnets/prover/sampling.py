@@ -19,6 +19,7 @@ from exactnets.core.graph import Node
 from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.recurrence import Fold, Tree, halved
 from exactnets.core.sequences import MAX_STEPS, At, Length, at
+from exactnets.core.smooth import guessing
 from exactnets.core.tracing import Applying, Function, Index, reals, trace
 from exactnets.core.unknowns import Unknown
 from exactnets.prover.statement import Point as Point
@@ -49,7 +50,15 @@ class TooLong(ArithmeticError):
 
 
 def values_at(order: Sequence[Node], point: Mapping[Any, Any], tick: Tick) -> Point:
-    """The value of each node of a walk. A claim about all reals is only probed, so this proves nothing."""
+    """The value of each node of a walk. It proves nothing: "for all reals" is only probed, and sin is rounded."""
+    token = guessing.set(True)
+    try:
+        return _values_at(order, point, tick)
+    finally:
+        guessing.reset(token)
+
+
+def _values_at(order: Sequence[Node], point: Mapping[Any, Any], tick: Tick) -> Point:
     values = dict(point)
     tick(_NODE_WORK * len(order))
     for node in order:
@@ -124,7 +133,7 @@ def _paired(function: Function, captured: Sequence[Any], tick: Tick, a: Any, b: 
 
 
 def _applied(function: Function, arguments: Sequence[Any], tick: Tick) -> list[Any]:
-    values = values_at(function.order, dict(zip(function.inputs, arguments, strict=True)), tick)
+    values = _values_at(function.order, dict(zip(function.inputs, arguments, strict=True)), tick)
     return [values[result] for result in function.results]
 
 

@@ -22,6 +22,7 @@ from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.reals import Tie
 from exactnets.core.recurrence import Fold, Tree
 from exactnets.core.sequences import NegativeCount, as_items, value_of
+from exactnets.core.smooth import OutsideDomain, Smooth
 from exactnets.core.tracing import conditions, walk_deep
 from exactnets.core.unknowns import Unknown
 from exactnets.nets.net import Net, NetCall
@@ -80,6 +81,11 @@ class Statement:
         return bool(self.unknowns) or any(isinstance(node, ForAll | Floor) for node in self.nodes)
 
     @cached_property
+    def is_smooth(self) -> bool:
+        """Whether it holds a function such as sin."""
+        return any(isinstance(node, Smooth) for node in self.nodes)
+
+    @cached_property
     def has_long_runs(self) -> bool:
         """Whether the work of evaluating it depends on the values of its symbols."""
         return self.has_loops and any(isinstance(node, Every | Fold | ForAll | Tree) for node in self.nodes)
@@ -114,7 +120,9 @@ class Statement:
         except Tie:
             return False
         except NonPositiveDivisor as error:
-            remedy = "rule that out" if isinstance(error, NegativeCount) else "keep it positive"
+            remedy = (
+                "rule that out" if isinstance(error, NegativeCount | OutsideDomain) else "keep it positive"
+            )
             raise type(error)(f"{error} at {show_point(public_point(point))}; {remedy} with on=") from None
 
     @cached_property

@@ -11,6 +11,8 @@ from math import floor, isqrt, prod
 from pathlib import Path
 from random import Random
 
+import mpmath
+
 from exactnets.checker import digest, obligations, read
 from exactnets.checker.logic import Context
 from exactnets.prover.statement import Statement
@@ -148,6 +150,17 @@ def root(square):
     return Fraction(isqrt(abs(p) * q << 4000), q << 2000) * (-1 if p < 0 else 1)
 
 
+def smooth(name, z, *exponent):
+    """Good to 60 digits, and exact at 0 and 1."""
+    if name in ("log", "pow") and z <= 0:
+        return Fraction(exponent == (0,))
+    with mpmath.workdps(60):
+        value = getattr(mpmath, name.replace("pow", "power"))(
+            *(mpmath.mpf(x.numerator) / x.denominator for x in (z, *exponent))
+        )
+        return Fraction(*map(int, mpmath.libmp.to_rational(value._mpf_)))
+
+
 def entries_of(data):
     def listed(field):
         if isinstance(field, list):
@@ -248,6 +261,8 @@ def value_of(node, values, definitions):
             return 1 / Fraction(values[a]) if values[a] > 0 else 0
         case ["root", square, a]:
             return root(square) * values[a]
+        case ["exp" | "log" | "sin" | "cos" | "tanh" | "atan" | "pow" as name, *exponent, a]:
+            return smooth(name, Fraction(values[a]), *map(number, exponent))
         case ["and", parts]:
             return all(at(parts))
         case ["or", parts]:

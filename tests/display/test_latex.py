@@ -177,7 +177,7 @@ def test_results():
         r"\textbf{Proved:}\quad x \le 1 \quad \text{for } x \in [0, 1]"
     )
     assert r"\text{ at } x = \sqrt{2}" in en.to_latex(en.prove(x * x != 2, on=x >= 0))
-    assert "no exact values" in en.to_latex(en.prove(en.sin(x) <= 1))
+    assert "time limit" in en.to_latex(en.prove(en.sin(x) <= 1, timeout=1e-9))
     assert r"\max_{x \in [0, 1]} \bigl(x - x^{2}\bigr) = \frac{1}{4}" in en.to_latex(
         en.maximize(x - x**2, on=unit)
     )

@@ -34,7 +34,7 @@ def test_names_stay_text_in_html():
 
 def test_each_verdict_shows_what_comes_with_it():
     assert ">proved<" in en.prove(x <= 1, on=unit)._repr_html_()
-    assert "no exact values" in en.prove(en.sin(x) <= 1)._repr_html_()
+    assert "time limit" in en.prove(en.sin(x) <= 1, timeout=1e-9)._repr_html_()
     assert "approached at" in en.maximize(x, on=x < 1)._repr_html_()
     assert "lies in" in en.maximize(en.sin(x), on=unit)._repr_html_()
     assert "unbounded" in en.maximize(x)._repr_html_()

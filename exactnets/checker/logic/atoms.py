@@ -14,6 +14,16 @@ from .formulas import Formula, join
 from .polynomials import MAX_BITS, Poly, combine, is_constant, is_short, key, multiply, negative, subtract
 
 ROOT_BITS = 128
+SMOOTH = {
+    "exp": (0, 1),
+    "cos": (0, 1),
+    "sin": (0, 0),
+    "tanh": (0, 0),
+    "atan": (0, 0),
+    "log": (1, 0),
+    "pow": (1, 1),
+}
+"""The smooth functions, each with a point and its value there. The kernel knows no more of them."""
 
 
 class Origin(NamedTuple):
@@ -97,6 +107,15 @@ class Atoms:
         self.integers.update(atom := max(value))
         self.naturals.update(atom if all(c > 0 and self.naturals.issuperset(m) for m, c in z.items()) else ())
         return value
+
+    def smooth(self, name: str, z: Poly, exponent: Any = None) -> Poly:
+        """z^0 is 1. Any other power, and a logarithm, is 0 unless z > 0."""
+        point, value = SMOOTH[name]
+        if exponent == 0 or z == self.constant(point):
+            return self.constant(value)
+        if name in ("log", "pow") and is_constant(z) and z.get((), 0) <= 0:
+            return {}
+        return self.applied("smooth", 1, Origin((name, exponent), [z]))[0]
 
     def _multiple(self, function: Hashable, z: Poly, signed: bool) -> tuple[int, Any] | list[int]:
         """An atom function(y) with the c for which z = c y; else the list in which to note a new one."""

@@ -15,7 +15,8 @@ _FIELDS = {
     **dict.fromkeys(["times", "<=", "<", "==", "implies"], "vv"),
     **dict.fromkeys(["and", "or"], "V"),
     "sum": "nNV",
-    "root": "nv",
+    **dict.fromkeys(["exp", "log", "sin", "cos", "tanh", "atan"], "v"),
+    **dict.fromkeys(["root", "pow"], "nv"),
     "list": "oV",
     "output": "vp",
     "call": "fV",
@@ -32,8 +33,7 @@ APPLYING = tuple(kind for kind, fields in _FIELDS.items() if fields[0] == "f")
 
 def operands(node: Any) -> list[int]:
     """The earlier values that a node reads."""
-    # A smooth function is shown, but stands in no certificate. Its one operand comes last.
-    fields = zip(_FIELDS[node[0]], node[1:], strict=True) if node[0] in _FIELDS else [("v", node[-1])]
+    fields = zip(_FIELDS[node[0]], node[1:], strict=True)
     listed = (field if letter == "V" else [field] for letter, field in fields if letter in "voV")
     return [index for indices in listed for index in indices if index is not None]
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from ..data import Rejected, pick, read_ratio, require
 from ..tensors import Net
-from .atoms import Atoms, Origin
+from .atoms import SMOOTH, Atoms, Origin
 from .formulas import Formula, join
 from .loops import Loops
 from .nets import write_out
@@ -139,6 +139,10 @@ class Evaluator:
                 return self.atoms.reciprocal(get(z, dict))
             case ["root", square, z]:
                 return self.atoms.root(self.number(square), get(z, dict))
+            case ["pow", exponent, z]:
+                return self.atoms.smooth("pow", get(z, dict), Fraction(*read_ratio(exponent)))
+            case [name, z] if name in SMOOTH and name != "pow":
+                return self.atoms.smooth(name, get(z, dict))
             case ["<=" | "<" | "==" as relation, a, b]:
                 return Formula(relation.replace("<", ">"), subtract(get(b, dict), get(a, dict)))
             case ["and" | "or" as word, parts]:

@@ -84,6 +84,12 @@ def _renumbered(step: list[Any], term: Callable[[Any], Any]) -> list[Any]:
             return ["instance", term(quantifier), list(map(term, values))]
         case ["cells", facts, axes, trees]:
             return ["cells", facts, list(map(term, axes)), trees]
+        case ["enclose", axes, *rest]:
+            return ["enclose", list(map(term, axes)), *rest]
+        case ["taylor", atom, centre, *rest]:
+            return ["taylor", term(atom), poly(centre), *rest]
+        case ["law", name, values]:
+            return ["law", name, list(map(poly, values))]
         case ["bounds", facts, levels, tree]:
             return ["bounds", facts, [list(map(term, level)) for level in levels], tree]
     return step
@@ -113,6 +119,10 @@ class _Table:
     def _applied(self, kind: str, origin: Origin, position: int) -> int:
         if kind == "floor":
             return self._node([kind, self.term(origin.arguments[0])])
+        if kind == "smooth":
+            head: Any = origin.head
+            exponent = [] if head[1] is None else [write_ratio(head[1])]
+            return self._node([head[0], *exponent, self.term(origin.arguments[0])])
         if kind == "at":
             return self._node([kind, origin.function, self.term(list(origin.arguments))])
         if kind == "witness":

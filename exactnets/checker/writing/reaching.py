@@ -8,9 +8,8 @@ from ..logic import Atoms, Formula, Poly
 
 def inner_polys(atoms: Atoms, atom: int) -> Sequence[Poly]:
     """The argument of an atom, or the arguments of the net whose output it is."""
-    return (
-        atoms.origins[atom].arguments if atoms.kinds[atom] in ("call", "floor") else (atoms.arguments[atom],)
-    )
+    is_applied = atoms.kinds[atom] in ("call", "floor", "smooth")
+    return atoms.origins[atom].arguments if is_applied else (atoms.arguments[atom],)
 
 
 def reach(atoms: Atoms, polys: Iterable[Poly], sealed: Collection[int] = ()) -> set[int]:

@@ -59,7 +59,7 @@ class Model:
         """If so, no proof can refute these facts."""
         atoms = self.atoms
         return (
-            {"call", "root"}.isdisjoint(atoms.kinds)
+            {"call", "root", "smooth"}.isdisjoint(atoms.kinds)
             and all(self.given.get(atom, 0) % 1 == 0 for atom in atoms.integers)
             and all(self.given.get(atom, 0) >= 0 for atom in atoms.naturals)
             and all(map(self.holds, facts))
@@ -99,7 +99,7 @@ def _test_numbers(statement: Statement, point: Point) -> None:
     integers = [point[symbol] for symbol in statement.unknowns]
     if any(not isinstance(j, Fraction) or j.denominator > 1 or statement.has_long_runs for j in integers):
         return
-    if is_rational(point) or all(net.is_rational for net in statement.nets):
+    if is_rational(point) or (all(net.is_rational for net in statement.nets) and not statement.is_smooth):
         with suppress(MixedFields):
             statement.test(point)
 

@@ -20,6 +20,7 @@ _CLAIMS = (*_REVERSED, "and", "or", "not", "implies", "every", "some", "forall")
 _SORTS = ("real", "integer", "size", "sequence", "rows")
 _NOTES = {
     "reciprocal": "a quotient stands for 0 unless its divisor is positive",
+    "partial": "a logarithm, a root or a fractional power stands for 0 unless its argument is positive",
     "tree": "a tree joins the trees of the first half of its items, rounded down, and of the rest; that of none is 0",
     "slice": "a slice stops just before its second index, and items past the end of a sequence may be anything",
     "item": "at other indices, a list is the broken line through its items and zeros, and a range keeps its formula",
@@ -30,6 +31,11 @@ class Text(NamedTuple):
     text: str
     binds: int = ATOM
     size: int = 1
+
+
+def _is_partial(term: Term) -> bool:
+    is_root = term.kind == "pow" and term.data.denominator > 1
+    return (is_root or term.kind == "log") and not (term.parts[0].is_number and term.parts[0].offset > 0)
 
 
 class Page:
@@ -77,6 +83,7 @@ class Page:
         ]
         kinds = {term.kind for term in order}
         kinds |= {"item"} if reading.reads_any_item and kinds & {"list", "range", "slice"} else set()
+        kinds |= {"partial"} if any(map(_is_partial, order)) else set()
         self.notes = [notation.text(note) for kind, note in _NOTES.items() if kind in kinds]
         self.notes += [self._form("relu note")] * (
             notation.is_latex and self._relu == "relu" and "relu" in kinds

@@ -59,7 +59,11 @@ class Reading:
                 root = make("pow", terms.sum(abs(_number(square))), data=Fraction(1, 2))
                 return terms.product(terms.sum(-1 if _number(square) < 0 else 1), root, *parts)
             case ["pow", exponent, _]:
-                return make("pow", *parts, data=_number(exponent))
+                power = _number(exponent)
+                if power.denominator > 1 or not power:
+                    return make("pow", *parts, data=power)
+                # Unlike a product, it is 0 at a negative number.
+                return make("pow", make("relu" if power > 0 else "reciprocal", *parts), data=abs(power))
             case ["floor", _]:
                 return terms.floor(*parts)
             case ["length", _]:
