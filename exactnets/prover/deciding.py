@@ -15,7 +15,7 @@ from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.errors import tactic as errors
 from exactnets.prover.induction import tactic as invariants
-from exactnets.prover.induction import termwise
+from exactnets.prover.induction import termwise as separated
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.outcomes import Counterexample, GaveUp
 from exactnets.prover.refuting.large_sizes import by_large_sizes
@@ -24,6 +24,7 @@ from exactnets.prover.rolling import tactic as rolling
 from exactnets.prover.sampling import Sampler, row_width, screen
 from exactnets.prover.scheduler import Tactic, share_out, within
 from exactnets.prover.statement import Statement
+from exactnets.prover.termwise import tactic as termwise
 from exactnets.runtime.budget import SECOND, Budget
 
 _SMALL_CASES = 30
@@ -47,7 +48,7 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     points = partial(Tactic, "trying points", _try_points, most=SECOND / 4)
     search = partial(Tactic, "searching for a proof", share=1 / 2, wait=SECOND / 4, lead=2 * SECOND)
     large = partial(Tactic, "trying large sizes", lambda goal, budget: by_large_sizes(goal.statement, budget))
-    is_deep, is_termwise = rolling.suits(goal.statement), termwise.suits(goal.statement)
+    is_deep, is_termwise = rolling.suits(goal.statement), separated.suits(goal.statement)
     # The user's lemmas may well be all that the claim needs.
     patience = SECOND / 2 if goal.lemmas else SECOND / 10
     # Sampling a wide claim costs more than many a proof of it.
@@ -60,7 +61,7 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
             not unknowns,
             Tactic("trying parameter values", _pin_parameters, 1 / 64, 2 * SECOND, most=10 * SECOND),
         ),
-        (is_termwise, Tactic("taking sums apart", termwise.by_terms, lead=8 * SECOND)),
+        (is_termwise, Tactic("taking sums apart", separated.by_terms, lead=8 * SECOND)),
         *(
             (unknowns, search(partial(by_proof, subject=subject), share=1 / 16 if is_termwise else 1 / 2))
             for subject in [None, *goal.statement.subjects]
@@ -89,6 +90,7 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
                 SECOND * (4 if is_termwise else 1 / 20) + sampling,
             ),
         ),
+        (termwise.suits(goal.statement), Tactic(termwise.ACTIVITY, termwise.by_terms, 1 / 2, SECOND / 2)),
         (
             goal.statement.subjects,
             Tactic("trying small sizes", _try_small_sizes, wait=SECOND / 2, most=5 * SECOND),

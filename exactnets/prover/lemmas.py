@@ -80,7 +80,7 @@ class Preamble:
         self._instances: dict[int, list[list[Any]]] = {}
         self._sealing: set[int] = set()
         # Here a term is a value or an atom's number. `name_atoms` makes the table of terms later.
-        self._rules = _Unnamed(refutation)
+        self.rules = _Unnamed(refutation)
 
     @property
     def learnt(self) -> list[Formula]:
@@ -96,6 +96,14 @@ class Preamble:
         self.add_given(lemmas)
         if statement.has_loops:
             self._add_definitions(of_loops=True)
+        self.add_matching(lemmas, statement, goals)
+        if statement.has_loops or any(lemma.statement.has_loops for lemma in lemmas):
+            for _ in range(_ROUNDS):
+                self._add_definitions(of_loops=False)
+                self._apply_all(quantifiers.instances(self.atoms, self.refutation.facts, self._signs()))
+            self._apply_all(quantifiers.equalities(self.atoms, self.refutation.facts))
+
+    def add_matching(self, lemmas: Sequence[Lemma], statement: Statement, goals: list[Node]) -> None:
         for index, lemma in enumerate(lemmas):
             if lemma.goes_first:
                 self._add_matches(index, lemma)
@@ -115,11 +123,6 @@ class Preamble:
         for index in self._sealing:
             for left, right in islice(combinations(self._instances[index], 2), MAX_CONGRUENCES):
                 self._congruence(lemmas[index].statement, left, right)
-        if statement.has_loops or any(lemma.statement.has_loops for lemma in lemmas):
-            for _ in range(_ROUNDS):
-                self._add_definitions(of_loops=False)
-                self._apply_all(quantifiers.instances(self.atoms, self.refutation.facts, self._signs()))
-            self._apply_all(quantifiers.equalities(self.atoms, self.refutation.facts))
 
     def add_given(self, lemmas: Sequence[Lemma]) -> None:
         """The instances that were chosen. A symbol without a value stands for itself, in any lemma of the user's."""
@@ -277,7 +280,7 @@ class Preamble:
             return ()
         self.tick()
         self._taken.add((step[0], name))
-        ((formula,),) = RULES[step[0]](self._rules, *step[1:])
+        ((formula,),) = RULES[step[0]](self.rules, *step[1:])
         return self._assume(step, formula)
 
     def _assume(self, step: list[Any], formula: Formula) -> Sequence[Formula]:
@@ -322,8 +325,8 @@ class Preamble:
             encoder = Encoder()
             index = encoder.define([lemma.symbols[position] for position in runs + reals], subjects)
             sides = [tuple(side[position] for position in reals) for side in (left, right)]
-            self._rules.evaluator = self._evaluator(encoder)
-            ((formula,),) = self._rules.congruence(index, shared, *sides)  # type: ignore[arg-type]
+            self.rules.evaluator = self._evaluator(encoder)
+            ((formula,),) = self.rules.congruence(index, shared, *sides)  # type: ignore[arg-type]
             self._assume(["congruence", (encoder.definitions, index), tuple(shared), *sides], formula)
 
 

@@ -1,60 +1,86 @@
-"""Sums over any separated data, with no hints. Each claim has a false twin."""
+"""Sums, products and extremes in any dimension. Each lemma is proved at the right constant, and not at a wrong one."""
 
 import pytest
 
 import exactnets as en
 from exactnets import Q, relu
+from exactnets.prover.attempts import Goal
+from exactnets.prover.certificate import Certificate
+from exactnets.prover.scheduler import within
+from exactnets.prover.statement import Statement
+from exactnets.prover.termwise.tactic import by_terms
+from exactnets.runtime.budget import SECOND, Budget
 
-t, d, n, j = en.variable("t"), en.size("d"), en.size("n"), en.integer("j")
-X, (x, y, ts) = en.sequence("X", of=d), map(en.sequence, ["x", "y", "ts"])
-rows, axes = en.upto(X.length), en.upto(d)
-
-
-def pairs(count, condition):
-    return en.every(
-        en.upto(count), lambda a: en.every(en.upto(count), lambda b: en.implies(a != b, condition(a, b)))
-    )
-
-
-def apart(gap):
-    return pairs(X.length, lambda a, b: en.some(axes, lambda k: abs(X[a][k] - X[b][k]) >= gap))
+a, e = en.variables("a e")
+d, m, j = en.size("d"), en.size("m"), en.integer("j")
+x, y, w, table = en.sequence("x"), en.sequence("y"), en.sequence("w"), en.any_function("table", 2)
+axes, rows = en.upto(d), en.upto(m)
+LEMMAS = []
 
 
-def pyramids(point):
-    return en.total(rows, lambda i: y[i] * relu(1 - en.total(axes, lambda k: abs(point[k] - X[i][k]))))
+def lemma(right, wrong):
+    return lambda state: LEMMAS.append(pytest.param(state, right, wrong, id=state.__name__))
 
 
-def at_a_row(slip):
-    return pyramids(X[j]) == y[j], [apart(1 - slip), j >= 0, j < X.length]
+def dot(u, v):
+    return en.total(axes, lambda k: u[k] * v[k])
 
 
-def within_the_labels(slip):
-    return abs(pyramids(x)) <= 1, [apart(2 - 3 * slip), en.every(rows, lambda i: abs(y[i]) <= 1)]
+@lemma(2, 1)
+def a_squared_distance_expands(cross):
+    return en.total(axes, lambda k: (x[k] - a * y[k]) ** 2) == dot(x, x) - cross * a * dot(x, y) + a**2 * dot(
+        y, y
+    ), None
 
 
-def listed_last_term(slip):
-    def hats(at):
-        return en.total(en.upto(n + 1), lambda i: relu(1 - abs(at - ts[i])))
-
-    claims = [hats(t) <= 1, en.every(en.upto(n + 1), lambda i: hats(ts[i]) == 1)]
-    return claims, [ts.length == n + 1, pairs(n + 1, lambda a, b: abs(ts[a] - ts[b]) >= 2 - 3 * slip)]
-
-
-def no_risk(slip):
-    fitted = en.total(rows, lambda i: y[i] * pyramids(X[i]))
-    return fitted == en.total(rows, lambda i: y[i] * y[i]), [apart(1 - slip)]
+@lemma(1, Q(1, 2))
+def a_unit_is_lipschitz_in_the_sup_norm(factor):
+    near = en.every(axes, lambda k: abs(x[k] - y[k]) <= e)
+    return abs(relu(dot(w, x) + a) - relu(dot(w, y) + a)) <= factor * e * en.total(
+        axes, lambda k: abs(w[k])
+    ), near
 
 
-CASES = [at_a_row, within_the_labels, listed_last_term, no_risk]
+@lemma(2, 3)
+def an_inner_product_is_below_the_squares(factor):
+    return factor * dot(x, y) <= dot(x, x) + dot(y, y), None
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_it_is_proved_without_hints(case):
-    claim, on = case(0)
-    assert en.prove(claim, on=on, timeout=30).status == "proved"
+@lemma(0, 1)
+def sums_change_places(more):
+    by_rows = en.total(rows, lambda i: en.total(axes, lambda k: table(i, k)))
+    return by_rows == en.total(axes, lambda k: en.total(rows, lambda i: table(i, k)) + more), None
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_its_false_twin_is_refuted(case):
-    claim, on = case(Q(1, 2))
-    assert en.prove(claim, on=on, timeout=30).status == "refuted"
+@lemma(1, Q(1, 2))
+def one_hat_is_live_at_a_node(slope):
+    net = en.total(axes, lambda k: y[k] * relu(1 - slope * abs(j - k)))
+    return net == y[j], [j >= 0, j < d]
+
+
+@lemma(1, 2)
+def a_running_maximum_passes_each_sum(factor):
+    def norm(i):
+        return en.total(axes, lambda k: abs(table(i, k)))
+
+    top = en.recurrence(0, lambda best, i: en.maximum(best, norm(i))).over(rows)
+    return en.every(rows, lambda i: en.every(axes, lambda k: factor * table(i, k) <= top)), None
+
+
+@lemma(1, 2)
+def a_product_of_small_factors_is_below_each(reach):
+    whole = en.product_of(axes, lambda k: en.clamp(x[k], 0, reach))
+    return en.every(axes, lambda k: whole <= relu(x[k])), None
+
+
+def searched(claim, domain, most):
+    with Budget(60) as budget:
+        return within(most, lambda: by_terms(Goal(Statement(claim, domain), [], None), budget), budget)
+
+
+@pytest.mark.parametrize(("state", "right", "wrong"), LEMMAS)
+def test_a_lemma_is_proved_and_its_false_twin_refuted(state, right, wrong):
+    claim, domain = state(right)
+    assert searched(claim, domain, 10 * SECOND).proves(claim, on=domain)
+    assert not isinstance(searched(*state(wrong), SECOND / 4), Certificate)
+    assert en.prove(state(wrong)[0], on=state(wrong)[1]).status == "refuted"

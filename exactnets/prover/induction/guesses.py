@@ -206,7 +206,9 @@ def stretches(table: Table, terms: Terms, folds: Sequence[Fold]) -> Iterator[Cla
         ):
             continue
         ((a, b),) = pairs
-        given = abs(as_expr(a) - as_expr(b))
+        if not isinstance(a, Expr) or not isinstance(b, Expr):
+            continue
+        given = abs(a - b)
         for x, y in zip(first.state, second.state, strict=True):
             scales = [as_expr(1), *terms.powers]
             table.include([apart := abs(x - y), given, *scales])

@@ -46,7 +46,7 @@ def stages(
         ]
         if len(scales) == 1 and (ratio := getattr(scales[0].call, "base", None)) and 0 < ratio < 1:
             (digit,) = graph.substitute([term], {scales[0]: as_expr(1)})
-            symbols = set(graph.symbols([node]))
+            symbols = set(graph.symbols(readers))
             own = [claim for claim in conditions if set(graph.symbols([claim])) <= symbols]
             if found := list(_Number(node, digit, ratio, index, own, budget).lemmas(readers)):
                 yield [*known, *found]
@@ -68,7 +68,8 @@ class _Number:
     def lemmas(self, readers: Sequence[Any]) -> Iterator[Lemma]:
         k, n, ratio = self.index, self.length, self.ratio
         rest = self._last(n - k)
-        table = sampled([self.digit, rest], [*self.conditions, k < n], _POINTS, self.budget, _LONGEST)
+        nodes = [self.digit, rest, *graph.symbols(readers)]
+        table = sampled(nodes, [*self.conditions, k < n], _POINTS, self.budget, _LONGEST)
         digits = {Fraction(0), *table.column(self.digit)}
         low, high, last = min(digits) / (1 - ratio), max(digits) / (1 - ratio), self._last(k)
         bounded = self._proved((last > low if low else last >= 0) & (last < high if high else last <= 0), [])
