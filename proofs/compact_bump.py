@@ -11,4 +11,4 @@ a, b, tau = en.variables("a b tau")
 x = en.sequence("x")
 same = en.prove(c.bump(x, a, b, tau) == c.bump(x, a, b, tau, compact=True), on=[a < b, tau > 0])
 
-en.report("(24) equals its compact form", same)
+en.report("Lemma 3: (24) equals its compact form", same)

@@ -14,4 +14,4 @@ claims = [
     en.implies(abs(t) >= 2, psi == 0),
     en.implies((abs(t) > 1) & (abs(t) < 2), psi == 2 - abs(t)),
 ]
-en.report("(35), on the whole line", en.prove(claims))
+en.report("(35): on the whole line", en.prove(claims))

@@ -15,4 +15,4 @@ claims = [
     en.implies(en.every(z, lambda t: (-tau <= t) & (t <= tau)), spike == 1),
     en.implies(en.some(z, lambda t: (t < -3 * tau / 2) | (t > 3 * tau / 2)), spike == 0),
 ]
-en.report("(26), for all tau > 0", en.prove(claims, on=tau > 0))
+en.report("Lemma 3: (26), for all tau > 0", en.prove(claims, on=tau > 0))

@@ -14,14 +14,14 @@ least = min(risk[net] for risk in risks for net in ("student", "spike", "floor")
 are_minima = all(risk["misfit"] <= 1e-8 for risk in risks)
 scope = f"m = 32 and 256: every global minimum has a risk of {least:.2f} or more, against 1/6"
 en.report(
-    "Lemma 2, (12): some distribution defeats every interpolant",
+    "Lemma 2: (12), some distribution defeats every interpolant",
     en.Evidence("measured", scope, holds=are_minima and least >= lemma2.LOWER_BOUND),
 )
 
 STATEMENTS = {
-    "smooth": "Theorem 3, (15): smooth targets",
-    "additive": "Theorem 4, (17): generalised additive models",
-    "sparse": "Theorem 5, (19), (20): spatially sparse targets",
+    "smooth": "Theorem 3: (15), smooth targets",
+    "additive": "Theorem 4: (17), generalised additive models",
+    "sparse": "Theorem 5: (19), (20), spatially sparse targets",
 }
 summaries = []
 for name, statement in STATEMENTS.items():

@@ -4,6 +4,7 @@ import argparse
 import json
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,18 @@ def register(subparsers: Any) -> None:
     parser.add_argument("scripts", nargs="*", type=Path, metavar="SCRIPT", help="default: the bundled proofs")
     parser.add_argument("--certificates", type=Path, metavar="DIR", help="save each certificate there")
     parser.add_argument("--report", type=Path, metavar="FILE.html", help="write a page to send to a referee")
+    parser.add_argument("--all", action="store_true", help="list each part of the bundled statements")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from exactnets.reporting import scripts
-    from exactnets.reporting.table import print_table
+    from exactnets.reporting.summary import summarise
+    from exactnets.reporting.table import print_summary, print_table
 
-    paths = arguments.scripts or scripts.bundled()
+    headings, titles = ({}, {}) if arguments.scripts else scripts.index()
+    paths = arguments.scripts or list(headings)
     for path in paths:
         scripts.require_script(path)
     if arguments.report and (
@@ -32,13 +36,15 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError(
             f"--report takes the name of an .html file in a folder that exists, got {arguments.report}"
         )
+    # A user's scripts may read what those before them wrote.
+    runs = map(scripts.run, paths) if arguments.scripts or arguments.report else scripts.run_apart(paths)
     sections = []
-    for path in paths:
-        if sys.stderr.isatty():
-            print(f"running {path.name}", file=sys.stderr)
+    for path, found in zip(_announced(paths), runs, strict=True):
         command = shlex.join(["exactnets", "prove", *([path.name] if arguments.scripts else [])])
-        sections.append((path, command, scripts.run(path)))
+        sections.append((path, command, found))
     rows = [timed for _, _, timed_rows in sections for timed in timed_rows]
+    headed = [(headings.get(path, path.name), row) for path, _, found in sections for row, _ in found]
+    summary = summarise(headed, titles)
 
     errors = [row for row, _ in rows if row.verdict == "error"]
     for row in errors:
@@ -63,16 +69,25 @@ def run(arguments: argparse.Namespace) -> int:
         from exactnets.runtime.atomic import write_atomically
 
         with write_atomically(arguments.report) as file:
-            file.write(page(sections).encode(errors="replace"))
+            file.write(page(sections, summary).encode(errors="replace"))
     if arguments.json:
         print(json.dumps(records, indent=2))
-    else:
+    elif arguments.scripts or arguments.all:
         print_table(rows)
+    else:
+        print_summary(summary)
     for fault in faults:
         print(f"exactnets: error: {fault.filename}: {fault.strerror}", file=sys.stderr)
     if faults:
         return status.BAD_INPUT
     return min((row.exit_status for row, _ in rows if row.exit_status), default=status.SUCCESS)
+
+
+def _announced(paths: list[Path]) -> Iterator[Path]:
+    for path in paths:
+        if sys.stderr.isatty():
+            print(f"running {path.name}", file=sys.stderr)
+        yield path
 
 
 def _save(row: Any, number: int, folder: Path, faults: list[OSError]) -> list[str]:
@@ -83,7 +98,7 @@ def _save(row: Any, number: int, folder: Path, faults: list[OSError]) -> list[st
     saved = []
     for index, name in row.certificate_files(number).items():
         try:
-            update_certificate(folder / name, certificate := row.results[index].certificate)
+            update_certificate(folder / name, certificate := row.certificates[index])
         except OSError as error:
             faults.append(error)
         else:

@@ -3,7 +3,7 @@
 import ast
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -18,6 +18,7 @@ from exactnets.reporting.illustrations import illustrate
 from exactnets.reporting.mathml import mathml_lines
 from exactnets.reporting.rows import Row
 from exactnets.reporting.scripts import Timed
+from exactnets.reporting.summary import LEGEND, Line
 
 MAX_EMBEDDED_BYTES = 4_000_000
 MAX_LATEX, MAX_TEXT = 6_000, 4_000
@@ -35,7 +36,7 @@ EVIDENCE = {
 }
 
 
-def page(sections: Sequence[tuple[Path, str, Timed]]) -> str:
+def page(sections: Sequence[tuple[Path, str, Timed]], summary: Mapping[str, list[Line]]) -> str:
     """A section is a script, the command that reruns it, and its rows."""
     shown, number = [], 0
     for script, command, rows in sections:
@@ -50,7 +51,12 @@ def page(sections: Sequence[tuple[Path, str, Timed]]) -> str:
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     return environment.from_string(template).render(
-        sections=shown, verdicts=verdicts, evidence=EVIDENCE, version=version("exactnets")
+        sections=shown,
+        summary=summary,
+        legend=LEGEND,
+        verdicts=verdicts,
+        evidence=EVIDENCE,
+        version=version("exactnets"),
     )
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from exactnets.analysis.answers import Finding
 from exactnets.analysis.architecture import SizeCheck
 from exactnets.deepening.student import Student
+from exactnets.prover.certificate import Certificate
 from exactnets.prover.result import Result, Status
 from exactnets.reporting.scope import scope
 
@@ -44,6 +45,8 @@ class Row:
     scope: str
     """What the verdict covers, or for a failure what went wrong."""
     results: tuple[Result | Student, ...] = ()
+    certificates: tuple[Certificate | None, ...] = ()
+    """Those of the results. They can pass to another process, which the results and the picture cannot."""
     picture: Callable[[Any], object] | None = None
     up_to: str = ""
     """A last step of the statement that lies outside the logic, and is not checked."""
@@ -57,8 +60,8 @@ class Row:
         """A file name for each result's certificate, given the row's number in the table."""
         stem = f"{number:02}-" + "-".join(re.findall(r"[a-z0-9]+", self.name.lower()))[:60]
         return {
-            index: f"{stem}.cert" if len(self.results) == 1 else f"{stem}.{index + 1}.cert"
-            for index in range(len(self.results))
+            index: f"{stem}.cert" if len(self.certificates) == 1 else f"{stem}.{index + 1}.cert"
+            for index in range(len(self.certificates))
         }
 
     @property
@@ -70,6 +73,12 @@ collector: ContextVar[Callable[[Row], None] | None] = ContextVar("collector", de
 
 
 def make_row(name: str, support: Any) -> Row:
+    row = _judged(name, support)
+    found = (result.certificate for result in row.results)
+    return replace(row, certificates=tuple(one and replace(one, cited=()) for one in found))
+
+
+def _judged(name: str, support: Any) -> Row:
     if isinstance(support, Evidence):
         if support.holds is None and support.kind != "cited":
             return Row(name, "failed", f"{support.scope}; nothing says that it holds, so give holds=")

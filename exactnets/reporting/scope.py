@@ -12,6 +12,8 @@ from exactnets.checker.interpolation import is_student
 from exactnets.checker.logic import Atoms, Context, Evaluator, Run, has_sign, operands, quote
 from exactnets.checker.tensors import Net
 
+ALL_SIZES, SOME_SIZES = "all sizes", "sizes that meet its conditions"
+LISTED_NETS, FIXED_SIZE = "listed nets only", "as stated, at fixed size"
 _MAX_EFFORT = 20_000
 _WALKED = {"variable", "relu"}
 _SIZED = {"size": "{}", "integer": "{}", "sequence": "length of {}", "rows": "number of rows of {}"}
@@ -22,8 +24,7 @@ def scope(statements: Sequence[Any]) -> str:
     sizes = [_sizes(statement) for statement in statements]
     if all(sizes):
         names = ", ".join(dict.fromkeys(name for group in sizes for name in group))
-        restricted = any(map(_restricts_sizes, statements))
-        return f"sizes that meet its conditions: {names}" if restricted else f"all sizes: {names}"
+        return f"{SOME_SIZES if any(map(_restricts_sizes, statements)) else ALL_SIZES}: {names}"
     fixed = [statement for statement, names in zip(statements, sizes, strict=True) if not names]
     nets = [net for statement in fixed for net in named_nets(statement).values()]
     if nets:
@@ -31,8 +32,8 @@ def scope(statements: Sequence[Any]) -> str:
             _listed([net["inputs"] for net in nets]),
             _listed([Net(net, {}).depth for net in nets]),
         )
-        return f"listed nets only: inputs {inputs}; depth {depths}"
-    return f"as stated, at fixed size: {_listed([len(statement['variables']) for statement in fixed])} variable(s)"
+        return f"{LISTED_NETS}: inputs {inputs}; depth {depths}"
+    return f"{FIXED_SIZE}: {_listed([len(statement['variables']) for statement in fixed])} variable(s)"
 
 
 def _listed(numbers: list[int]) -> str:

@@ -3,23 +3,48 @@
 import ast
 import runpy
 import sys
+import tomllib
 import traceback
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 
 from exactnets.prover.prove import observer
 from exactnets.prover.result import Result
 from exactnets.reporting.rows import Row, collector, make_row
+from exactnets.runtime.tasks import one_blas_thread
+from exactnets.runtime.workers import local_workers
 
 Timed = list[tuple[Row, float]]
 
 
-def bundled() -> list[Path]:
-    """The project's scripts, in the order of proofs/index.txt. A wheel has them inside the package."""
+def index() -> tuple[dict[Path, str], dict[tuple[str, str], str]]:
+    """The project's scripts with their headings, and a title for each heading and statement."""
     package = Path(__file__).resolve().parents[1]
+    # A wheel has them inside the package.
     folder = package / "proofs" if (package / "proofs").is_dir() else package.parent / "proofs"
-    return [folder / name for name in (folder / "index.txt").read_text(encoding="utf-8").split()]
+    groups = tomllib.loads((folder / "index.toml").read_text(encoding="utf-8")).items()
+    return (
+        {folder / name: heading for heading, group in groups for name in group["scripts"]},
+        {(heading, name): title for heading, group in groups for name, title in group["titles"].items()},
+    )
+
+
+def bundled() -> list[Path]:
+    return list(index()[0])
+
+
+def run_apart(scripts: Sequence[Path]) -> Iterator[Timed]:
+    """The rows of scripts that do not depend on each other, on all cores, but with no results or pictures."""
+    with local_workers() as workers:
+        yield from (workers.map if workers else map)(_run_bare, scripts)
+
+
+def _run_bare(script: Path) -> Timed:
+    with one_blas_thread():
+        return [(replace(row, results=(), picture=None), seconds) for row, seconds in run(script)]
 
 
 def require_script(path: Path) -> None:

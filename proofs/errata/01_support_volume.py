@@ -19,15 +19,15 @@ net = c.spike_interpolant(X, y, tau=tau, compact=False)(x)
 norm, distance = en.lp_norm(net, 1, on=interval), en.lp_norm(target - net, 1, on=interval)
 fails = admissible and allowed and norm > 3 * tau / 2 and distance < Q(1, 2)
 scope = f"norm {norm} > {3 * tau / 2}; distance {distance} < 1/2"
-en.report("Erratum 1, counterexample to (33)", en.Evidence("computed", scope, fails))
+en.report("Erratum 1: counterexample to (33)", en.Evidence("computed", scope, fails))
 
 net = c.thin_interpolant(X, y, norm=Q(1, 2), p=1)
 distance = en.lp_norm(target - net(x), 1, on=interval)
 holds = en.lp_norm(net(x), 1, on=interval) <= 3 * net.bumps.tau and distance >= Q(1, 2)
 scope = f"same data; tau = {net.bumps.tau}; distance {distance} >= 1/2"
-en.report("Erratum 1, repair: prefactor 1/3", en.Evidence("computed", scope, holds))
+en.report("Erratum 1: repair, prefactor 1/3", en.Evidence("computed", scope, holds))
 
 (tau,), z = en.variables("tau"), en.sequence("z")
 spike, outside = c.spike(z, tau), en.some(z, lambda t: abs(t) >= 3 * tau / 2)
 support = en.prove([spike <= 1, en.implies(outside, spike == 0)], on=tau > 0)
-en.report("Erratum 1, repair: N_tau <= 1, and 0 off a cube of side 3 tau", support)
+en.report("Erratum 1: repair, N_tau <= 1, and 0 off a cube of side 3 tau", support)

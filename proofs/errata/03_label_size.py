@@ -20,11 +20,11 @@ error = en.integrate((g(x) - f) ** 2, on=interval)
 
 printed, repaired = (len(X) * 3 * tau * size**2 for size in (2 * c_star, c_star + max(y)))
 fails = bool(en.prove(f == h, on=interval)) and error > printed
-en.report("Erratum 3, counterexample to (2C*)^p", en.Evidence("computed", f"{error} > {printed}", fails))
+en.report("Erratum 3: counterexample to (2C*)^p", en.Evidence("computed", f"{error} > {printed}", fails))
 scope = f"same net: {error} <= {repaired}"
-en.report("Erratum 3, repair: (C* + Y)^p", en.Evidence("computed", scope, error <= repaired))
+en.report("Erratum 3: repair, (C* + Y)^p", en.Evidence("computed", scope, error <= repaired))
 
 # Under one bump N, h_D - g is (y - g) N.
 value, label, N, C, Y = en.variables("g y N C Y")
 ranges = en.box({N: (0, 1)}).where(abs(value) <= C, abs(label) <= Y)
-en.report("Erratum 3, repair: |h_D - g| <= C* + Y", en.prove(abs((label - value) * N) <= C + Y, on=ranges))
+en.report("Erratum 3: repair, |h_D - g| <= C* + Y", en.prove(abs((label - value) * N) <= C + Y, on=ranges))

@@ -21,9 +21,9 @@ wanted = 1, sum(map(abs, weights))
 norm, value = norm_and_value(c.signed_cones([x], X, weights, printed=True))
 scope = f"sup |g_w| = {norm}, not {wanted[0]}; w(g_w) = {value}, not {wanted[1]}"
 en.report(
-    "Erratum 5, counterexample to Lemma 7", en.Evidence("computed", scope, norm < 1 and value < wanted[1])
+    "Erratum 5: counterexample to Lemma 7", en.Evidence("computed", scope, norm < 1 and value < wanted[1])
 )
 
 norm, value = norm_and_value(c.signed_cones([x], X, weights))
 scope = f"same data: sup |g_w| = {norm}; w(g_w) = {value}"
-en.report("Erratum 5, repair: sgn = -1", en.Evidence("computed", scope, (norm, value) == wanted))
+en.report("Erratum 5: repair, sgn = -1", en.Evidence("computed", scope, (norm, value) == wanted))

@@ -12,11 +12,11 @@ from exactnets import constructions as c
 X = [[-1], [1]]
 m, q = len(X), c.separation_radius(X)
 en.report(
-    "Erratum 6, counterexample to q <= m^(-1/d)", en.Evidence("computed", f"q = {q} > 1/{m}", q > en.Q(1, m))
+    "Erratum 6: counterexample to q <= m^(-1/d)", en.Evidence("computed", f"q = {q} > 1/{m}", q > en.Q(1, m))
 )
 scope = f"same data: q = {q} <= {en.Q(1, m - 1)}"
 en.report(
-    "Erratum 6, repair: sqrt(d) / (ceil(m^(1/d)) - 1)", en.Evidence("computed", scope, q <= en.Q(1, m - 1))
+    "Erratum 6: repair, sqrt(d) / (ceil(m^(1/d)) - 1)", en.Evidence("computed", scope, q <= en.Q(1, m - 1))
 )
 
 
@@ -26,4 +26,4 @@ def on_a_line(m):
     return en.prove(close, on=en.box(dict.fromkeys(xs, (-1, 1))))
 
 
-en.report("Erratum 6, repair: any 2, 3 or 4 inputs in d = 1", [on_a_line(m) for m in (2, 3, 4)])
+en.report("Erratum 6: repair, any 2, 3 or 4 inputs in d = 1", [on_a_line(m) for m in (2, 3, 4)])

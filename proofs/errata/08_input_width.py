@@ -18,6 +18,6 @@ net = en.Net.from_layers([([[2]], [3]), ([[5]], [0])])
 printed, repaired = count(0, net.widths), count(net.n_inputs, net.widths)
 
 scope = f"d = L = d_1 = 1: it counts {printed} of {net.n_nonzero} parameters"
-en.report("Erratum 8, counterexample to (2)", en.Evidence("computed", scope, printed != net.n_nonzero))
+en.report("Erratum 8: counterexample to (2)", en.Evidence("computed", scope, printed != net.n_nonzero))
 scope = f"same net: it counts {repaired}"
-en.report("Erratum 8, repair: d_0 = d", en.Evidence("computed", scope, repaired == net.n_nonzero))
+en.report("Erratum 8: repair, d_0 = d", en.Evidence("computed", scope, repaired == net.n_nonzero))

@@ -19,10 +19,10 @@ affine = all(len(en.linear_pieces(space.net({index: 1})(x), on=edge)) == 1 for i
 miss = en.maximum(*[abs(t**2 - slope * t - offset) for t in (start, middle, end)])
 least = en.minimize(miss).value
 scope = f"all {len(space.indices)} generators are affine on [5/6, 1], so the distance is at least {least} K"
-en.report("Erratum 9, counterexample to Lemma 5", en.Evidence("computed", scope, affine and least > 0))
+en.report("Erratum 9: counterexample to Lemma 5", en.Evidence("computed", scope, affine and least > 0))
 
 proofs = []
 for k in (1, 1000):
     fit = c.taylor_net(k * sympy.Symbol("x") ** 2, [x], n=space.n, degree=space.degree, steps=space.steps)
     proofs.append(en.prove(abs(fit.net(x) - k * x**2) <= fit.bound, on=en.box({x: (-1, 1)})))
-en.report("Erratum 9, repair: a bound with the Taylor coefficients, K = 1, 1000", proofs)
+en.report("Erratum 9: repair, a bound with the Taylor coefficients, K = 1, 1000", proofs)

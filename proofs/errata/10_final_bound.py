@@ -22,13 +22,13 @@ error = en.lp_norm(f(x) - g(x), 2, on=en.box({x: (-1, 1)}))
 for_h = (sqrt(2) + 2 * c_star * sqrt(3)) * eps
 scope = f"tau = {tau}: squared error {error**2} > (C' eps)^2 = {float(for_h**2):.3f}"
 en.report(
-    "Remark 10, the constant of (31) does not bound g - f",
+    "Remark 10: the constant of (31) does not bound g - f",
     en.Evidence("computed", scope, bool(error > for_h)),
 )
 
 for_g = sqrt(2) * c_star * eps + (c_star + max(y)) * sqrt(len(X) * 3 * tau)
 scope = f"same net: squared error {error**2} <= {float(for_g**2):.3f}"
-en.report("Remark 10, the bound on g - f with C* + Y", en.Evidence("computed", scope, bool(error <= for_g)))
+en.report("Remark 10: the bound on g - f with C* + Y", en.Evidence("computed", scope, bool(error <= for_g)))
 
 student = en.deepen(g, X, y, eps=eps, c_star=c_star, on=[(-1, 1)])
-en.report("Remark 10, (22) for the uniform distribution, same data", student)
+en.report("Remark 10: (22) for the uniform distribution, same data", student)

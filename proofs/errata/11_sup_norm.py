@@ -21,10 +21,10 @@ tau = Q(1, 4)
 distance, midway = 2 * c.separation_radius(X), cover(tau)([tau] * 3)
 scope = f"d = 3: centres {distance} > {3 * tau} apart, and the bumps sum to {midway}"
 overlap = bool(distance > 3 * tau) and midway > 1
-en.report("Remark 11, bumps overlap without the hypothesis on tau", en.Evidence("computed", scope, overlap))
-en.report("Remark 11, tau = delta / 3, same centres", en.prove(cover(Q(1, 2) / 3)(xs) <= 1))
+en.report("Remark 11: bumps overlap without the hypothesis on tau", en.Evidence("computed", scope, overlap))
+en.report("Remark 11: tau = delta / 3, same centres", en.prove(cover(Q(1, 2) / 3)(xs) <= 1))
 
 # In the coordinate where two centres a and b differ most, every point is outside one of the supports.
 t, a, b, tau = en.variables("t a b tau")
 outside = (abs(t - a) >= 3 * tau / 2) | (abs(t - b) >= 3 * tau / 2)
-en.report("Remark 11, one coordinate keeps supports apart", en.prove(outside, on=abs(a - b) >= 3 * tau))
+en.report("Remark 11: one coordinate keeps supports apart", en.prove(outside, on=abs(a - b) >= 3 * tau))

@@ -15,16 +15,16 @@ nets = [en.Net.from_expr(k * en.relu(x - Q(1, 2)), inputs=[x]) for k in sizes]
 risks = [en.integrate(net(x) ** 2, on=unit) for net in nets]
 fails = not any(net(row) for net in nets for row in X) and risks == [Q(k**2, 24) for k in sizes]
 scope = f"training error 0, and risks {', '.join(map(str, risks))} for K = 1, 10, 1000"
-en.report("Erratum 12, counterexample to (14)", en.Evidence("computed", scope, fails))
+en.report("Erratum 12: counterexample to (14)", en.Evidence("computed", scope, fails))
 
 risks = [en.integrate(en.clamp(net(x), -1, 1) ** 2, on=unit) for net in nets]
 scope = f"same nets: risks {', '.join(map(str, risks))}, each at most 1"
-en.report("Erratum 12, repair: truncate at 1", en.Evidence("computed", scope, max(risks) <= 1))
+en.report("Erratum 12: repair, truncate at 1", en.Evidence("computed", scope, max(risks) <= 1))
 
 value, target = en.variables("g f")
 error = abs(en.clamp(value, -M, M) - target)
 claims = [error <= abs(value - target), error <= 2 * M]
 en.report(
-    "Erratum 12, repair: truncation bounds the error and never adds to it",
+    "Erratum 12: repair, truncation bounds the error and never adds to it",
     en.prove(claims, on=abs(target) <= M),
 )

@@ -27,8 +27,8 @@ def listed(cases):
 
 
 en.report(
-    'Erratum 14, counterexample to "under-parameterized"', en.Evidence("computed", listed(over), bool(over))
+    'Erratum 14: counterexample to "under-parameterized"', en.Evidence("computed", listed(over), bool(over))
 )
 under = [case for case in counts if case not in over]
 scope = listed(under)
-en.report("Erratum 14, repair: it describes one net", en.Evidence("computed", scope, under == [("wine", 2)]))
+en.report("Erratum 14: repair, it describes one net", en.Evidence("computed", scope, under == [("wine", 2)]))

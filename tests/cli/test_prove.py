@@ -10,6 +10,7 @@ import pytest
 
 import exactnets as en
 from exactnets.cli.main import main
+from exactnets.reporting import scripts
 from exactnets.reporting.scripts import bundled
 
 HEAD = "import exactnets as en\nx, = en.variables('x')\nn = en.size('n')\n"
@@ -37,6 +38,25 @@ def test_the_bundled_proofs_hold_and_their_certificates_check(tmp_path, capsys):
             assert main(["check", certificate, "--reference"]) == 0
 
 
+def test_the_summary_has_a_line_for_each_statement_and_hides_no_fault(tmp_path, capsys, monkeypatch):
+    body = """
+en.report("A: in part", en.Evidence("cited", "elsewhere"))
+en.report("A: mostly", en.prove(2**n >= 1), up_to="a limit")
+en.report("A: once", en.prove(x <= x))
+en.report("[b]B: true", en.prove(2**n >= 1))
+en.report("[b]B: false", en.prove(x <= 0))
+en.report("C", en.Evidence("measured", "once", True))
+"""
+    (script := tmp_path / "mine.py").write_text(HEAD + body)
+    monkeypatch.setattr(scripts, "index", lambda: ({script: "Paper"}, {("Paper", "C"): "a title"}))
+    assert main(["prove"]) == 1
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert lines[:4] == ["Paper", "C a title measured", "A proved, all sizes [1] +1 cited", "[b]B refuted"]
+    assert "[1] up to a limit" in lines
+    assert main(["prove", "--all"]) == 1
+    assert "A: once" in capsys.readouterr().out
+
+
 def test_every_script_is_listed():
     folder = bundled()[0].parent
     assert sorted(bundled()) == sorted(folder.rglob("*.py"))
@@ -45,7 +65,7 @@ def test_every_script_is_listed():
 def test_a_script_runs_under_plain_python(tmp_path):
     script = next(path for path in bundled() if path.name == "spike.py")
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, cwd=tmp_path, check=True)
-    assert done.stdout == "(26), for all tau > 0: proved (all sizes: length of z)\n"
+    assert done.stdout == "Lemma 3: (26), for all tau > 0: proved (all sizes: length of z)\n"
     (tmp_path / "false.py").write_text(HEAD + "en.report('mine', en.prove(x <= 0))")
     assert subprocess.run([sys.executable, tmp_path / "false.py"], capture_output=True).returncode == 1
 

@@ -51,5 +51,5 @@ def test_every_view_gives_every_sort(tmp_path):
     assert WHOLE in en.to_latex(n <= n * n) and WHOLE in en.to_latex(en.prove(n >= 1, on=n > 0))
     assert "real x; whole numbers n &gt;= 0; finite sequences of reals xs" in result._repr_html_()
     (script := tmp_path / "script.py").write_text("")
-    shown = page([(script, "", [(make_row("", result), 0.0)])])
+    shown = page([(script, "", [(make_row("", result), 0.0)])], {})
     assert "ℕ" in shown and "ℝ" in shown

@@ -87,7 +87,7 @@ def witnessed(owner):
     return owner, "witness", lambda value, *rest, real=owner.witness: real(lambda x: value(x) + 1, *rest)
 
 
-RATES = ["Theorem 3, (15)", "Theorem 4, (17)", "Theorem 5, (19)", "Corollary 1"]
+RATES = ["Theorem 3: (15)", "Theorem 4: (17)", "Theorem 5: (19)", "Corollary 1"]
 BREAKS = [
     (
         "lemma1.py",
@@ -117,44 +117,44 @@ BREAKS = [
     ("statistical.py", measured(lambda found: {"student at most": 0.02}), RATES),
     ("statistical.py", measured(lambda found: {"misfit": 0.1}), RATES),
     ("statistical.py", measured(lambda found: {"widths": (10**6, 1)}), ["Corollary 1"]),
-    ("errata/01_support_volume.py", called(c, "spike_interpolant", tau=Q(1, 64)), ["Erratum 1, counter"]),
-    ("errata/01_support_volume.py", spoiled(c, "trapezoid", lambda f: f / 4), ["Erratum 1, repair: pre"]),
-    ("errata/02_gate_scale.py", called(c, "product_student", steps=9), ["Erratum 2, counter"]),
+    ("errata/01_support_volume.py", called(c, "spike_interpolant", tau=Q(1, 64)), ["Erratum 1: counter"]),
+    ("errata/01_support_volume.py", spoiled(c, "trapezoid", lambda f: f / 4), ["Erratum 1: repair, pre"]),
+    ("errata/02_gate_scale.py", called(c, "product_student", steps=9), ["Erratum 2: counter"]),
     (
         "errata/03_label_size.py",
         spoiled(c, "product_student", off),
-        ["Erratum 3, counter", "Erratum 3, repair: (C*"],
+        ["Erratum 3: counter", "Erratum 3: repair, (C*"],
     ),
-    ("errata/04_nodes.py", called(c, "Phi", printed=False), ["Erratum 4, counter"]),
-    ("errata/05_sign.py", called(c, "signed_cones", printed=False), ["Erratum 5, counter"]),
-    ("errata/05_sign.py", called(c, "signed_cones", printed=True), ["Erratum 5, repair"]),
-    ("errata/06_separation.py", spoiled(c, "separation_radius", lambda q: q / 2), ["Erratum 6, counter"]),
+    ("errata/04_nodes.py", called(c, "Phi", printed=False), ["Erratum 4: counter"]),
+    ("errata/05_sign.py", called(c, "signed_cones", printed=False), ["Erratum 5: counter"]),
+    ("errata/05_sign.py", called(c, "signed_cones", printed=True), ["Erratum 5: repair"]),
+    ("errata/06_separation.py", spoiled(c, "separation_radius", lambda q: q / 2), ["Erratum 6: counter"]),
     (
         "errata/06_separation.py",
         spoiled(c, "separation_radius", lambda q: 2 * q),
-        ["Erratum 6, repair: sqrt"],
+        ["Erratum 6: repair, sqrt"],
     ),
-    ("errata/07_equal_inputs.py", spoiled(c, "shallow_interpolant", off), ["Erratum 7, counter"]),
+    ("errata/07_equal_inputs.py", spoiled(c, "shallow_interpolant", off), ["Erratum 7: counter"]),
     (
         "errata/08_input_width.py",
         miscounted(en.Net, "n_nonzero", lambda count: count - 1),
-        ["Erratum 8, counter", "Erratum 8, repair"],
+        ["Erratum 8: counter", "Erratum 8: repair"],
     ),
-    ("errata/09_smooth_norm.py", called(c, "Phi", steps=4), ["Erratum 9, counter"]),
-    ("errata/10_final_bound.py", called(c, "product_student", tau=Q(1, 512)), ["Remark 10, the constant"]),
-    ("errata/10_final_bound.py", spoiled(c, "product_student", off), ["Remark 10, the bound"]),
-    ("errata/11_sup_norm.py", spoiled(c, "spike", lambda f: f / 2), ["Remark 11, bumps overlap"]),
-    ("errata/12_unbounded_minimiser.py", spoiled(en, "relu", lambda f: f + 1), ["Erratum 12, counter"]),
-    ("errata/12_unbounded_minimiser.py", (en, "clamp", lambda z, *_: z), ["Erratum 12, repair: truncate"]),
+    ("errata/09_smooth_norm.py", called(c, "Phi", steps=4), ["Erratum 9: counter"]),
+    ("errata/10_final_bound.py", called(c, "product_student", tau=Q(1, 512)), ["Remark 10: the constant"]),
+    ("errata/10_final_bound.py", spoiled(c, "product_student", off), ["Remark 10: the bound"]),
+    ("errata/11_sup_norm.py", spoiled(c, "spike", lambda f: f / 2), ["Remark 11: bumps overlap"]),
+    ("errata/12_unbounded_minimiser.py", spoiled(en, "relu", lambda f: f + 1), ["Erratum 12: counter"]),
+    ("errata/12_unbounded_minimiser.py", (en, "clamp", lambda z, *_: z), ["Erratum 12: repair, truncate"]),
     (
         "errata/13_cn_overlap.py",
         spoiled(c, "cn_net", lambda net: off(net, -1)),
-        ["Remark 13, CN misses", "Remark 13, CN fits"],
+        ["Remark 13: CN misses", "Remark 13: CN fits"],
     ),
     (
         "errata/14_parameter_counts.py",
         miscounted(en.Net, "n_parameters", lambda count: count // 1000),
-        ["Erratum 14, counter", "Erratum 14, repair"],
+        ["Erratum 14: counter", "Erratum 14: repair"],
     ),
     (
         "radial/definitions.py",
