@@ -8,7 +8,7 @@ _HOMES = {
     "analysis.answers": "Enclosure Extremum",
     "analysis.architecture": "architecture",
     "analysis.extrema": "maximize minimize",
-    "analysis.integrals": "integrate lp_norm",
+    "analysis.integrals": "integral integrate lp_norm",
     "analysis.regions": "activation_cells breakpoints linear_pieces",
     "analysis.shape": "equivalent is_convex is_monotone lipschitz",
     "analysis.slices": "slice_net",
@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from exactnets.analysis.architecture import architecture as architecture
     from exactnets.analysis.extrema import maximize as maximize
     from exactnets.analysis.extrema import minimize as minimize
+    from exactnets.analysis.integrals import integral as integral
     from exactnets.analysis.integrals import integrate as integrate
     from exactnets.analysis.integrals import lp_norm as lp_norm
     from exactnets.analysis.regions import activation_cells as activation_cells

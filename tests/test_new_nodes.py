@@ -40,7 +40,12 @@ def test_a_named_function_is_as_good_as_its_body(use):
 @pytest.mark.parametrize("use", USES)
 def test_floors_and_other_sorts_are_refused(use):
     hidden = en.function(en.floor)(x), en.recurrence(x, en.floor).after(2)
-    for f in (en.floor(x), *hidden, x + j, h(x), xs[0] + x, rows[0][1] + x, en.tree(en.maximum, xs) + x):
+    symbolic = x + j, h(x), xs[0] + x, rows[0][1] + x, en.tree(en.maximum, xs) + x
+    for f in (
+        en.floor(x),
+        *hidden,
+        *(() if use == "integrate" else (*symbolic, en.integral(x * x, on=span) + x)),
+    ):
         with pytest.raises(ValueError, match="only en.prove|see en.to_smtlib"):
             USES[use](f, span)
 
@@ -50,6 +55,9 @@ def test_floors_and_other_sorts_are_refused(use):
 )
 @pytest.mark.parametrize("condition", [en.floor(x) <= 0, en.for_all(lambda t: t * t + 1 >= x), x == j])
 def test_they_are_refused_in_a_domain_too(use, condition):
+    if use == "integrate" and "j" in repr(condition):
+        assert USES[use](2 * x, span.where(condition)).at({j: 1}) == 0
+        return
     with pytest.raises(ValueError, match="only en.prove"):
         USES[use](2 * x, span.where(condition))
 

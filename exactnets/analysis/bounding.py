@@ -11,11 +11,12 @@ from typing import Any
 
 from exactnets.analysis.patches import Patches, Singular, halves, precision_for
 from exactnets.analysis.poles import is_defined
-from exactnets.analysis.polytopes import is_bounded, vertex
+from exactnets.analysis.polytopes import vertex
 from exactnets.analysis.problem import Cell, Inexact, Problem
 from exactnets.analysis.suprema import Peak
 from exactnets.analysis.taylor import Unresolved
 from exactnets.checker.cells import Cone
+from exactnets.checker.integrals import is_bounded
 from exactnets.core.algebraic import Algebraic, to_fmpq, to_fraction
 from exactnets.prover.cell_search import points_meeting
 from exactnets.runtime.budget import Undecided

@@ -1,20 +1,28 @@
 """Exact integrals of piecewise polynomials: in one variable, or where the curved edges are really planes."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from fractions import Fraction
 from math import comb
 from typing import Any
 
 from flint import fmpq
 
-from exactnets.analysis.polytopes import has_interior, integrals, is_bounded, lift, pointed
+from exactnets.analysis.polytopes import integrals, lift, pointed
 from exactnets.analysis.problem import Cell, Inexact, Problem
 from exactnets.analysis.segments import Segment
+from exactnets.checker import Rejected
 from exactnets.checker.cells import Cone, Curve, stays_above
+from exactnets.checker.integrals import has_interior, is_bounded
 from exactnets.checker.logic import Poly, degree, negative
-from exactnets.core.algebraic import Algebraic, poly_at, public, to_fraction
+from exactnets.core.algebraic import Algebraic, common_field, poly_at, public, to_fraction
+from exactnets.core.domain import Domain
+from exactnets.core.quantifiers import as_node
+from exactnets.core.reals import Tie
+from exactnets.core.tracing import Function, reals
 from exactnets.prover.algebra import factors, value_at
 from exactnets.prover.cell_search import centre, integral
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, running
 from exactnets.runtime.tasks import stoppable
 
 _MANY_TERMS = 2000
@@ -24,7 +32,7 @@ class Divergent(ValueError):
     def __init__(self) -> None:
         super().__init__(
             "the integral diverges: the integrand is a non-zero polynomial on an unbounded part of the domain; "
-            "bound each variable with on="
+            "bound each variable with on=, or name those to integrate with over="
         )
 
 
@@ -56,6 +64,19 @@ def exact_integral(problem: Problem, power: int = 1) -> Any:
             is_long = comb(degree(piece) * power + dimension, dimension) > _MANY_TERMS
             total += stoppable(_of_power, piece, scale, power, cone, is_long=is_long)
     return sum(map(public, terms.values()), to_fraction(total))
+
+
+def integral_at(integrand: Function, captured: Sequence[Any]) -> Any:
+    """The value of an integral as a term, given those of what it captured."""
+    point = reals(len(integrand.inputs) - len(captured))
+    region, f = integrand.apply([*point, *map(as_node, integrand.inputs[len(point) :], captured)])
+    domain = Domain(region, dict.fromkeys(point, (None, None)), False)
+    with nullcontext(outer) if (outer := running.get()) else Budget(DEFAULT_TIMEOUT) as budget:
+        try:
+            value = exact_integral(Problem([f], domain, budget))
+        except (Inexact, Rejected):
+            raise Tie("no exact value of this integral is within reach; try en.integrate") from None
+        return common_field([value])(value)
 
 
 def _of_power(piece: Poly, scale: int, power: int, cone: Cone) -> Any:

@@ -1,4 +1,4 @@
-"""`integrate` and `lp_norm`."""
+"""`integrate` and `lp_norm`, which give numbers where they can, and `integral`, which gives a term."""
 
 import math
 from collections.abc import Callable
@@ -21,15 +21,61 @@ from exactnets.analysis.problem import (
     undecided_past_limits,
 )
 from exactnets.analysis.quadrature import enclose_integral
+from exactnets.core import graph
 from exactnets.core.algebraic import ball_ends
 from exactnets.core.balls import ball, rational_root
 from exactnets.core.domain import Domain
-from exactnets.core.expr import MAX_POWER, Expr, as_expr
+from exactnets.core.expr import MAX_POWER, Expr, Variable, as_expr, as_inputs
+from exactnets.core.integrals import Integral, Norm, integral_of
 from exactnets.core.numbers import rational
 from exactnets.core.smooth import is_smooth, real_power
+from exactnets.core.tracing import walk_deep
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided
 
 MEASURES = ("lebesgue", "uniform")
+_INFINITE_VOLUME = "the domain has infinite volume, so no uniform distribution; bound it"
+
+
+def integral(f: Any, *, on: Any = None, over: Any = None, measure: str = "lebesgue") -> Expr:
+    """The integral as an expression, for claims to `prove`. With measure="uniform", the mean.
+
+    It runs `over` the keys of the box. If `on` has no box those are its variables, and without `on` those of `f`.
+
+    >>> from exactnets import prove, relu, variables
+    >>> x, w = variables("x w")
+    >>> prove(integral(relu(w - abs(x)), over=x) == w * w, on=w >= 0)
+    proved
+    """
+    integrand, domain = read_one(f, on)
+    own = list(domain.bounds) or domain.variables or integrand.variables if over is None else as_inputs(over)
+    if not own:
+        raise ValueError("there is no variable to integrate over; name it with on= or over=")
+    if not _is_mean(measure):
+        return integral_of(integrand, own, domain.condition)
+    if not domain.is_box or set(own) != set(domain.bounds):
+        return integral_of(integrand, own, domain.condition) / integral_of(1, own, domain.condition)
+    (integrand,), domain, _ = pin_flat_sides([integrand], domain)
+    sides = [high - low for low, high in domain.bounds.values() if low is not None and high is not None]
+    if len(sides) < len(domain.bounds):
+        raise ValueError(_INFINITE_VOLUME)
+    return integral(integrand, on=dict(domain.bounds)) / math.prod(sides) if sides else integrand
+
+
+def _is_mean(measure: str) -> bool:
+    if measure not in MEASURES:
+        raise ValueError(f'measure is "lebesgue" or "uniform", got {measure!r}')
+    return measure == "uniform"
+
+
+def _is_term(f: Expr, domain: Domain, over: Any) -> bool:
+    """Whether a symbol is left free, or another integral is left in."""
+    roots = [domain.condition, f]
+    symbols = {*domain.bounds, *graph.symbols(roots)}
+    if over is not None and symbols != set(as_inputs(over)):
+        return True
+    return any(not isinstance(s, Variable) for s in symbols) or any(
+        isinstance(node, Integral) for node in walk_deep(roots)
+    )
 
 
 @undecided_past_limits()
@@ -37,6 +83,7 @@ def integrate(
     f: Any,
     *,
     on: Any = None,
+    over: Any = None,
     measure: str = "lebesgue",
     width: Any = DEFAULT_WIDTH,
     timeout: float = DEFAULT_TIMEOUT,
@@ -44,13 +91,17 @@ def integrate(
     """The integral over all the variables of `f` and of the domain; with measure="uniform", the mean.
 
     It is a Fraction or a SymPy algebraic number if exact, and otherwise an `Enclosure` within `width`.
+    If a size, or a variable that is not among `over`, is left free, it is the expression that `integral` gives.
 
     >>> from exactnets import relu, variables
     >>> x, y = variables("x y")
     >>> integrate(relu(1 - abs(x) - abs(y)))
     Fraction(2, 3)
     """
-    return _Integral(f, on, measure, width, timeout).run(None)
+    task = _Integral(f, on, measure, width, timeout)
+    if _is_term(task.f, task.domain, over):
+        return integral(task.f, on=task.domain, over=over, measure=measure)
+    return task.run(None)
 
 
 @undecided_past_limits()
@@ -59,14 +110,21 @@ def lp_norm(
     p: Any,
     *,
     on: Any = None,
+    over: Any = None,
     measure: str = "lebesgue",
     width: Any = DEFAULT_WIDTH,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Any:
-    """The L^p norm, for a rational p >= 1 or math.inf, in the forms that `integrate` returns."""
-    integral = _Integral(f, on, measure, width, timeout)
+    """The L^p norm, for a rational p >= 1 or math.inf, in the forms that `integrate` returns.
+
+    As an expression it needs a whole p. Its p-th power, and its comparisons, then hold no root.
+    """
+    task = _Integral(f, on, measure, width, timeout)
+    is_term = _is_term(task.f, task.domain, over)
     if isinstance(p, float) and p == math.inf:
-        found = maximize(abs(integral.f), on=integral.domain, width=width, timeout=timeout)
+        if is_term:
+            raise ValueError("with a free symbol, bound the supremum by en.prove(abs(f) <= bound, on=...)")
+        found = maximize(abs(task.f), on=task.domain, width=width, timeout=timeout)
         if found.status == "unknown":
             raise Undecided(found.reason)
         return (
@@ -75,15 +133,19 @@ def lp_norm(
     exponent = rational(p)
     if not 1 <= exponent <= MAX_POWER:
         raise ValueError(f"p must be math.inf or lie between 1 and {MAX_POWER:,}, got {p}")
-    return integral.run(exponent)
+    if not is_term:
+        return task.run(exponent)
+    if exponent.denominator > 1:
+        raise ValueError(f"a norm with a free symbol needs a whole p, got {p}")
+    base = abs(task.f) if exponent % 2 else task.f
+    power = integral(base ** int(exponent), on=task.domain, over=over, measure=measure)
+    return power if exponent == 1 else Norm(power, int(exponent))
 
 
 class _Integral:
     def __init__(self, f: Any, on: Any, measure: str, width: Any, timeout: float) -> None:
-        if measure not in MEASURES:
-            raise ValueError(f'measure is "lebesgue" or "uniform", got {measure!r}')
         self.f, self.domain = read_one(f, on)
-        self.is_mean, self.width, self.budget = measure == "uniform", read_width(width), Budget(timeout)
+        self.is_mean, self.width, self.budget = _is_mean(measure), read_width(width), Budget(timeout)
 
     def run(self, p: Fraction | None) -> Any:
         """The integral of f, or with p its norm."""
@@ -111,7 +173,7 @@ class _Integral:
         try:
             volume = integrate(Problem([as_expr(1)], domain, self.budget))
         except Divergent:
-            raise ValueError("the domain has infinite volume, so no uniform distribution; bound it") from None
+            raise ValueError(_INFINITE_VOLUME) from None
         if volume == 0 or (isinstance(volume, Enclosure) and volume.high == 0):
             raise ValueError("the domain has no volume, so no uniform distribution; parametrise it")
         return volume

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from exactnets.checker import Rejected
+from exactnets.checker import Rejected, integrals
 from exactnets.checker.cells import Cone, Curve, Walk
-from exactnets.checker.logic import Atoms, Context, Evaluator, Formula, Poly, is_constant, join
+from exactnets.checker.logic import Atoms, Context, Evaluator, Formula, Poly, is_constant
 from exactnets.core import graph
 from exactnets.core.claims import any_of
 from exactnets.core.domain import Domain, as_domain, read_domain
@@ -152,7 +152,7 @@ class Problem:
 
     def cells(self, targets: Sequence[Poly], *, disjoint: bool = False) -> Iterator[Cell]:
         """Coordinate i + 1 is variable i. Members of a union overlap unless `disjoint`."""
-        facts = (_disjoint(self.condition) if disjoint else self.condition).conjuncts()
+        facts = (integrals.disjoint(self.condition) if disjoint else self.condition).conjuncts()
         walk = Walk(self.atoms, facts, self.budget.tick, targets=[*targets, *self.inputs])
         circuit, slots = walk.circuit, walk.targets[: len(targets)]
         for cell in walk.cells():
@@ -167,13 +167,3 @@ class Problem:
 
     def cube(self, radius: Fraction) -> Domain:
         return as_domain(dict.fromkeys(self.variables, (-radius, radius)))
-
-
-def _disjoint(formula: Formula) -> Formula:
-    if formula.is_sign:
-        return formula
-    parts = [_disjoint(part) for part in formula.parts]
-    if formula.word == "and":
-        return join("and", parts)
-    misses = [_disjoint(part.negated()) for part in formula.parts[:-1]]
-    return join("or", [join("and", [part, *misses[:index]]) for index, part in enumerate(parts)])

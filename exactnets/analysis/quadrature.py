@@ -11,10 +11,11 @@ from flint import arb, fmpq
 
 from exactnets.analysis.answers import Enclosure
 from exactnets.analysis.patches import Patches, halves, precision_for
-from exactnets.analysis.polytopes import has_interior, integrals, is_bounded
+from exactnets.analysis.polytopes import integrals
 from exactnets.analysis.problem import Cell, Inexact, Problem
 from exactnets.analysis.taylor import Unresolved
 from exactnets.checker.cells import Cone
+from exactnets.checker.integrals import has_interior, is_bounded
 from exactnets.core.algebraic import ball_ends
 
 

@@ -12,9 +12,10 @@ from typing import Any
 from flint import fmpz_mat
 
 from exactnets.analysis.climbing import is_piecewise_linear
-from exactnets.analysis.polytopes import facets, has_interior, integrals, is_bounded, ring, vertex
+from exactnets.analysis.polytopes import integrals, ring, vertex
 from exactnets.analysis.problem import Inexact, Problem, read, undecided_past_limits
 from exactnets.checker.cells import Cone, Vector, blend
+from exactnets.checker.integrals import facets, has_interior, is_bounded
 from exactnets.checker.logic import Poly
 from exactnets.checker.writing import reach
 from exactnets.core import graph

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from exactnets.analysis.polytopes import is_bounded, pointed, vertex
+from exactnets.analysis.polytopes import pointed, vertex
 from exactnets.analysis.problem import Inexact, Problem
 from exactnets.analysis.segments import Segment
 from exactnets.checker.cells import Cone, as_matrix, dot, stationary_points, stays_above
+from exactnets.checker.integrals import is_bounded
 from exactnets.checker.logic import Poly, combine, degree, negative
 from exactnets.checker.writing import reach
 from exactnets.core.algebraic import Algebraic, poly_at

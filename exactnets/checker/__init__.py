@@ -1,8 +1,9 @@
 """The trusted base: a claim is proved when `check` accepts its certificate, and in no other way.
 
 It imports nothing else of exactnets, and in reference mode nothing outside the standard library. `logic` is the
-kernel and `tensors` reads its nets. `cells`, `bounds` (with `doubles`), `enclosures` and `interpolation` are
-extensions, which a certificate need not use. `writing` is not trusted. docs/specification.md defines the format.
+kernel and `tensors` reads its nets. `cells`, `bounds` (with `doubles`), `enclosures`, `integrals` and
+`interpolation` are extensions, which a certificate need not use. `writing` is not trusted. docs/specification.md
+defines the format.
 """
 
 from .certificates import FORMAT, VERSION, check, extensions_used, obligations, statement_of, trusted_parts

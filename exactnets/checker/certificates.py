@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Executor
 from typing import Any
 
-from . import enclosures, interpolation, logic
+from . import enclosures, integrals, interpolation, logic
 from .bounds import bounds
 from .cells import cells
 from .data import digest, rejecting_malformed, require, require_intact
@@ -27,7 +27,10 @@ def _bounds(refutation: Refutation, *arguments: Any) -> Branches:
 
 EXTENSIONS: dict[str, logic.Rule] = {"cells": cells, "bounds": _bounds}
 EXTENSIONS |= {"enclose": enclosures.enclose, "taylor": enclosures.taylor, "law": enclosures.law}
-_PACKAGES = dict.fromkeys(["enclose", "taylor", "law"], "enclosures")
+EXTENSIONS |= integrals.RULES
+_PACKAGES = dict.fromkeys(["enclose", "taylor", "law"], "enclosures") | dict.fromkeys(
+    integrals.RULES, "integrals"
+)
 """The extension of a rule, unless it has the rule's name."""
 
 

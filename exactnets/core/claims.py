@@ -96,7 +96,7 @@ def as_claim(claim: Any) -> Claim:
     if type(claim).__name__ in ("bool", "bool_"):
         raise TypeError(
             f"got the bool {claim} where a claim belongs: Python compared two plain numbers itself. "
-            "A claim compares expressions built from en.variables"
+            "A claim compares expressions built from en.variables, or from en.integral in place of en.integrate"
         )
     if isinstance(claim, Iterable) and not isinstance(claim, str | dict):
         return all_of(claim)

@@ -12,6 +12,7 @@ from exactnets.core.claims import Comparison, Connective
 from exactnets.core.expr import ONE, ZERO, Call, Constant, Output, Product, Reciprocal, Relu, Sum
 from exactnets.core.graph import Node
 from exactnets.core.integers import Floor
+from exactnets.core.integrals import Integral
 from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.recurrence import Fold, Tree
 from exactnets.core.sequences import At, Integer, Items, Length, Range
@@ -127,6 +128,8 @@ class Encoder:
                 return [_OVER_RUNS[type(node)], self._function(node.function), operands[0], operands[1:]]
             case ForAll():
                 return ["forall", self._function(node.function), operands]
+            case Integral():
+                return ["integral", self._function(node.function), operands]
             case At():
                 return ["at", operands[0], operands[1:]]
         if type(node) not in _PLAIN:

@@ -90,8 +90,10 @@ def floor(z: Value) -> Any:
 
 
 def only_prove(kind: str) -> ValueError:
-    what = "a floor jumps" if kind == "floor" else "en.for_all ranges over all reals"
-    return ValueError(f"{what}, so only en.prove can handle it")
+    known = {"floor": "a floor jumps", "integral": "this holds an integral as a term"}
+    return ValueError(
+        f"{known.get(kind, 'en.for_all ranges over all reals')}, so only en.prove can handle it"
+    )
 
 
 def is_whole(expr: Node, *, natural: bool = False, assumed: Sequence[Node] = ()) -> bool:

@@ -88,7 +88,7 @@ class _Watcher(Evaluator):
 
     def _node(self, node: Any, values: list[Any], owner: int, depth: int) -> Any:
         kind, atoms = node[0], self.atoms
-        if depth or kind not in ("call", "fold", "tree", "at"):
+        if depth or kind not in ("call", "fold", "tree", "at", "integral"):
             return super()._node(node, values, owner, depth)
         fields = node[1:] if kind == "at" else node[2:]
         arguments = [values[i] for field in fields for i in (field if isinstance(field, list) else [field])]

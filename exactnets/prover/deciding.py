@@ -16,6 +16,7 @@ from exactnets.prover.certificate import Certificate
 from exactnets.prover.errors import tactic as errors
 from exactnets.prover.induction import tactic as invariants
 from exactnets.prover.induction import termwise as separated
+from exactnets.prover.integrating import tactic as integrating
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.outcomes import Counterexample, GaveUp
 from exactnets.prover.refuting.large_sizes import by_large_sizes
@@ -42,6 +43,8 @@ def decide(
 
 def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     """The list's order is that in which they lead."""
+    if integrating.suits(goal.statement):
+        return integrating.tactics_for(goal)
     unknowns = goal.statement.unknowns
     # Floats find a counterexample for a large net sooner, and one that float32 can hold.
     is_large = witnesses.is_large(goal.statement)

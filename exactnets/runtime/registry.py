@@ -12,6 +12,7 @@ _HOMES = {
     "floor": "core.integers",
     "every": "core.quantifiers",
     "holds_everywhere": "prover.prove",
+    "integral_at": "analysis.exact_integrals",
     "show": "core.encode",
     "evaluate": "numeric.evaluation",
     "BumpLookup": "numeric.lookup",

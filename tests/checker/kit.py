@@ -320,7 +320,9 @@ def sample(random, sort):
 
 def counterexample(statement, random, tries=60):
     definitions = statement["definitions"]
-    for _ in range(0 if "['forall', " in repr(definitions) else tries):
+    for _ in range(
+        0 if any(f"['{kind}', " in repr(definitions) for kind in ("forall", "integral")) else tries
+    ):
         point = [sample(random, sort) for _, sort in statement["variables"]]
         domain, claim = run(definitions, len(definitions) - 1, point)
         if domain and not claim:

@@ -14,7 +14,7 @@ def cells(refutation: Refutation, facts: list[int], axes: list[int], trees: list
     """No cell holds a point that meets the facts: each closes as it is, or once it is cut as some tree says."""
     listed = [pick(refutation.facts, index) for index in facts]
     walk = Walk(refutation.atoms, listed, refutation.tick, [refutation.atom(term) for term in axes])
-    cuts = [[None if cut is None else _normal(cut, len(axes)) for cut in tree] for tree in trees]
+    cuts = [[None if cut is None else read_plane(cut, len(axes)) for cut in tree] for tree in trees]
     turn = 0
 
     def is_closed(cone: Cone, curves: Sequence[Curve]) -> bool:
@@ -32,7 +32,7 @@ def cells(refutation: Refutation, facts: list[int], axes: list[int], trees: list
     return []
 
 
-def _normal(cut: Sequence[str], dimension: int) -> Vector:
+def read_plane(cut: Sequence[str], dimension: int) -> Vector:
     ratios = [read_ratio(entry) for entry in cut]
     require(
         [q for _, q in ratios] == [1] * (dimension + 1), "a cut is a constant and an integer for each axis"

@@ -38,7 +38,7 @@ class Origin(NamedTuple):
     """For a quantifier: its condition at `n_bound` values."""
     n_bound: int = 0
     net: Net | None = None
-    # The node that gave it. This serves only to write proofs.
+    # The node that gave it. This serves to write proofs, and the rules for integrals run it again.
     definitions: Sequence[Any] = ()
     function: int = 0
     operands: Sequence[Any] = ()

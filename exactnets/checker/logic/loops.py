@@ -1,4 +1,4 @@
-"""Folds, trees and quantifiers. Over unknown items each is an atom, which is named by all that determines its value.
+"""Folds, trees, quantifiers and integrals. Unless it unrolls, each is an atom, named by all that determines its value.
 
 A function is part of such a name as its normal form on placeholders. What it captures holds only placeholders of a
 smaller depth, so two functions with one normal form are the same function. An item is read at a placeholder that is
@@ -124,6 +124,12 @@ class Loops:
         return self._quantifier(
             "forall", origin._replace(head=head, instance=lambda v: holds(v, 0), n_bound=n_bound)
         )
+
+    def integral(self, integrand: Function, n_bound: int, origin: Origin, depth: int) -> Poly:
+        """The integral of a function that gives a region's condition and a value. Only an extension says more of it."""
+        region, value = integrand(self.placeholders(n_bound, depth), depth + 1)
+        head = "integral", depth, n_bound, region.key(), key(value)
+        return self.atoms.applied("integral", 1, origin._replace(head=head, n_bound=n_bound))[0]
 
     def _quantifier(self, kind: str, origin: Origin) -> Formula:
         """The atom is 1 if each instance holds, and else 0. Then one fails at its witnesses."""

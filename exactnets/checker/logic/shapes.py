@@ -22,7 +22,7 @@ _FIELDS = {
     "call": "fV",
     "fold": "fvVV",
     **dict.fromkeys(["every", "tree", "range"], "fvV"),
-    "forall": "fV",
+    **dict.fromkeys(["forall", "integral"], "fV"),
     "at": "vV",
 }
 
@@ -84,9 +84,9 @@ def require_shape(statement: Any) -> None:
             )
             if _FIELDS[kind][0] == "f":
                 listed = sum(len(field) for field in fields if isinstance(field, list))
-                # A range or a quantifier takes as many further arguments as its function has room for.
-                room = max(definitions[fields[0]]["inputs"] - listed, 1) if kind in ("range", "forall") else 0
-                require_few(own := {"call": 0, "tree": 2, "range": room, "forall": room}.get(kind, 1))
+                # A range, a `forall` or an integral takes as many further arguments as its function has room for.
+                room = max(definitions[fields[0]]["inputs"] - listed, 1)
+                require_few(own := {"call": 0, "tree": 2, "fold": 1, "every": 1}.get(kind, room))
                 arities.setdefault(fields[0], set()).add(listed + own)
         count = inputs + len(definition["nodes"])
         require(_fits("V", definition["outputs"], count, owner), "an output points at nothing")

@@ -192,6 +192,10 @@ class Evaluator:
         def single(kind: type) -> Callable[[Sequence[Poly], int], Any]:
             return lambda arguments, depth: giving(1, kind)(arguments, depth)[0]
 
+        def integrand(arguments: Sequence[Poly], depth: int) -> tuple[Formula, Poly]:
+            region, value = self.call(origin.function, [*arguments, *captured], depth)
+            return expect(region, Formula), expect(value, dict)
+
         match kind, operands:
             case "fold", [Run() as run, list(start)]:
                 state = [expect(value, dict) for value in start]
@@ -202,6 +206,8 @@ class Evaluator:
                 return self.loops.every(single(Formula), run, origin, depth)
             case "forall", []:
                 return self.loops.for_all(single(Formula), n_own, origin, depth)
+            case "integral", []:
+                return self.loops.integral(integrand, n_own, origin, depth)
             case "range", [dict(count)]:
                 return Run(self.atoms.floor(count), Family(n_own, single(dict), origin))
         raise Rejected("an operand has the wrong type")

@@ -90,6 +90,12 @@ def _renumbered(step: list[Any], term: Callable[[Any], Any]) -> list[Any]:
             return ["taylor", term(atom), poly(centre), *rest]
         case ["law", name, values]:
             return ["law", name, list(map(poly, values))]
+        case ["integrate", integral, cuts]:
+            return ["integrate", term(integral), cuts]
+        case ["pieces", integral, points, flips]:
+            return ["pieces", term(integral), list(map(term, points)), flips]
+        case ["compare", word, *lists]:
+            return ["compare", word, *(list(map(term, values)) for values in lists)]
         case ["bounds", facts, levels, tree]:
             return ["bounds", facts, [list(map(term, level)) for level in levels], tree]
     return step

@@ -47,6 +47,10 @@ _FORMS = {
     "product of": ("prod(@ for @ in @)", r"\prod_{@ \in @} @"),
     "total upto": ("", r"\sum_{@ = 0}^{@} @"),
     "product of upto": ("", r"\prod_{@ = 0}^{@} @"),
+    "integral": ("integral(@ for real @@)", r"\int_{@}"),
+    "integral between": ("", r"\int_{@}^{@}"),
+    "space": ("", r"\mathbb{R}^{@}"),
+    "differential": ("", r" \,\mathrm{d}@"),
     "<=": ("<=", r"\le"),
     ">=": (">=", r"\ge"),
     "<": ("<", "<"),
@@ -85,7 +89,7 @@ _FORMS = {
 }
 _WORDS = (
     "relu abs max min clamp floor sqrt sin cos exp log tanh atan arctan pi len items tree sum prod true false "
-    "and or not implies for all some in real means about exactly is claim with where"
+    "and or not implies for all some in real means about exactly is claim with where integral"
 )
 _RESERVED = set(_WORDS.split())
 _GREEK_WORDS = (
@@ -176,7 +180,7 @@ class Latex(Notation):
 
     def form(self, key: str, *operands: str) -> str:
         fenced = _FENCED.fullmatch(_FORMS[key][1])
-        if fenced and re.search(r"\\(frac|left|sqrt|sum|prod)" + r"|\|" * (key == "abs"), operands[0]):
+        if fenced and re.search(r"\\(frac|left|sqrt|sum|prod|int)" + r"|\|" * (key == "abs"), operands[0]):
             return f"{fenced[1]}{{\\left{fenced[2]}{operands[0]}\\right{fenced[3]}}}"
         return super().form(key, *operands)
 

@@ -21,6 +21,7 @@ _SORTS = ("real", "integer", "size", "sequence", "rows")
 _NOTES = {
     "reciprocal": "a quotient stands for 0 unless its divisor is positive",
     "partial": "a logarithm, a root or a fractional power stands for 0 unless its argument is positive",
+    "integral": "an integral is Lebesgue's, and stands for 0 if it does not exist",
     "tree": "a tree joins the trees of the first half of its items, rounded down, and of the rest; that of none is 0",
     "slice": "a slice stops just before its second index, and items past the end of a sequence may be anything",
     "item": "at other indices, a list is the broken line through its items and zeros, and a range keeps its formula",
@@ -185,6 +186,8 @@ class Page:
                     return form(term.kind, within(body), within(variable), within(over, ATOM)), ATOM
                 key, end = (f"{term.kind} upto", over.parts[0]) if over.kind == "upto" else (term.kind, over)
                 return form(key, within(variable), within(end), within(body, SUM_SIGN)), SUM_SIGN
+            case "integral":
+                return self._integral(*parts[0].parts, value=parts[1].parts[-1])
             case "upto":
                 return form("upto", within(parts[0], QUANTIFIER if is_latex else PRODUCT)), ATOM
             case "slice":
@@ -212,6 +215,21 @@ class Page:
                 pairs = zip(parts[::2], parts[1::2], strict=True)
                 return form("beside").join(form("=", within(a), within(b)) for a, b in pairs), QUANTIFIER
         return form(self._relu if term.kind == "relu" else term.kind, self._listed(parts)), ATOM
+
+    def _integral(self, *bound: Term, value: Term) -> tuple[str, int]:
+        """The last of `bound` is the region. Its ends stand at the sign only if they are rising numbers."""
+        (*own, region), form, within = bound, self._form, self._within
+        is_everywhere = region.kind == "and" and not region.parts
+        if not self._notation.is_latex:
+            where = "" if is_everywhere else " " + form("with", within(region))
+            return form("integral", within(value), self._listed(own), where), ATOM
+        sign = form("integral", form("space", str(len(own))) if is_everywhere else within(region))
+        if region.kind == "and" and len(own) == 1 and [part.kind for part in region.parts] == ["<=", "<="]:
+            (low, first), (second, high) = (part.parts for part in region.parts)
+            if first is second is own[0] and low.is_number and high.is_number and low.offset <= high.offset:
+                sign = form("integral between", within(low), within(high))
+        differentials = "".join(form("differential", within(variable)) for variable in own)
+        return f"{sign} {within(value, SUM_SIGN)}{differentials}", SUM_SIGN
 
     def _power(self, base: Text, exponent: Text) -> Text:
         is_latex = self._notation.is_latex

@@ -93,6 +93,8 @@ class Reading:
                 )
             case ["forall", condition, _]:
                 return make("forall", self._map(condition, parts, "tsuv", scope))
+            case ["integral", integrand, _]:
+                return self._integral(integrand, parts, scope)
             case ["tree", pair, _, _]:
                 return make("tree", self._map(pair, parts[1:], "abcd", scope), parts[0])
             case ["range", function, _, _]:
@@ -133,10 +135,29 @@ class Reading:
             return self._call(function, arguments)
         return self.read(function, arguments, scope)[0]
 
-    def _map(self, function: int, captured: list[Term], letters: str, scope: Scope) -> Term:
+    def _bind(
+        self, function: int, captured: list[Term], letters: str, scope: Scope
+    ) -> tuple[list[Term], Scope]:
         inner, count = inner_scope(scope, captured), self.definitions[function]["inputs"] - len(captured)
         require(count <= MAX_BOUND, f"a function of over {MAX_BOUND:,} bound variables cannot be shown")
-        own = [self.names.bound(self.hint(function, i) or letters, "real", inner) for i in range(count)]
+        return [
+            self.names.bound(self.hint(function, i) or letters, "real", inner) for i in range(count)
+        ], inner
+
+    def _integral(self, function: int, captured: list[Term], scope: Scope) -> Term:
+        """Its parts are the region and the integrand, each as a function of the same variables."""
+        require(self.n_outputs[function] == 2, "a function gives the wrong number of results")
+        own, inner = self._bind(function, captured, "xyuv", scope)
+        self._budget -= self._sizes[function]
+        if self._budget < 0:
+            call = self._call(function, [*own, *captured])
+            results = [self._make("at", call, self.terms.sum(position)) for position in range(2)]
+        else:
+            results = self.read(function, [*own, *captured], inner)
+        return self._make("integral", *(self._make("map", *own, result) for result in results))
+
+    def _map(self, function: int, captured: list[Term], letters: str, scope: Scope) -> Term:
+        own, inner = self._bind(function, captured, letters, scope)
         return self._make("map", *own, self._apply(function, [*own, *captured], inner))
 
     def _range(self, function: int, count: Term, captured: list[Term], scope: Scope) -> Term:
