@@ -4,7 +4,7 @@ The solution of the linear facts shows which "or" to decide. Once it satisfies t
 products get their turn. What they refute is learnt like any other conflict.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from math import floor
@@ -19,8 +19,12 @@ from exactnets.prover.local_bounds import lone_variables, ranges, separable_part
 from exactnets.prover.multiplying import Multiplier
 from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.products import Monomials
+from exactnets.prover.simplex import Simplex
 from exactnets.prover.steps import Proof, then
 from exactnets.runtime.budget import Tick
+
+Theory = Callable[[list[Formula], Simplex], Proof | None]
+"""Takes the comparisons of a branch in which every choice is made, and their solution. It may refute them."""
 
 MAX_OPEN_BRANCHES, MAX_WHOLE_SPLITS = 4, 200
 _CURVED_SPLIT = 20
@@ -34,12 +38,17 @@ _NOT_WHOLE = GaveUp(
 
 
 def by_splitting(
-    atoms: Atoms, facts: Sequence[Formula], sealed: Collection[int], offer: Offer, tick: Tick
+    atoms: Atoms,
+    facts: Sequence[Formula],
+    sealed: Collection[int],
+    offer: Offer,
+    tick: Tick,
+    theory: Theory | None = None,
 ) -> Proof | GaveUp:
     """A proof that the facts cannot all hold, without looking inside the sealed atoms."""
     opened = sorted(atom for atom in reach(atoms, polys_of(facts), sealed) if atom not in sealed)
     meanings = {atom: atoms.meaning(atom) for atom in opened}
-    result = _Search(atoms, facts, meanings, sealed, offer, tick).run()
+    result = _Search(atoms, facts, meanings, sealed, offer, tick).run(theory)
     if isinstance(result, Proof):
         for atom in reversed(opened):
             result = then(["unfold", atom], meanings[atom], result)
@@ -71,15 +80,22 @@ class _Search:
         for part, fact in lone_variables(atoms, facts):
             self._learn_bounds([(bound, [fact]) for bound in part.bounds([fact], tick)])
 
-    def run(self) -> Proof | GaveUp:
+    def run(self, theory: Theory | None) -> Proof | GaveUp:
         while len(self.open_branches) < MAX_OPEN_BRANCHES and self.learner.settle():
             if self._bound_parts() or self.choices.mend() or self._make_whole():
                 continue
             if self.multiplier and (self.choices.commit() or self.multiplier.cut()):
                 continue
+            if theory and (self.choices.commit() or self._consult(theory)):
+                continue
             if (satisfied := self._close()) is not None:
                 return satisfied
         return self.open_branches[0] if self.open_branches else self.learner.proof()
+
+    def _consult(self, theory: Theory) -> bool:
+        if proof := theory(self.choices.signs(), self.simplex):
+            self.learner.deny(proof)
+        return proof is not None
 
     def _close(self) -> GaveUp | None:
         """Deal with a branch whose solution satisfies every choice. Returns a point that satisfies the facts."""

@@ -1,5 +1,6 @@
 """The tactics for one obligation, and which of them suit its shape."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -15,8 +16,9 @@ from exactnets.core.graph import connected
 from exactnets.prover.algebra import polys_of
 from exactnets.prover.cell_search import Offer, by_cells, by_plain_cells
 from exactnets.prover.certificate import Certificate
-from exactnets.prover.outcomes import GaveUp, Why
+from exactnets.prover.outcomes import Counterexample, GaveUp, Why
 from exactnets.prover.scheduler import Tactic
+from exactnets.prover.smooth.tactic import by_enclosures
 from exactnets.prover.splitting import by_splitting
 from exactnets.prover.steps import Proof, node
 from exactnets.runtime.budget import SECOND, Budget
@@ -68,6 +70,8 @@ class Obligation:
 
 def tactics_for(goal: Obligation) -> list[Tactic[Obligation, Any]]:
     """Each gives a proof, or the certificate itself. The list's order is that in which they lead."""
+    if any(goal.atoms.kinds[atom] == "smooth" for atom in goal.inside):
+        return [Tactic("enclosing smooth functions", _enclose, most=math.inf if goal.is_last else SECOND)]
     is_plain, is_few = goal.certify is not None, goal.dimension <= FEW_VARIABLES and not goal.learnt
     weights, relus = sum(map(len, goal.arguments)), len(goal.arguments)
     is_trained = is_plain and _is_trained(goal)
@@ -118,6 +122,10 @@ def _bound(goal: Obligation, budget: Budget, *, patient: bool) -> Proof | GaveUp
     from exactnets.prover.bounding.tactic import by_bounds
 
     return by_bounds(goal.atoms, goal.given, goal.offer, budget, goal.executor, patient=patient)
+
+
+def _enclose(goal: Obligation, budget: Budget) -> Proof | Counterexample | GaveUp:
+    return by_enclosures(goal.atoms, goal.given, goal.learnt, goal.sealed, goal.offer, budget)
 
 
 def _split(goal: Obligation, budget: Budget, *, opened: bool = False) -> Proof | GaveUp:

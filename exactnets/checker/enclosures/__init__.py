@@ -6,8 +6,9 @@ Read it in this order: values, derivatives, models, rules, laws.
 from .laws import LAWS, instance_of, law
 from .models import Box, Unbounded
 from .rules import MAX_AXES, MAX_ORDER, MAX_UNIT_BITS, enclose, left_open, remainder, taylor
+from .values import span
 
 __all__ = [
     "LAWS", "MAX_AXES", "MAX_ORDER", "MAX_UNIT_BITS", "Box", "Unbounded", "enclose", "instance_of", "law", "left_open",
-    "remainder", "taylor",
+    "remainder", "span", "taylor",
 ]  # fmt: skip
