@@ -140,7 +140,7 @@ class BoxSearch:
         return _SPARE_BITS if is_tie else math.inf
 
     def _tight_corners(self, ends: Ends, facts: list[Formula]) -> Iterator[tuple[Formula, Leaf | None]]:
-        """Expansions about a corner where a fact is about to hold. Only exact coefficients can cancel. A pole has none."""
+        """An expansion about each corner where a fact is about to hold, or None if it has a pole there."""
         nearest = ["l" if abs(low) <= abs(high) else "h" for low, high in ends]
         for sides in product("lh", repeat=len(ends)) if len(ends) <= _FEW_AXES else [nearest]:
             corner = tuple(pair[side == "h"] for pair, side in zip(ends, sides, strict=True))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from contextlib import suppress
 from fractions import Fraction
 from itertools import count
 from typing import Any
 
 from exactnets.checker.enclosures import Box, Unbounded, span
-from exactnets.checker.logic import Formula, Monomial, key, subtract
+from exactnets.checker.logic import Atoms, Formula, Poly, key, subtract
 from exactnets.core.algebraic import to_fraction
 from exactnets.prover.algebra import atoms_of, polys_of
 from exactnets.prover.cell_search import Offer
@@ -20,10 +21,10 @@ from exactnets.prover.smooth.extents import Ends, axes_of, ends_of, linear, simp
 from exactnets.prover.smooth.facts import Facts
 from exactnets.prover.splitting import by_splitting
 from exactnets.prover.steps import Proof
-from exactnets.runtime.budget import SECOND, Budget
+from exactnets.runtime.budget import SECOND, Budget, Tick
 
 _MOST_ROUNDS, _MOST_ATOMS, _MOST_AXES, _MOST_BOXES = 8, 8, 3, 500
-_MOST_REFINEMENTS, _FAR, _STEPS = 200, 2**512, 12
+_MOST_REFINEMENTS, _FAR, _STEPS = 60, 2**512, 12
 
 
 class MoreFacts(Exception):
@@ -31,7 +32,7 @@ class MoreFacts(Exception):
 
 
 class LocalBounds:
-    """Ranges and slopes between the ends that the branch gives each argument, and perhaps the tangents at those ends."""
+    """Ranges and slopes between the ends that the branch gives each argument, and perhaps the tangents there."""
 
     def __init__(self, facts: Facts, offer: Offer, budget: Budget, *, with_tangents: bool = False) -> None:
         self.facts, self.with_tangents, self._rounds = facts, with_tangents, count()
@@ -68,13 +69,10 @@ class BranchBoxes:
 
     def __call__(self, signs: list[Formula], solution: Simplex) -> Proof | None:
         atoms, tick = self.atoms, self.budget.tick
-        axes = sorted(axes_of(atoms, map(atoms.poly, smooth_atoms(atoms, signs))))
-        if len(axes) > _MOST_AXES or frozenset(signs) in self._seen or not (simplex := linear(signs, tick)):
+        if frozenset(signs) in self._seen or not (found := _small_box(atoms, signs, tick)):
             return None
         self._seen.add(frozenset(signs))
-        box = [ends_of(simplex, atoms.poly(atom)) for atom in axes]
-        if not box or any(end is None for pair in box for end in pair):
-            return None
+        axes, box = found
         known = {
             atom for atom in atoms_of(polys_of(signs)) if axes_of(atoms, [atoms.poly(atom)]) <= set(axes)
         }
@@ -85,7 +83,10 @@ class BranchBoxes:
 
         def meet(point: dict[int, Fraction], at: Box) -> Formula | None:
             assert mixed is not None
-            mark, pins = mixed.mark(), [pin for m in sorted(monomials) if (pin := self._pin(at, m))]
+            mark, pins = mixed.mark(), []
+            for value in ({monomial: atoms.one[()]} for monomial in sorted(monomials)):
+                with suppress(Unbounded):
+                    pins.append(_pin(atoms, value, Fraction(sum(at.ends(at.model(value))), 2 * at.unit)))
             conflict = next(filter(None, map(mixed.add, pins)), None) or mixed.solve()
             terms = [(weight, used) for weight, used in conflict or () if used[0] not in pins]
             mixed.undo(mark)
@@ -108,15 +109,18 @@ class BranchBoxes:
         )
         return derive.justify(cover.then(closed)) if isinstance(closed, Proof) else None
 
-    def _pin(self, at: Box, monomial: Monomial) -> Formula | None:
-        value = {monomial: self.atoms.one[()]}
-        try:
-            return Formula(
-                "==",
-                subtract(value, self.atoms.constant(Fraction(sum(at.ends(at.model(value))), 2 * at.unit))),
-            )
-        except Unbounded:
-            return None
+
+def _pin(atoms: Atoms, poly: Poly, value: Fraction) -> Formula:
+    return Formula("==", subtract(poly, atoms.constant(value)))
+
+
+def _small_box(atoms: Atoms, signs: list[Formula], tick: Tick) -> tuple[list[int], list[Ends]] | None:
+    """The axes of the smooth atoms with their ends, if they are few and bounded."""
+    axes = sorted(axes_of(atoms, map(atoms.poly, smooth_atoms(atoms, signs))))
+    if len(axes) > _MOST_AXES or not (simplex := linear(signs, tick)):
+        return None
+    box = [ends_of(simplex, atoms.poly(atom)) for atom in axes]
+    return None if any(end is None for pair in box for end in pair) else (axes, box)
 
 
 def _hull(first: Ends, second: Ends) -> Ends:
@@ -133,35 +137,55 @@ class Refinement:
     def __init__(self, facts: Facts, offer: Offer, budget: Budget) -> None:
         self.facts, self.offer, self._rounds = facts, offer, count()
 
-    def __call__(self, signs: Sequence[Formula], solution: Simplex) -> None:
-        facts, before = self.facts, len(self.facts.found)
+    def __call__(self, signs: list[Formula], solution: Simplex) -> None:
+        facts, atoms, before = self.facts, self.facts.atoms, len(self.facts.found)
         self.offer(solution.model())
-        for atom in facts.own if next(self._rounds) < _MOST_REFINEMENTS else ():
-            pairs = map(solution.value, (facts.argument(atom), facts.atoms.poly(atom)))
-            z, value = (to_fraction(a + b / 2 ** (facts.bits // 2)) for a, b in pairs)
-            if not facts.is_constant(atom) and self._misses(atom, (z, z), value):
-                ends = self._reach(atom, z, value, -1), self._reach(atom, z, value, 1)
+        if next(self._rounds) > _MOST_REFINEMENTS or _small_box(atoms, signs, facts.tick):
+            return
+
+        def value(poly: Poly) -> Fraction:
+            a, b = solution.value(poly)
+            return to_fraction(a + b / 2 ** (facts.bits // 2))
+
+        at = {atom: value(facts.argument(atom)) for atom in facts.own if not facts.is_constant(atom)}
+        if self._fits(signs, at):
+            return
+        for atom, z in at.items():
+            if self._misses(atom, (z, z), taken := value(atoms.poly(atom))):
+                ends = self._reach(atom, z, taken, -1), self._reach(atom, z, taken, 1)
                 facts.taylor(atom, 0, ends)
                 # With slopes too, the error falls with the square of the width.
-                radius = min((abs(end - z) for end in ends if end is not None), default=0)
-                if 0 < radius < 1:
+                if 0 < (radius := min((abs(end - z) for end in ends if end is not None), default=0)) < 1:
                     centre = simplest(z - radius / 2, z + radius / 2)
-                    facts.taylor(
-                        atom, 1, (centre - 4 * radius, centre + 4 * radius), facts.atoms.constant(centre)
-                    )
+                    facts.taylor(atom, 1, (centre - 4 * radius, centre + 4 * radius), atoms.constant(centre))
         if len(facts.found) > before:
             facts.add_constants()
             raise MoreFacts
 
-    def _misses(self, atom: int, ends: Ends, value: Fraction) -> bool:
+    def _fits(self, signs: list[Formula], at: dict[int, Fraction]) -> bool:
+        """Whether the branch also has a solution with the functions' true values at these arguments."""
+        atoms, pins = self.facts.atoms, []
+        for atom, z in at.items():
+            if math.inf in map(abs, ends := self._span(atom, (z, z))):
+                return False
+            value = Fraction(sum(ends), 2 << self.facts.bits)
+            pins += [_pin(atoms, self.facts.argument(atom), z), _pin(atoms, atoms.poly(atom), value)]
+        if solution := linear([*signs, *pins], self.facts.tick):
+            self.offer(solution.model())
+        return solution is not None
+
+    def _span(self, atom: int, ends: Ends) -> Ends:
         self.facts.tick(100)
-        unit, infinity = 2**self.facts.bits, float("inf")
+        (low, high), unit = ends, 2**self.facts.bits
         z = (
-            -infinity if ends[0] is None else ends[0] * unit // 1,
-            infinity if ends[1] is None else -(-ends[1] * unit // 1),
+            -math.inf if low is None else math.floor(low * unit),
+            math.inf if high is None else math.ceil(high * unit),
         )
-        low, high = span(*self.facts.head(atom), z, unit)
-        return not low <= value * unit <= high
+        return span(*self.facts.head(atom), z, unit)
+
+    def _misses(self, atom: int, ends: Ends, value: Fraction) -> bool:
+        low, high = self._span(atom, ends)
+        return not low <= value * 2**self.facts.bits <= high
 
     def _reach(self, atom: int, z: Fraction, value: Fraction, side: int) -> Any:
         """About how far from z the function stays clear of the value."""

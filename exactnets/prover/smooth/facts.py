@@ -271,7 +271,7 @@ class Facts:
 
 
 def _peeled(arguments: Sequence[Poly]) -> Iterator[tuple[Poly, Poly]]:
-    """Pairs (a, b) that lead from each argument down to 0, where b is one of a few monomials that all have in common."""
+    """Pairs (a, b) that lead from each argument down to 0, where b is one of a few shared monomials."""
     units: dict[Any, Any] = {}
     for z in arguments if len({key(z) for z in arguments}) > 1 else ():
         for monomial, c in z.items():
