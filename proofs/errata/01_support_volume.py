@@ -12,20 +12,22 @@ Q = en.Q
 interval = en.box({x: (-1, 1)})
 X, y, tau = [[0], [1]], [1, 0], Q(1, 4)
 target = c.trapezoid(x, Q(-1, 4), Q(1, 4), Q(1, 2))
-admissible = [target.at({x: x_i}) for (x_i,) in X] == y and en.lp_norm(target, 1, on=interval) >= 1
-allowed = tau < min(2 * c.separation_radius(X) / 3, Q(2, 3) * Q(1, 2) / sum(y))
+assert tau < min(2 * c.separation_radius(X) / 3, Q(2, 3) * Q(1, 2) / sum(y))
 
+
+def norm(f):
+    return en.integral(abs(f), on=interval)
+
+
+admissible = [*(target.subs({x: x_i}) == y_i for (x_i,), y_i in zip(X, y, strict=True)), norm(target) >= 1]
 net = c.spike_interpolant(X, y, tau=tau, compact=False)(x)
-norm, distance = en.lp_norm(net, 1, on=interval), en.lp_norm(target - net, 1, on=interval)
-fails = admissible and allowed and norm > 3 * tau / 2 and distance < Q(1, 2)
-scope = f"norm {norm} > {3 * tau / 2}; distance {distance} < 1/2"
-en.report("Erratum 1: counterexample to (33)", en.Evidence("computed", scope, fails))
+values = [norm(net) == Q(5, 8), norm(target - net) == Q(3, 8)]
+fails = [*admissible, norm(net) > 3 * tau / 2, norm(target - net) < Q(1, 2)]
+en.report("Erratum 1: counterexample to (33)", en.prove([*fails, *values]))
 
 net = c.thin_interpolant(X, y, norm=Q(1, 2), p=1)
-distance = en.lp_norm(target - net(x), 1, on=interval)
-holds = en.lp_norm(net(x), 1, on=interval) <= 3 * net.bumps.tau and distance >= Q(1, 2)
-scope = f"same data; tau = {net.bumps.tau}; distance {distance} >= 1/2"
-en.report("Erratum 1: repair, prefactor 1/3", en.Evidence("computed", scope, holds))
+holds = [norm(net(x)) <= 3 * net.bumps.tau, norm(target - net(x)) >= Q(1, 2)]
+en.report("Erratum 1: repair, prefactor 1/3", en.prove(holds))
 
 (tau,), z = en.variables("tau"), en.sequence("z")
 spike, outside = c.spike(z, tau), en.some(z, lambda t: abs(t) >= 3 * tau / 2)

@@ -16,13 +16,12 @@ f = c.product_student(g, X, y, tau=tau, c_star=c_star, steps=1)(x)
 bumps = [c.spike([x - x_i], tau) for (x_i,) in X]
 h = sum(y_i * bump for y_i, bump in zip(y, bumps, strict=True)) + g(x) * (1 - sum(bumps))
 interval = en.box({x: (-1, 1)})
-error = en.integrate((g(x) - f) ** 2, on=interval)
+error = en.integral((g(x) - f) ** 2, on=interval)
 
 printed, repaired = (len(X) * 3 * tau * size**2 for size in (2 * c_star, c_star + max(y)))
-fails = bool(en.prove(f == h, on=interval)) and error > printed
-en.report("Erratum 3: counterexample to (2C*)^p", en.Evidence("computed", f"{error} > {printed}", fails))
-scope = f"same net: {error} <= {repaired}"
-en.report("Erratum 3: repair, (C* + Y)^p", en.Evidence("computed", scope, error <= repaired))
+fails = [en.prove(f == h, on=interval), en.prove([error == Q(21, 4), error > printed])]
+en.report("Erratum 3: counterexample to (2C*)^p", fails)
+en.report("Erratum 3: repair, (C* + Y)^p", en.prove(error <= repaired))
 
 # Under one bump N, h_D - g is (y - g) N.
 value, label, N, C, Y = en.variables("g y N C Y")

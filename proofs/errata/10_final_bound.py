@@ -5,8 +5,6 @@ Y = max |y_i|: it is D (2^(d/p) C* nu + (C* + Y) (m (3 tau)^d)^(1/p)). The paper
 so the instance below contradicts nothing in it. Here d = D = 1 and p = 2.
 """
 
-from sympy import sqrt
-
 import exactnets as en
 from exactnets import constructions as c
 
@@ -17,18 +15,13 @@ X, y = [[Q(-1, 2)], [Q(1, 2)]], [4, 4]
 tau = min(2 * c.separation_radius(X) / 3, eps**2 / len(X))
 
 f = c.product_student(g, X, y, tau=tau, c_star=c_star, steps=c.product_steps(2, eps))
-error = en.lp_norm(f(x) - g(x), 2, on=en.box({x: (-1, 1)}))
+squared_error = en.integral((f(x) - g(x)) ** 2, on={x: (-1, 1)})
 
-for_h = (sqrt(2) + 2 * c_star * sqrt(3)) * eps
-scope = f"tau = {tau}: squared error {error**2} > (C' eps)^2 = {float(for_h**2):.3f}"
-en.report(
-    "Remark 10: the constant of (31) does not bound g - f",
-    en.Evidence("computed", scope, bool(error > for_h)),
-)
+for_h = (en.sqrt(2) + 2 * c_star * en.sqrt(3)) * eps
+en.report("Remark 10: the constant of (31) does not bound g - f", en.prove(squared_error > for_h**2))
 
-for_g = sqrt(2) * c_star * eps + (c_star + max(y)) * sqrt(len(X) * 3 * tau)
-scope = f"same net: squared error {error**2} <= {float(for_g**2):.3f}"
-en.report("Remark 10: the bound on g - f with C* + Y", en.Evidence("computed", scope, bool(error <= for_g)))
+for_g = en.sqrt(2) * c_star * eps + (c_star + max(y)) * en.sqrt(len(X) * 3 * tau)
+en.report("Remark 10: the bound on g - f with C* + Y", en.prove(squared_error <= for_g**2))
 
 student = en.deepen(g, X, y, eps=eps, c_star=c_star, on=[(-1, 1)])
 en.report("Remark 10: (22) for the uniform distribution, same data", student)

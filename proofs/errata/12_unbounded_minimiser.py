@@ -7,19 +7,12 @@ Then K relu(x - 1/2) is a minimiser for every K, and its risk has no bound. Trun
 import exactnets as en
 
 Q = en.Q
-x, M = en.variables("x M")
-unit = en.box({x: (0, 1)})
-X, sizes = [[Q(1, 8)], [Q(1, 3)], [Q(1, 2)]], (1, 10, 1000)
+x, K, M = en.variables("x K M")
+unit, net = en.box({x: (0, 1)}), K * en.relu(x - Q(1, 2))
 
-nets = [en.Net.from_expr(k * en.relu(x - Q(1, 2)), inputs=[x]) for k in sizes]
-risks = [en.integrate(net(x) ** 2, on=unit) for net in nets]
-fails = not any(net(row) for net in nets for row in X) and risks == [Q(k**2, 24) for k in sizes]
-scope = f"training error 0, and risks {', '.join(map(str, risks))} for K = 1, 10, 1000"
-en.report("Erratum 12: counterexample to (14)", en.Evidence("computed", scope, fails))
-
-risks = [en.integrate(en.clamp(net(x), -1, 1) ** 2, on=unit) for net in nets]
-scope = f"same nets: risks {', '.join(map(str, risks))}, each at most 1"
-en.report("Erratum 12: repair, truncate at 1", en.Evidence("computed", scope, max(risks) <= 1))
+fails = [en.implies(x <= Q(1, 2), net == 0), en.integral(net**2, on=unit) == K**2 / 24]
+en.report("Erratum 12: counterexample to (14)", en.prove(fails))
+en.report("Erratum 12: repair, truncate at 1", en.prove(en.integral(en.clamp(net, -1, 1) ** 2, on=unit) <= 1))
 
 value, target = en.variables("g f")
 error = abs(en.clamp(value, -M, M) - target)

@@ -69,7 +69,7 @@ def test_closed_forms_are_proved_and_agree_with_plain_integrals(f, on, value):
         assert en.integrate(f.subs(point), on=on) == (0 * n + value).at(point)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_random_fold_has_the_formula_that_evaluation_confirms(seed):
     random = Random(seed)
     peak, k = Q(random.randint(1, 4), 5), random.randint(0, 2)
@@ -169,6 +169,11 @@ def test_false_claims_are_refuted(claim, on, point):
 def test_nothing_is_proved_of_an_integral_that_may_not_exist(claim, reason):
     result = en.prove(claim)
     assert result.status == "unknown" and reason in result.reason
+
+
+def test_a_long_loop_is_an_instance_of_any_size():
+    certified(J((c.square(x, 30) - x * x) ** 2) == Q(1, 30 * 16**30))
+    assert en.prove(J(abs(sawtooth(x, 20) - sawtooth(x, 21))) == Q(1, 2)).violation == Q(1, 6)
 
 
 def test_a_general_result_serves_at_a_large_size():

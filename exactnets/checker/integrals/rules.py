@@ -58,7 +58,7 @@ def require_tame(origin: Origin, atoms: Atoms, context: Context) -> None:
     """
     own = context.atoms()
     nets = [context.net(definition).digest for definition in origin.definitions if "blocks" in definition]
-    evaluator, captured = context.evaluator(list(origin.definitions), own, nets), []
+    evaluator, captured = context.evaluator(list(origin.definitions), own, nets), list[Poly | Run]()
     for value in origin.operands[0]:
         if isinstance(value, Run):
             unknown = expect(evaluator.variable(f"function/{value.rank}"), Run)

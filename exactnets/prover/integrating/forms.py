@@ -50,7 +50,7 @@ class Forms:
         self.atoms, self._encoder = Atoms(fmpq), Encoder(with_names=False)
         self.context = Context(budget.tick, self._encoder.arrays)
         self._evaluator = Evaluator(self._encoder.definitions, self.atoms, self.context)
-        self._listed = [*self.symbols, *bound]
+        self._listed: list[Any] = [*self.symbols, *bound]
         self._inputs = [self._evaluator.variable(symbol.sort) for symbol in self._listed]
         self.axes = range(len(self.symbols), len(self._listed))
         self.term, self.varies = cache(self._term), cache(self._varies)

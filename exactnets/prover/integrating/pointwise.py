@@ -8,12 +8,12 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from exactnets.checker.logic import Poly, combine
+from exactnets.checker.logic import Poly, combine, multiply, subtract
 from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison, parts
 from exactnets.core.expr import ONE, Expr, Value, Variable, as_expr
 from exactnets.core.integrals import Integral, integral_of
-from exactnets.prover.algebra import by_powers, polys_of
+from exactnets.prover.algebra import polys_of, quotient
 from exactnets.prover.integrating import fixed
 from exactnets.prover.integrating.arguments import Argument, Measured, over_interval, searched, shown, signed
 from exactnets.prover.integrating.forms import Forms, Integrand, Unsuited, composed
@@ -49,23 +49,22 @@ def lemmas_for(
                 images[atom] = combine([(is_on, composed(forms.atoms.arguments[atom], image))])
         rest, weights = composed(gap, image), []
         for axis in forms.axes:
-            rest, weight, *higher = [*by_powers(rest, axis), {}]
-            if forms.varying([weight]) or any(higher):
-                raise Unsuited("only a weighted sum of integrals can be bounded point by point")
-            weights.append(forms.expr(weight))
-        if forms.varying([rest]):
+            weights.append(weight := quotient(rest, (axis,)))
+            rest = subtract(rest, multiply(weight, forms.atoms.poly(axis)))
+        if forms.varying([*weights, rest]):
             raise Unsuited("only a weighted sum of integrals can be bounded point by point")
-        terms = list(zip(weights, nodes, strict=True))
+        terms = list(zip(map(forms.expr, weights), nodes, strict=True))
         yield _compared(_WORDS[claim.relation], terms, forms.expr(rest), conditions, known, budget)
 
 
 def ends_of(integrand: Integrand) -> tuple[Expr, Expr]:
     """Of a region that is written as an interval."""
-    forms, found = integrand, {}
+    found: dict[bool, Expr] = {}
     for fact in integrand.region.conjuncts() if len(integrand.axes) == 1 else ():
-        rest, slope, *higher = [*by_powers(fact.poly, integrand.axes[0]), {}]
-        if fact.word in (">=", ">") and list(slope) == [()] and not any(higher) and not forms.varying([rest]):
-            found[slope[()] > 0] = forms.expr(combine([(-1 / slope[()], rest)]))
+        rest = dict(fact.poly)
+        slope = rest.pop((integrand.axes[0],), 0)
+        if fact.word in (">=", ">") and slope and not integrand.varying([rest]):
+            found[slope > 0] = integrand.expr(combine([(-1 / slope, rest)]))
     if len(found) < 2:
         raise Unsuited("a region with free symbols must be an interval with both ends")
     return found[True], found[False]

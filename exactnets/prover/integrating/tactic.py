@@ -15,14 +15,17 @@ from exactnets.core.claims import Claim, parts
 from exactnets.core.domain import Domain
 from exactnets.core.expr import keeping
 from exactnets.core.graph import Node
-from exactnets.core.integrals import Integral
+from exactnets.core.integrals import Integral, integral_of
 from exactnets.core.named import FunctionCall
 from exactnets.core.recurrence import Fold
+from exactnets.core.sequences import Items, as_steps
 from exactnets.core.tracing import walk_deep
 from exactnets.core.unknowns import Unknown
 from exactnets.prover.algebra import polys_of
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.certificate import Certificate
+from exactnets.prover.induction.loops import reads_items
+from exactnets.prover.induction.proving import new_size
 from exactnets.prover.induction.tactic import with_lemmas
 from exactnets.prover.integrating import fixed, pointwise, widths
 from exactnets.prover.integrating.arguments import Known, as_lemma, decided, searched, shown, usable
@@ -37,7 +40,10 @@ from exactnets.prover.statement import Point, Statement, show_claim
 from exactnets.prover.witnesses import NONE_FOUND
 from exactnets.runtime.budget import SECOND, Budget
 
-_SIZES, _POINTS = range(7), 5
+_SIZES, _POINTS, _MANY_STEPS = range(7), 5, 10
+_OUT_OF_REACH = (
+    "it must be piecewise polynomial, and in several variables may have no loop or kink with a free symbol"
+)
 
 
 def suits(statement: Statement) -> bool:
@@ -71,6 +77,8 @@ def evaluate(node: Integral, conditions: Sequence[Claim], budget: Budget) -> Kno
     groups = graph.connected([list(map(id, graph.symbols([part]))) for part in (node, *conditions)])
     conditions = [conditions[position - 1] for position in groups[0][1:]]
     integrand = Integrand(node, budget, graph.symbols(conditions))
+    with suppress(Unsuited):
+        return _as_instance(integrand, conditions)
     if integrand.is_fixed([integrand.poly, *polys_of([integrand.region])]):
         return fixed.by_cells(integrand, conditions)
     _require_tame(integrand)
@@ -83,13 +91,35 @@ def evaluate(node: Integral, conditions: Sequence[Claim], budget: Budget) -> Kno
         again = partial(evaluate, budget=budget)
         sizes = [symbol for symbol in integrand.symbols if symbol.sort == "size"]
         ways += [partial(by_similarity, integrand, size, conditions, again) for size in sizes]
-    reasons = [] if ways else ["it has loops or kinks with free symbols, and several variables or a floor"]
+    reasons = [] if ways else [_OUT_OF_REACH]
     for way in ways:
         try:
             return way()
         except (Unsuited, Rejected) as error:
             reasons.append(str(error))
     raise Unsuited("; ".join(dict.fromkeys(reasons)))
+
+
+def _as_instance(integrand: Integrand, conditions: Sequence[Claim]) -> Known:
+    """Long loops make too many cells to walk, so their count becomes a size."""
+    folds = [
+        node for node in graph.walk([integrand.body]) if isinstance(node, Fold) and not reads_items(node)
+    ]
+    runs = [
+        run for run in (fold.children[0] for fold in folds) if isinstance(run, Items) and run.prefix is None
+    ]
+    if not (runs := [run for run in runs if len(run.items) >= _MANY_STEPS]):
+        raise Unsuited("it has no long loop")
+    least = min(len(run.items) for run in runs)
+    n, size = new_size("n", graph.symbols([*integrand.roots, *conditions]))
+    (body,) = graph.substitute(
+        [integrand.body], {run: as_steps(n + (len(run.items) - least)) for run in runs}
+    )
+    known = evaluate(integral_of(body, integrand.bound, integrand.condition), conditions, integrand.budget)
+    if known.value is None:
+        raise Unsuited("it has no formula")
+    lemmas = [replace(lemma, binding={size: as_steps(least)}) for lemma in known.lemmas]
+    return Known(lemmas, known.value.subs({n: least}))
 
 
 def _require_tame(integrand: Integrand) -> None:
@@ -166,10 +196,10 @@ def _alternating(statement: Statement, budget: Budget) -> Iterator[Lemma]:
     for node in graph.walk([statement.claim]):
         if (
             isinstance(node, Fold)
-            and -1 <= (node.base or 0) < 0
+            and -1 <= (base := node.base or 0) < 0
             and isinstance(run := node.children[0], Unknown)
         ):
-            yield shown([node.state[0] >= node.base, node.state[0] <= 1], [], [], budget, run)
+            yield shown([node.state[0] >= base, node.state[0] <= 1], [], [], budget, run)
 
 
 def _test(statement: Statement, found: Point, known: dict[Integral, Known]) -> None:
@@ -187,7 +217,7 @@ def _by_points(goal: Goal, budget: Budget) -> Outcome:
     condition, claim, conditions = _read(goal.statement)
     _require_existence([condition, claim], budget)
     known = [lemma for lemma in goal.lemmas if not suits(lemma.statement)]
-    lemmas = []
+    lemmas: list[Lemma] = []
     for part in parts(claim):
         if nodes := _outermost([part]):
             lemmas += pointwise.lemmas_for(part, nodes, conditions, known, budget)

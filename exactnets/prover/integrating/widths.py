@@ -206,10 +206,9 @@ class _Order:
     def _value(self, number: Any) -> Fraction:
         if not (divisor := self._at(number.denom, self._sample)):
             raise Unsuited("at some values of its free symbols a kink is not defined")
-        return Fraction(self._at(number.numer, self._sample)) / divisor
+        return Fraction(self._at(number.numer, self._sample), divisor)
 
     def _expr(self, number: Any) -> Expr:
         sign = 1 if self._at(number.denom, self._sample) > 0 else -1
-        return as_expr(sign * self._at(number.numer, self._terms)) / (
-            sign * self._at(number.denom, self._terms)
-        )
+        top, bottom = (as_expr(sign * self._at(poly, self._terms)) for poly in (number.numer, number.denom))
+        return top / bottom
