@@ -6,6 +6,7 @@ from exactnets.smooth.activations import ACTIVATIONS
 from exactnets.smooth.approximants import radial_net, univariate_net
 from exactnets.smooth.blocks import exchange, polynomial_net, product_gate
 from exactnets.smooth.bounds import ErrorBound, error_bound
+from exactnets.smooth.certifying import prove_error
 from exactnets.smooth.profile import Profile
 from exactnets.smooth.relu import relu_error_bound, relu_radial_net
 from exactnets.smooth.tree import Neuron, TreeNet
@@ -20,6 +21,7 @@ __all__ = [
     "exchange",
     "polynomial_net",
     "product_gate",
+    "prove_error",
     "radial_net",
     "relu_error_bound",
     "relu_radial_net",

@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from flint import acb, arb
 
 from exactnets.core.balls import ball
+from exactnets.core.expr import Expr, Value, Variable
+from exactnets.core.logistic import logistic
 from exactnets.core.precision import working_bits, working_precision
+from exactnets.core.smooth import atan, exp, pi, tanh
 from exactnets.smooth.rounding import WORKING_BITS, below
 
 _LEAST_COEFFICIENT = Fraction(1, 2**128)
@@ -24,8 +27,18 @@ class Activation:
     arctan by the closed form of its coefficients."""
     ball: Callable[[Any], Any]
     floats: Callable[[Any], Any]
+    expression: Callable[[Any], Any]
     next_coefficient: Callable[[Any, list[Any]], Any]
     """From the centre and the Taylor coefficients so far. python-flint's own series stop at 10 terms."""
+
+    def __call__(self, z: Value) -> Expr:
+        """For claims. The formula is traced once, as a net has many neurons."""
+        argument, value = self._traced
+        return value.subs({argument: z})
+
+    @cached_property
+    def _traced(self) -> tuple[Variable, Expr]:
+        return (t := Variable("t")), self.expression(t)
 
     def tail(self, distance: Any) -> Any:
         """The paper's delta, eq. (12): how far from 0 or 1 the activation is beyond this distance."""
@@ -79,6 +92,7 @@ ACTIVATIONS = {
             Fraction(3, 2),
             lambda t: 1 / (1 + (-t).exp()),
             lambda t: (1 + np.tanh(t / 2)) / 2,
+            logistic,
             _next_logistic,
         ),
         Activation(
@@ -86,6 +100,7 @@ ACTIVATIONS = {
             Fraction(3, 4),
             lambda t: (1 + t.tanh()) / 2,
             lambda t: (1 + np.tanh(t)) / 2,
+            lambda t: (1 + tanh(t)) / 2,
             lambda centre, c: 2 * _next_logistic(centre, c),
         ),
         Activation(
@@ -93,6 +108,7 @@ ACTIVATIONS = {
             Fraction(1),
             lambda t: t.atan() / arb.pi() + 0.5,
             lambda t: np.arctan(t) / np.pi + 0.5,
+            lambda t: atan(t) / pi + Fraction(1, 2),
             _next_arctan,
         ),
         Activation(
@@ -100,6 +116,7 @@ ACTIVATIONS = {
             Fraction(3, 2),
             lambda t: (-(-t).exp()).exp(),
             lambda t: np.exp(-np.exp(np.minimum(-t, 50))),
+            lambda t: exp(-exp(-t)),
             _next_gompertz,
         ),
     )

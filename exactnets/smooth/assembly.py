@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 from exactnets.core.balls import ball
 from exactnets.core.expr import ONE, ZERO
 from exactnets.core.powers_of_two import power_of_two_below
 from exactnets.core.precision import working_precision
 from exactnets.smooth.activations import named
-from exactnets.smooth.blocks import SQUARE, block, constant_neuron, places_for
+from exactnets.smooth.blocks import SQUARE, Block, block, constant_neuron, places_for
 from exactnets.smooth.design import Design, Method
 from exactnets.smooth.rounding import above, magnitude, precision, rounded
 from exactnets.smooth.tree import Level, Neuron, TreeNet
@@ -22,25 +23,48 @@ from exactnets.smooth.tree import Level, Neuron, TreeNet
 HALF = Fraction(1, 2)
 
 
+class Blend(NamedTuple):
+    """The upper two levels, and the blocks that they are made of."""
+
+    levels: tuple[Level, ...]
+    slack: Fraction
+    pieces: list[Block]
+    square: Block
+    scale: Fraction
+
+
+class Radius(NamedTuple):
+    """The lower two levels. On the ball, their output plus the offset is within eta of |x|^2."""
+
+    levels: tuple[Level, ...]
+    offset: Fraction
+    eta: Fraction
+    sums: list[tuple[Fraction, Block]]
+    """For each subtree of level 0, about its value at the origin, and the block that passes on the rest."""
+
+
 @dataclass(frozen=True)
 class Assembled:
     net: TreeNet
     slack: Fraction
     """On the whole domain the net is this close to the blend. It is about the design's tolerance at most."""
+    blend: Blend
+    radius: Radius | None
 
 
 @lru_cache(maxsize=4)
 def assemble(design: Design) -> Assembled:
     name, share = design.method.activation, design.tolerance / 3
     if design.dimension is None:
-        levels, slack = _blend_levels(design, ZERO, share)
-        return Assembled(TreeNet(name, 1, levels, "unit", design), slack)
+        blend = _blend_levels(design, ZERO, share)
+        return Assembled(TreeNet(name, 1, blend.levels, "unit", design), blend.slack, blend, None)
     slope = _slope(design)
     # An error of at most 1/2 keeps t - 1/2 in [-1, 1], where the blocks hold.
-    radius, offset, eta = _radius_levels(design.method, design.dimension, share / max(slope, 4 * share))
-    assert eta <= HALF
-    levels, slack = _blend_levels(design, offset, share)
-    return Assembled(TreeNet(name, design.dimension, radius + levels, "ball", design), slack + slope * eta)
+    radius = _radius_levels(design.method, design.dimension, share / max(slope, 4 * share))
+    assert radius.eta <= HALF
+    blend = _blend_levels(design, radius.offset, share)
+    net = TreeNet(name, design.dimension, radius.levels + blend.levels, "ball", design)
+    return Assembled(net, blend.slack + slope * radius.eta, blend, radius)
 
 
 def audited(net: TreeNet) -> Assembled:
@@ -74,7 +98,7 @@ def _slope(design: Design) -> Fraction:
     return inside + jumps * 2 * design.n * design.steepness / named(design.method.activation).rho
 
 
-def _blend_levels(design: Design, offset: Fraction, share: Fraction) -> tuple[tuple[Level, ...], Fraction]:
+def _blend_levels(design: Design, offset: Fraction, share: Fraction) -> Blend:
     """B times the sum of gate(P_j / B, b_j), where t = source 0 + offset and P_j is the block of T_j."""
     method, n, steepness = design.method, design.n, design.steepness
     blocks = [block(method, p, share) for p in design.polynomials]
@@ -100,20 +124,19 @@ def _blend_levels(design: Design, offset: Fraction, share: Fraction) -> tuple[tu
     last, rounding = constant_neuron(method, (n + 1) * scale * square.constant, share)
     # The b_j are not negative and sum to 1, so the errors of the P_j do not add up.
     slack = max(piece.bound for piece in blocks) + 3 * (n + 1) * scale * square.bound + rounding
-    return (tuple(subtrees), ((*root, last),)), slack
+    return Blend((tuple(subtrees), ((*root, last),)), slack, blocks, square, scale)
 
 
-def _radius_levels(method: Method, d: int, eps: Fraction) -> tuple[tuple[Level, ...], Fraction, Fraction]:
-    """Two levels, an offset and eta: on the ball, their output plus the offset is within eta of |x|^2.
+def _radius_levels(method: Method, d: int, eps: Fraction) -> Radius:
+    """A subtree of level 0 has one neuron for each coordinate, so it sums one term of the square block h over them.
 
-    A subtree of level 0 has one neuron for each coordinate, so it sums one term of the square block h over
-    them. Level 1 passes each sum through a block for the identity, and so forms the sum of h(x_l) - h(0).
+    Level 1 passes each sum through a block for the identity, and so forms the sum of h(x_l) - h(0).
     """
     phi, places, root_d = named(method.activation), places_for(eps), math.isqrt(d - 1) + 1
     square = block(method, SQUARE, eps / 2)
     # On the ball, the sum of |x_l|^i is at most sqrt(d) for i = 1, and at most 1 for higher i.
     eta, offset = root_d * square.errors[1] + sum(square.errors[2:]), ZERO
-    sums, passed = [], []
+    sums, passed, parts = [], [], []
     for index, (a, w) in enumerate(square.terms):
         with working_precision(precision(magnitude(d * a) + places)):
             exact = ball(d * a) * phi.ball(ball(method.theta))
@@ -123,5 +146,6 @@ def _radius_levels(method: Method, d: int, eps: Fraction) -> tuple[tuple[Level, 
         identity = block(method, (ZERO, reach), eps / 5)
         sums.append(tuple(Neuron(a, w, coordinate, method.theta) for coordinate in range(d)))
         passed += identity.neurons(index, 1 / reach, -at_origin / reach)
+        parts.append((at_origin, identity))
         eta, offset = eta + identity.bound + rounding, offset + identity.constant
-    return (tuple(sums), (tuple(passed),)), offset, eta
+    return Radius((tuple(sums), (tuple(passed),)), offset, eta, parts)

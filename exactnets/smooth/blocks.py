@@ -14,14 +14,14 @@ from typing import Any
 from flint import arb, fmpq_mat
 
 from exactnets.core.balls import ball
-from exactnets.core.expr import ONE, ZERO
+from exactnets.core.expr import ONE, ZERO, Expr
 from exactnets.core.numbers import rational
 from exactnets.core.powers_of_two import power_of_two_below
 from exactnets.core.precision import working_precision
 from exactnets.smooth.activations import named
 from exactnets.smooth.design import MAX_DEGREE, THETA, Method, Polynomial, positive
 from exactnets.smooth.rounding import above, magnitude, precision, rounded
-from exactnets.smooth.tree import Neuron, TreeNet
+from exactnets.smooth.tree import Neuron, TreeNet, run_levels
 
 SQUARE = (ZERO, ZERO, ONE)
 _GUARD_PLACES = 32
@@ -56,6 +56,9 @@ class Block:
     @property
     def bound(self) -> Fraction:
         return sum(self.errors, ZERO)
+
+    def __call__(self, t: Expr) -> Expr:
+        return run_levels(self.method.activation, [(tuple(self.neurons(0)),)], [t])[0] + self.constant
 
     def neurons(self, source: int, w: Fraction = ONE, b: Fraction = ZERO, a: Fraction = ONE) -> list[Neuron]:
         """a (h - constant) at w source + b."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from exactnets.core.expr import Expr, affine, as_expr
 from exactnets.core.numbers import datum, whole
 from exactnets.smooth.activations import named
 from exactnets.smooth.design import Design
@@ -99,6 +100,13 @@ class TreeNet:
             factors = below
         return max([largest, *factors.values()])
 
+    def __call__(self, *inputs: Any) -> Expr:
+        """The output as an expression in the net's own weights, for claims. It takes a list or several arguments."""
+        values = list(inputs[0] if len(inputs) == 1 and isinstance(inputs[0], Iterable) else inputs)
+        if len(values) != self.n_inputs:
+            raise ValueError(f"the net takes {self.n_inputs} inputs, but got {len(values)}")
+        return run_levels(self.activation, self.levels, values)[0]
+
     def enclose(self, x: Any, *, bits: int = 64) -> Any:
         """An Arb ball that holds the output at one point, of radius at most 2^-bits."""
         from exactnets.smooth.evaluation import enclose
@@ -134,6 +142,16 @@ class TreeNet:
 
     def __repr__(self) -> str:
         return f"TreeNet({self.activation}, inputs={self.n_inputs}, widths={self.widths})"
+
+
+def run_levels(activation: str, levels: Sequence[Level], sources: Sequence[Any]) -> list[Expr]:
+    """The subtrees of the last level, as expressions."""
+    phi, values = named(activation), list(map(as_expr, sources))
+    for level in levels:
+        values = [
+            affine((a, phi(affine([(w, values[i])], b))) for a, w, i, b in subtree) for subtree in level
+        ]
+    return values
 
 
 def _neuron(entry: Any, sources: int, place: str) -> Neuron:

@@ -1,14 +1,46 @@
-"""Ranges of Taylor coefficients: f^(k)(z) / k! for all z in an interval, and for a logarithm or a power all z > 0."""
+"""The Taylor coefficients f^(k)(z) / k!, exactly and as ranges. For a logarithm or a power they hold where z > 0."""
 
 from fractions import Fraction
 from math import factorial, inf
 from typing import Any
 
+from ..logic import Atoms, Poly, combine, multiply, negative, subtract
 from .values import Interval, added, around, hull, scaled, span
 
 
+def exact_coefficients(atoms: Atoms, name: str, exponent: Any, z: Poly, count: int) -> list[Poly]:
+    """Those with k < count, as polynomials in atoms. Coefficient k is coefficient k - 1 of f', over k."""
+    found = [atoms.smooth(name, z, exponent)] if count else []
+    real, imaginary = atoms.one, Poly()
+    for k in range(1, count):
+        match name:
+            case "exp":
+                slope = found[-1]
+            case "sin" | "cos" if k == 1:
+                slope = atoms.smooth("cos", z) if name == "sin" else negative(atoms.smooth("sin", z))
+            case "sin" | "cos":
+                slope = combine([(atoms.number(-1, k - 1), found[-2])])
+            case "tanh":  # tanh' = 1 - tanh^2
+                squares = [(-1, multiply(a, b)) for a, b in zip(found, reversed(found), strict=True)]
+                slope = combine([(k == 1, atoms.one), *squares])
+            case "log":  # z log'(z) = 1
+                slope = multiply(atoms.reciprocal(z), combine([(k == 1, atoms.one), (1 - k, found[-1])]))
+            case "pow":  # z f'(z) = exponent f(z)
+                slope = multiply(atoms.reciprocal(z), multiply(atoms.constant(exponent - k + 1), found[-1]))
+            case _:  # atan' = Im 1 / (z - i), whose coefficient k - 1 is -Im w^k for w = -(z + i) / (z^2 + 1)
+                scale = negative(atoms.reciprocal(combine([(1, multiply(z, z)), (1, atoms.one)])))
+                turned = (
+                    subtract(multiply(real, z), imaginary),
+                    combine([(1, multiply(imaginary, z)), (1, real)]),
+                )
+                real, imaginary = (multiply(scale, part) for part in turned)
+                slope = negative(imaginary)
+        found.append(combine([(atoms.number(1, k), slope)]))
+    return found
+
+
 def coefficients(name: str, exponent: Any, z: Interval, count: int, unit: int) -> list[Interval]:
-    """Those with k < count, for a positive count."""
+    """The ranges over an interval of those with k < count, for a positive count."""
     found = [span(name, exponent, z, unit)]
     match name:
         case "exp":

@@ -14,13 +14,12 @@ from ..logic import (
     Poly,
     Refutation,
     combine,
-    is_constant,
     join,
     multiply,
     negative,
     subtract,
 )
-from .derivatives import coefficients
+from .derivatives import coefficients, exact_coefficients
 from .models import Box
 from .values import around
 
@@ -102,12 +101,7 @@ def remainder(atoms: Atoms, atom: int, centre: Poly, order: int, ends: tuple[Any
     def rounded(value: Any) -> tuple[int, int]:
         return around(int(value.numerator) * unit, int(value.denominator))
 
-    terms = [atoms.smooth(name, centre, exponent)] if order else []
-    if order > 1:
-        require(is_constant(centre), "past order 1 the centre must be a number")
-        for below, above in coefficients(name, exponent, rounded(centre.get((), 0)), order, unit)[1:]:
-            require(below == above and abs(below) != inf, "a Taylor coefficient is not seen to be rational")
-            terms.append(atoms.constant(Fraction(below, unit)))
+    terms = exact_coefficients(atoms, name, exponent, centre, order)
     step = subtract(z, centre)
     known = reduce(lambda total, term: combine([(1, multiply(total, step)), (1, term)]), terms[::-1], Poly())
     rest, power = subtract(atoms.poly(atom), known), reduce(multiply, [step] * order, atoms.one)

@@ -13,6 +13,7 @@ from exactnets.core.claims import Claim, parts
 from exactnets.core.expr import ONE, ZERO, Expr, Product, Relu, Sum, Variable, affine, as_expr, rectify
 from exactnets.core.functions import clamp
 from exactnets.core.graph import Node
+from exactnets.core.smooth import Smooth
 from exactnets.core.tracing import Function
 from exactnets.prover.errors.blocks import Block, Scale, at, named, power_of, study
 from exactnets.prover.errors.calls import Cuts
@@ -127,7 +128,7 @@ class Propagation:
 
         def below(node: Node) -> Sequence[Node]:
             blocks.update([node] if is_block(node) else [])
-            is_open = isinstance(node, Sum | Relu | Product | Claim) and node not in blocks
+            is_open = isinstance(node, Sum | Relu | Product | Smooth | Claim) and node not in blocks
             return node.children if is_open and node in self._inexact else ()
 
         for node in graph.walk(roots, below):

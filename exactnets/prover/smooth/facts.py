@@ -143,7 +143,10 @@ class Facts:
         """Of one function. Among many, only those that were written in a row."""
         for head in dict.fromkeys(map(self.head, listed)):
             alike = [atom for atom in listed if self.head(atom) == head]
-            yield from combinations(alike, 2) if len(alike) <= _ALL_PAIRS else pairwise(alike)
+            pairs = combinations(alike, 2) if len(alike) <= _ALL_PAIRS else pairwise(alike)
+            yield from (
+                pair for pair in pairs if head[0] not in _WAVES or not all(map(self.is_constant, pair))
+            )
 
     def _add_order(self, atom: int, other: Poly) -> None:
         (name, exponent), z = self.head(atom), self.argument(atom)
@@ -230,6 +233,11 @@ class Facts:
             *((first, self.argument(second)) for first, second in self.pairs(listed)),
         ]:
             self.add_tangent(atom, other)
+        for pair in self.pairs(
+            [atom for atom in self._named(*_MIRRORS)[:_FEW] if not self.is_constant(atom)]
+        ):
+            for first, second in (pair, pair[::-1]):
+                self.taylor(first, 2, centre=self.argument(second))
 
     def add_tangent(self, atom: int, other: Poly) -> None:
         name, z = self.head(atom)[0], self.argument(atom)
@@ -259,7 +267,7 @@ class Facts:
                 self.add_taylor(max(self.atoms.smooth("exp", negative(z)))[0], 1)
 
     def add_taylor(self, atom: int, extra: int = 0) -> None:
-        """On each side of the base, to the degree that the claim has in the argument, and to one more."""
+        """On each side of the base, and about the argument's constant: to the claim's degree in it, and one more."""
         z, base = self.argument(atom), self.base(atom)
         inside = atoms_of([z])
         own = max(map(len, z), default=1) or 1
@@ -268,6 +276,8 @@ class Facts:
         for order in range(least, least + 2) if least < _MOST_ORDER and len(z) <= _FEW // 2 else ():
             for ends in ((None, base), (base, None)):
                 self.taylor(atom, order, ends)
+            if z.get((), base) != base and len(z) > 1:
+                self.taylor(atom, order, centre={(): z[()]})
 
 
 def _peeled(arguments: Sequence[Poly]) -> Iterator[tuple[Poly, Poly]]:

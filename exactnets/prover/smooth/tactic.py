@@ -70,12 +70,20 @@ def by_enclosures(
 
 
 def _tactics(case: _Case, is_smooth: bool, *, with_boxes: bool = True) -> list[Tactic[_Case, Proof]]:
+    # The lemmas may well be all that it needs.
+    patience = len(case.learnt) * SECOND / 100
+
     def by(*kinds: Callable[[Facts], None], theory: Any = None, **options: Any) -> Tactic[_Case, Proof]:
-        options = {"share": 1 / 4, "wait": SECOND / 20, "lead": SECOND / 4, "most": 5 * SECOND} | options
+        options = {
+            "share": 1 / 4,
+            "wait": SECOND / 20 + patience,
+            "lead": SECOND / 4,
+            "most": 5 * SECOND,
+        } | options
         return Tactic("applying the laws of smooth functions", partial(_by_laws, kinds, theory), **options)
 
     plain, algebra, tangents = Facts.add_plain, Facts.add_algebra, partial(LocalBounds, with_tangents=True)
-    boxes = Tactic("enclosing smooth functions", _by_boxes, 1, SECOND / 50, lead=SECOND / 2)
+    boxes = Tactic("enclosing smooth functions", _by_boxes, 1, SECOND / 50 + patience, lead=SECOND / 2)
     is_few = len(smooth_atoms(case.atoms, case.given)) <= _FEW_ATOMS
     # Boxes leave slack, and an identity has none.
     is_identity = case.given[-1].word == "!="
