@@ -47,8 +47,9 @@ def integral(f: Any, *, on: Any = None, over: Any = None, measure: str = "lebesg
     proved
     """
     integrand, domain = read_one(f, on)
-    own = list(domain.bounds) or domain.variables or integrand.variables if over is None else as_inputs(over)
-    if not own:
+    if over is None:
+        over = list(domain.bounds) or _named(domain.variables) or _named(integrand.variables)
+    if not (own := as_inputs(over)):
         raise ValueError("there is no variable to integrate over; name it with on= or over=")
     if not _is_mean(measure):
         return integral_of(integrand, own, domain.condition)
@@ -67,15 +68,23 @@ def _is_mean(measure: str) -> bool:
     return measure == "uniform"
 
 
-def _is_term(f: Expr, domain: Domain, over: Any) -> bool:
+def _named(variables: list[Variable]) -> list[Variable]:
+    """Without the arguments of an enclosing function or loop, which stand for values."""
+    return [variable for variable in variables if not variable.binder]
+
+
+def _over(f: Expr, domain: Domain, over: Any) -> list[Variable]:
+    """The same variables whether or not a size is left free, so that a term agrees with its instances."""
+    if over is not None:
+        return as_inputs(over)
+    return list(dict.fromkeys([*domain.bounds, *_named([*domain.variables, *f.variables])]))
+
+
+def _is_term(f: Expr, domain: Domain, over: list[Variable]) -> bool:
     """Whether a symbol is left free, or another integral is left in."""
     roots = [domain.condition, f]
-    symbols = {*domain.bounds, *graph.symbols(roots)}
-    if over is not None and symbols != set(as_inputs(over)):
-        return True
-    return any(not isinstance(s, Variable) for s in symbols) or any(
-        isinstance(node, Integral) for node in walk_deep(roots)
-    )
+    is_free = {*domain.bounds, *graph.symbols(roots)} != set(over)
+    return is_free or any(isinstance(node, Integral) for node in walk_deep(roots))
 
 
 @undecided_past_limits()
@@ -99,6 +108,7 @@ def integrate(
     Fraction(2, 3)
     """
     task = _Integral(f, on, measure, width, timeout)
+    over = _over(task.f, task.domain, over)
     if _is_term(task.f, task.domain, over):
         return integral(task.f, on=task.domain, over=over, measure=measure)
     return task.run(None)
@@ -120,6 +130,7 @@ def lp_norm(
     As an expression it needs a whole p. Its p-th power, and its comparisons, then hold no root.
     """
     task = _Integral(f, on, measure, width, timeout)
+    over = _over(task.f, task.domain, over)
     is_term = _is_term(task.f, task.domain, over)
     if isinstance(p, float) and p == math.inf:
         if is_term:

@@ -198,6 +198,18 @@ def test_numbers_and_terms():
         en.prove(J(relu(1 - x / w)) >= 0, on={w: (-1, 1)})
 
 
+def test_a_free_size_does_not_change_the_variables_of_integration():
+    f = relu(2 - abs(y)) * sawtooth(x, n)
+    assert en.integrate(f, on=UNIT).at({n: 1}) == en.integrate(f.subs({n: 1}), on=UNIT) == 2
+    assert en.lp_norm(f, 1, on=UNIT).at({n: 1}) == 2
+
+
+def test_an_argument_of_an_enclosing_function_is_not_integrated_over():
+    hat = en.function(lambda t: en.integrate(x * relu(1 - abs(t)), on=UNIT))
+    assert hat(a).at({a: Q(1, 2)}) == Q(1, 4)
+    assert en.total(en.upto(n), lambda k: en.integral(1, on=(x >= 0) & (x <= k))).at({n: 4}) == 6
+
+
 def test_an_integral_is_printed_as_one():
     assert repr(J(x * a) + x) == "integral(x'*a for real x' with 0 <= x' <= 1) + x"
     assert repr(J(relu(1 - abs(x)), None)) == "integral(relu(1 - |x|) for real x)"
