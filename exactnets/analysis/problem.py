@@ -152,8 +152,8 @@ class Problem:
 
     def cells(self, targets: Sequence[Poly], *, disjoint: bool = False) -> Iterator[Cell]:
         """Coordinate i + 1 is variable i. Members of a union overlap unless `disjoint`."""
-        facts = (integrals.disjoint(self.condition) if disjoint else self.condition).conjuncts()
-        walk = Walk(self.atoms, facts, self.budget.tick, targets=[*targets, *self.inputs])
+        condition = integrals.disjoint(self.condition, self.budget.tick) if disjoint else self.condition
+        walk = Walk(self.atoms, condition.conjuncts(), self.budget.tick, targets=[*targets, *self.inputs])
         circuit, slots = walk.circuit, walk.targets[: len(targets)]
         for cell in walk.cells():
             values = [(circuit.poly(walk.value(cell, slot)), circuit.scales[slot]) for slot in slots]

@@ -4,6 +4,7 @@ import csv
 import hashlib
 import operator
 import struct
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 from itertools import product
@@ -16,6 +17,8 @@ import mpmath
 from exactnets.checker import digest, obligations, read
 from exactnets.checker.logic import Context
 from exactnets.prover.statement import Statement
+
+from .areas import Unsure, integral
 
 VECTORS, VERSION1 = Path(__file__).with_name("vectors"), Path(__file__).with_name("version1")
 INDEX = list(csv.DictReader((VECTORS / "index.csv").read_text().splitlines()))
@@ -292,6 +295,9 @@ def value_of(node, values, definitions):
         case ["forall", condition, captured]:
             count = definitions[condition]["inputs"] - len(captured)
             return Verdict(product(PROBES, repeat=count), closure(condition, captured), count)
+        case ["integral", function, captured]:
+            count = definitions[function]["inputs"] - len(captured)
+            return integral(lambda *own: run(definitions, function, [*own, *at(captured)]), count)
         case ["witness", a, position]:
             return values[a].witnesses[position]
         case ["floor", a]:
@@ -320,13 +326,12 @@ def sample(random, sort):
 
 def counterexample(statement, random, tries=60):
     definitions = statement["definitions"]
-    for _ in range(
-        0 if any(f"['{kind}', " in repr(definitions) for kind in ("forall", "integral")) else tries
-    ):
+    for _ in range(0 if "['forall', " in repr(definitions) else tries if statement["variables"] else 1):
         point = [sample(random, sort) for _, sort in statement["variables"]]
-        domain, claim = run(definitions, len(definitions) - 1, point)
-        if domain and not claim:
-            return point
+        with suppress(Unsure):
+            domain, claim = run(definitions, len(definitions) - 1, point)
+            if domain and not claim:
+                return point
     return None
 
 

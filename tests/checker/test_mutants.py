@@ -113,6 +113,15 @@ def test_no_accepted_mutant_of_a_vector_or_a_saved_file_is_false(version, refere
     assert len(accepted) >= 20
 
 
+def test_no_accepted_mutant_of_an_integral_is_false(reference):
+    random = Random(int(reference))
+    files = [data for data in accepted_vectors().values() if "'integral'" in repr(data["theorems"])]
+    accepted = list(mutants(files, 600, random, reference))
+    for statement in accepted:
+        assert counterexample(statement, random, 4) is None, statement
+    assert len(accepted) >= 10
+
+
 def test_true_proofs_do_not_prove_false_statements(reference):
     random, false = Random(2), []
     while len(false) < 25:

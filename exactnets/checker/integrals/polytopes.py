@@ -7,7 +7,8 @@ from math import factorial, lcm, prod
 
 from ..cells import Cone, Vector
 from ..cells.curves import compose
-from ..logic import Poly, degree
+from ..data import require
+from ..logic import MAX_BITS, Poly, degree, is_short
 
 
 def is_bounded(cone: Cone) -> bool:
@@ -65,12 +66,22 @@ def moment(powers: Iterable[int], dimension: int) -> Fraction:
     return Fraction(prod(map(factorial, listed)), factorial(sum(listed) + dimension))
 
 
+def require_short(numbers: Iterable[Fraction | int], poly: Poly) -> None:
+    """Before they are raised to its degree, which no tick can interrupt."""
+    order = degree(poly)
+    require(
+        all(is_short(number, order) for number in numbers),
+        f"a power of a vertex is past the limit of {MAX_BITS:,} bits",
+    )
+
+
 def integral_over(cone: Cone, poly: Poly, tick: Callable[[], None]) -> Fraction:
     """For a polytope with interior, and a polynomial in its coordinates with integer coefficients."""
     total = Fraction(0)
     for rays in simplices(cone, tick):
         # In barycentric coordinates t, scale * (1, x) is the sum of t_k times these rays.
         scale = lcm(*(ray[0] for ray in rays))
+        require_short([scale], poly)
         scaled = [[entry * (scale // ray[0]) for entry in ray] for ray in rays]
         columns: list[Poly] = [
             {(k,): entry for k, entry in enumerate(column) if entry} for column in zip(*scaled, strict=True)

@@ -11,21 +11,29 @@ from math import prod
 from ..cells import Cone, Curve, Vector, Walk, closes
 from ..data import require
 from ..logic import Atoms, Formula, Poly, join, negative
-from .polytopes import has_interior, integral_over, is_bounded
+from ..logic.formulas import MAX_SIZE
+from .polytopes import has_interior, integral_over, is_bounded, require_short
 
 Planes = Callable[[Sequence[Curve]], Iterable[Vector]]
 """Where a cell with these curves may be cut. Any answer is sound."""
 
 
-def disjoint(formula: Formula) -> Formula:
+def disjoint(formula: Formula, tick: Callable[[], None]) -> Formula:
     """The same condition, in which no two parts of an "or" hold together."""
     if formula.is_sign:
         return formula
-    parts = [disjoint(part) for part in formula.parts]
-    if formula.word == "and":
-        return join("and", parts)
-    misses = [disjoint(part.negated()) for part in formula.parts[:-1]]
-    return join("or", [join("and", [part, *misses[:index]]) for index, part in enumerate(parts)])
+    parts, misses, size = list[Formula](), list[Formula](), 0
+    for part in formula.parts:
+        tick()
+        parts.append(join("and", [disjoint(part, tick), *misses]))
+        # It grows with the square of the number of parts, so the limit cannot wait for the last.
+        size += parts[-1].size
+        require(
+            size <= MAX_SIZE, f"a region, made disjoint, is past the limit of {MAX_SIZE:,} parts and terms"
+        )
+        if formula.word == "or" and len(parts) < len(formula.parts):
+            misses.append(disjoint(part.negated(), tick))
+    return join(formula.word, parts)
 
 
 def enclose(
@@ -40,7 +48,7 @@ def enclose(
 
     They are equal if the planes leave no part that a curve runs through.
     """
-    walk = Walk(atoms, disjoint(region).conjuncts(), tick, targets=[integrand, *axes])
+    walk = Walk(atoms, disjoint(region, tick).conjuncts(), tick, targets=[integrand, *axes])
     circuit, slot = walk.circuit, walk.targets[0]
     require(
         list(map(atoms.poly, circuit.coordinates)) == list(axes),
@@ -71,4 +79,5 @@ def enclose(
 def _largest(cone: Cone, poly: Poly) -> Fraction:
     """A bound on |poly| over a polytope."""
     reach = [max(abs(Fraction(ray[axis], ray[0])) for ray in cone.rays) for axis in range(len(cone.rays[0]))]
+    require_short(reach, poly)
     return Fraction(sum(abs(c) * prod(reach[axis] for axis in monomial) for monomial, c in poly.items()))
