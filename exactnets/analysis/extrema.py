@@ -167,15 +167,15 @@ class _Search:
 
     def enclosed(self, peak: Peak, proof: Result | None) -> Extremum:
         low, high = self.ends(peak)
-        if not is_smooth([self.f]):
-            if not self.problem.has_roots:
-                # A short rational in the enclosure may be the exact value.
-                exact = within(2 * SECOND, lambda: self.guessed(peak, low, high), self.budget)
-                if isinstance(exact, Extremum):
-                    return exact
-            with suppress(OutOfTime):  # The enclosure stands without a certificate.
-                answer = proof or ask(self.problem, self.at_most(high), 10 * SECOND)
-                proof = answer if isinstance(answer, Result) else None
+        smooth = is_smooth([self.f])
+        if not (smooth or self.problem.has_roots):
+            # A short rational in the enclosure may be the exact value.
+            exact = within(2 * SECOND, lambda: self.guessed(peak, low, high), self.budget)
+            if isinstance(exact, Extremum):
+                return exact
+        with suppress(OutOfTime):  # The enclosure stands without a certificate.
+            answer = proof or ask(self.problem, self.at_most(high), SECOND if smooth else 10 * SECOND)
+            proof = answer if isinstance(answer, Result) else None
         low, high = (low, high) if self.sign > 0 else (-high, -low)
         point = public_point(self.problem.point(peak.coordinates))
         return replace(self.blank, status="enclosed", low=low, high=high, point=point, proof=proof)

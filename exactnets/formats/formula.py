@@ -8,6 +8,7 @@ from typing import Any
 
 from exactnets.core import functions, smooth
 from exactnets.core.expr import Constant, Expr, as_expr
+from exactnets.core.logistic import logistic
 from exactnets.core.numbers import Q
 
 MAX_CHARACTERS = 10_000
@@ -15,6 +16,7 @@ _MAX_BITS = 100_000
 _UNARY: dict[str, Callable[[Any], Any]] = {
     "abs": abs,
     "relu": functions.relu,
+    "logistic": logistic,
     **{name: getattr(smooth, name) for name in ("sin", "cos", "exp", "log", "tanh", "atan", "sqrt")},
 }
 _VARIADIC = {"max": functions.maximum, "min": functions.minimum}

@@ -52,7 +52,7 @@ def _sizes(statement: Any) -> list[str]:
         if sort in _SIZED
     }
     dependencies, nodes = _dependencies(statement), dict(enumerate(main["nodes"], main["inputs"]))
-    divisors = {node[1] for node in nodes.values() if node[0] == "reciprocal"}
+    divisors = {node[-1] for node in nodes.values() if node[0] in ("reciprocal", "log", "pow")}
     demands = {main["outputs"][1]}
     for index, node in reversed(nodes.items()):
         if index not in demands:
@@ -61,14 +61,14 @@ def _sizes(statement: Any) -> list[str]:
             continue
         if node[0] in ("and", "implies"):
             demands.update(node[1] if node[0] == "and" else node[2:])
-        # `prove` adds 0 < z for each divisor z, of any size.
+        # `prove` adds 0 < z for each divisor z, of any size, and likewise for a logarithm or a root.
         elif not (dependencies[index] & names.keys() or _is_positivity(node, nodes, divisors)):
             return []
     return [name for index, name in names.items() if index in dependencies[main["outputs"][1]]]
 
 
 def _is_positivity(node: Any, nodes: dict[int, Any], divisors: set[int]) -> bool:
-    return bool(node[0] == "<" and nodes.get(node[1]) == ["sum", "0", [], []] and node[2] in divisors)
+    return bool(node[0] in ("<", "<=") and nodes.get(node[1]) == ["sum", "0", [], []] and node[2] in divisors)
 
 
 def _dependencies(statement: Any) -> list[set[int]]:

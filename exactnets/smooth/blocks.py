@@ -91,6 +91,9 @@ class ProductGate:
     square: TreeNet
     bound: Fraction
 
+    def __call__(self, u: Expr, v: Expr) -> Expr:
+        return 2 * self.square((u + v) / 2) - self.square(u) / 2 - self.square(v) / 2
+
     def enclose(self, u: Any, v: Any, *, bits: int = 64) -> Any:
         """An Arb ball that holds the gate's output, of radius at most 2^-bits."""
         u, v = rational(u), rational(v)

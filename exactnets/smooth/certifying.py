@@ -6,13 +6,14 @@ The design only suggests the lemmas. Each is proved, and they add up to the clai
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
 from exactnets.bridges.sympy_terms import from_sympy
 from exactnets.core.claims import Claim
 from exactnets.core.domain import box
-from exactnets.core.expr import ONE, ZERO, Expr, affine, as_expr, variables
+from exactnets.core.expr import ONE, ZERO, Expr, Variable, affine, as_expr, variables
 from exactnets.core.numbers import rational
 from exactnets.prover.attempts import Goal, by_proof
 from exactnets.prover.certificate import Certificate
@@ -71,15 +72,17 @@ def _in_t(g: Any) -> Expr:
     return target.subs(dict.fromkeys(target.variables, t))
 
 
-def _proved(claims: Any, on: Any, budget: Budget, lemmas: Sequence[Lemma] = ()) -> Result:
+def _proved(
+    claims: Any, on: Any, budget: Budget, lemmas: Sequence[Lemma] = (), *, may_fail: bool = False
+) -> Result:
     statement = Statement(claims, on)
-    outcome = by_proof(Goal(statement, lemmas, None), budget)
+    outcome = by_proof(Goal(statement, lemmas, None, is_guess=not may_fail), budget)
     if not isinstance(outcome, Certificate):
         raise _Unproved(statement.claim, outcome)
     return result_for(statement, outcome, budget)
 
 
-def _explained(failure: _Unproved, statement: Statement, xs: Sequence[Expr]) -> Counterexample | GaveUp:
+def _explained(failure: _Unproved, statement: Statement, xs: Sequence[Variable]) -> Counterexample | GaveUp:
     """Where the blend is too far from g, the net may be too."""
     if isinstance(failure.outcome, GaveUp):
         reason = f"the step {show_claim(failure.claim, 60)} was not proved: {failure.outcome.reason}"
@@ -116,11 +119,12 @@ def _outer(
     error = min(max(piece.bound for piece in blend.pieces) * 9 / 8, design.tolerance / 2) + rounding
     gate_error = 3 * scale * h.bound * 9 / 8
     arguments = [design.steepness * (2 * j + 1 - 2 * n * q) for j in range(n)]
-    bumps = [after - before for before, after in pairwise([ZERO, *map(phi, arguments), ONE])]
+    levels = [as_expr(0), *map(phi, arguments), as_expr(1)]
+    bumps = [after - before for before, after in pairwise(levels)]
     polynomials = [_at(piece.target, q - HALF) for piece in blend.pieces]
     blended = affine((ONE, p * bump) for p, bump in zip(polynomials, bumps, strict=True))
     slack = error + (n + 1) * gate_error + rounding
-    distance = _proved(_near(blended, g, bound - slack), on, budget)
+    distance = _proved(abs(blended - g) <= bound - slack, on, budget, may_fail=True)
 
     square = _blocks([h], gate_error / (3 * scale), budget)
     gate = _proved(
@@ -130,7 +134,7 @@ def _outer(
         [square.at({u: z}) for z in ((u + v) / 2, u, v)],
     )
     steps = _proved([phi(u) >= 0, phi(u) <= phi(v), phi(v) <= 1], u <= v, budget)
-    sizes = _proved([c for p in blend.pieces for c in _near(p(u), 0, scale)], {u: (-1, 1)}, budget, [])
+    sizes = _proved([c for p in blend.pieces for c in _near(p(u), 0, scale)], {u: (-1, 1)}, budget)
     a, _, _, theta = blend.levels[-1][0][-1]
     constant = _proved(_near(a * phi(theta), (n + 1) * scale * h.constant, rounding), None, budget)
     lemmas = [
@@ -148,23 +152,29 @@ def _outer(
 
 
 def _radius(
-    design: Design, radius: Radius, xs: Sequence[Expr], budget: Budget
+    design: Design, radius: Radius, xs: Sequence[Variable], budget: Budget
 ) -> tuple[list[Lemma], Expr, Fraction]:
     """Lemmas by which the lower two levels, with the offset, are near |x|^2; their value; and how near.
 
     Each bound on a coordinate is a multiple of x^2 + 1/d, so that on the ball the sum of those has no d in it.
     """
     name, d, (level, _) = design.method.activation, len(xs), radius.levels
-    share = u * u + Fraction(1, d)
-    terms = [
-        run_levels(name, [(subtree[:1],)], [u])[0] - origin / d
-        for subtree, (origin, _) in zip(level, radius.sums, strict=True)
-    ]
-    claims = [u * u >= 0, *_near(sum(terms), u * u, radius.eta * share)]
-    for term, (_, identity) in zip(terms, radius.sums, strict=True):
-        claims += _near(term, 0, identity.target[1] * share / 2)
-    coordinate = _proved(claims, {u: (-1, 1)}, budget)
-    lemmas, eta = [coordinate.at({u: x}) for x in xs], 2 * radius.eta
+
+    @cache
+    def first(count: int) -> Result:
+        """The sums over so many coordinates, from those over two halves."""
+        own, half = xs[:count], count // 2
+        size = affine((ONE, x * x) for x in own)
+        share, totals = size + Fraction(count, d), run_levels(name, [tuple(s[:count] for s in level)], own)
+        terms = [total - origin * count / d for total, (origin, _) in zip(totals, radius.sums, strict=True)]
+        claims = [size >= 0, *_near(sum(terms), size, radius.eta * share)]
+        for term, (_, identity) in zip(terms, radius.sums, strict=True):
+            claims += _near(term, 0, identity.target[1] * share / 2)
+        parts = (own[:half], own[half:]) if half else ()
+        halves = [first(len(part)).at(dict(zip(xs, part, strict=False))) for part in parts]
+        return _proved(claims, dict.fromkeys(own, (-1, 1)), budget, halves)
+
+    lemmas, eta = [first(d).at({})], 2 * radius.eta
     for total, (origin, identity) in zip(run_levels(name, [level], xs), radius.sums, strict=True):
         passing = _blocks([identity], identity.bound * 9 / 8, budget)
         lemmas.append(passing.at({u: (total - origin) / identity.target[1]}))

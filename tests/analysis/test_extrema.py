@@ -133,7 +133,6 @@ def test_no_point_beats_the_maximum(net, box, weights, data):
 def test_what_cannot_be_done():
     assert "bounded" in en.maximize(en.sin(x)).reason
     assert "time limit" in en.maximize(c.gate(x, y, 30) - x * y, on=SQUARE, timeout=0.2).reason
-    assert "enclosure" in en.prove(en.sin(x) <= 1).reason
     with pytest.raises(en.EmptyDomain):
         en.maximize(x, on=[x > 1, x < 1])
     with pytest.raises(ValueError, match="no bound near"):

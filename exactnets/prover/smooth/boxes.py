@@ -25,6 +25,7 @@ Meet = Callable[[dict[int, Fraction], Box], Formula | None]
 """Told of a point at which no fact is seen to fail. It may return a further fact that does."""
 
 _MOST_OPEN, _FLAT, _SIMPLE, _SPARE_BITS, _FEW_AXES, _CORNER_DEPTH = 12, 2**10, 16, 24, 3, 14
+_ROUGH_BITS, _LOW_ORDER = 40, 5
 _MOST_ORDERS = {1: 32, 2: 8, 3: 5, 4: 3}
 
 
@@ -91,13 +92,15 @@ class BoxSearch:
         box = None
         fine = _SPARE_BITS + (int(1 / widest).bit_length() if widest else 0)
         for fact, bits in failing.items():
-            order = min(max(3, bits // 4), _MOST_ORDERS.get(sides.count("m"), self.most_order))
-            box = self._box(ends, (sides, order, 2 ** min(bits + fine, MAX_UNIT_BITS)))
-            if box.excludes(fact):
-                part.step = [fact, sides, order, Fraction(box.unit)]
-                return
+            most = min(max(3, bits // 4), _MOST_ORDERS.get(sides.count("m"), self.most_order))
+            # The bits may be lost to large weights that cancel, and then a low order does.
+            for order in (_LOW_ORDER, most) if most > 2 * _LOW_ORDER else (most,):
+                box = self._box(ends, (sides, order, 2 ** min(bits + fine, MAX_UNIT_BITS)))
+                if box.excludes(fact):
+                    part.step = [fact, sides, order, Fraction(box.unit)]
+                    return
         depth = self.bits // 2
-        for fact, leaf in self._tight_corners(ends, list(failing)):
+        for fact, leaf in self._tight_corners(ends, sides, list(failing)):
             if leaf and self._box(ends, leaf).excludes(fact):
                 part.step = [fact, *leaf[:2], Fraction(leaf[2])]
                 return
@@ -110,11 +113,17 @@ class BoxSearch:
             part.halves = [_Part([*ends[:axis], half, *ends[axis + 1 :]]) for half in halves]
 
     def _box(self, ends: Ends, leaf: Leaf) -> Box:
-        self.tick(self.work * leaf[1])
+        self.tick(self.work * leaf[1] * (1 + leaf[2].bit_length() // 256))
         return Box(self.atoms, self.axes, ends, leaf, self.tick)
 
     def _point(self, point: tuple[Fraction, ...]) -> Box:
-        return self._box([(x, x) for x in point], ("f" * len(point), 1, 2**self.bits))
+        """With few bits, if those decide each sign."""
+        for bits in (_ROUGH_BITS, self.bits):
+            box = self._box([(x, x) for x in point], ("f" * len(point), 1, 2**bits))
+            values = (_value(box, sign) for fact in self.facts for sign in fact.signs())
+            if all(low > 0 or high < 0 or low == high for low, high in values):
+                break
+        return box
 
     def _failing(self, point: tuple[Fraction, ...], box: Box | None = None) -> dict[Formula, int]:
         """The facts that fail at a point, each with the bits that it takes to see that."""
@@ -135,18 +144,19 @@ class BoxSearch:
         low, high = _value(box, formula)
         gap = max(low, -high) if formula.word == "==" else -high
         if gap > 0 and formula.word != "!=":
-            return max(self.bits - gap.bit_length(), 0) + (high - low).bit_length()  # type: ignore[no-any-return]
+            return max(box.unit.bit_length() - gap.bit_length(), 0) + (high - low).bit_length()  # type: ignore[no-any-return]
         is_tie = (formula.word == ">" and not high) or (formula.word == "!=" and low == high == 0)
         return _SPARE_BITS if is_tie else math.inf
 
-    def _tight_corners(self, ends: Ends, facts: list[Formula]) -> Iterator[tuple[Formula, Leaf | None]]:
+    def _tight_corners(
+        self, ends: Ends, middle: str, facts: list[Formula]
+    ) -> Iterator[tuple[Formula, Leaf | None]]:
         """An expansion about each corner where a fact is about to hold, or None if it has a pole there."""
         nearest = ["l" if abs(low) <= abs(high) else "h" for low, high in ends]
         for sides in product("lh", repeat=len(ends)) if len(ends) <= _FEW_AXES else [nearest]:
             corner = tuple(pair[side == "h"] for pair, side in zip(ends, sides, strict=True))
-            if not any(
-                x.denominator <= _SIMPLE or x in pair for x, pair in zip(corner, self.box, strict=True)
-            ):
+            places = zip(corner, self.box, middle, strict=True)
+            if not any(side == "m" and (x.denominator <= _SIMPLE or x in pair) for x, pair, side in places):
                 continue
             if corner not in self._met and not self._failing(corner, self._at(corner)) and self._is_satisfied:
                 return

@@ -143,19 +143,27 @@ class Refinement:
         if next(self._rounds) > _MOST_REFINEMENTS or _small_box(atoms, signs, facts.tick):
             return
 
-        def value(poly: Poly) -> Fraction:
-            a, b = solution.value(poly)
-            return to_fraction(a + b / 2 ** (facts.bits // 2))
-
-        at = {atom: value(facts.argument(atom)) for atom in facts.own if not facts.is_constant(atom)}
+        # A strict inequality may keep an argument only just off a pole.
+        pairs = {
+            atom: solution.value(facts.argument(atom)) for atom in facts.own if not facts.is_constant(atom)
+        }
+        at = {atom: to_fraction(a + b / 2 ** (facts.bits // 2)) for atom, (a, b) in pairs.items()}
         if self._fits(signs, at):
             return
         for atom, z in at.items():
-            if self._misses(atom, (z, z), taken := value(atoms.poly(atom))):
+            if self._misses(atom, (z, z), taken := to_fraction(solution.value(atoms.poly(atom))[0])):
                 ends = self._reach(atom, z, taken, -1), self._reach(atom, z, taken, 1)
+                if any(
+                    self._fits(signs, at | {atom: end + (end - z) / 8}) for end in ends if end is not None
+                ):
+                    return
                 facts.taylor(atom, 0, ends)
                 # With slopes too, the error falls with the square of the width.
-                if 0 < (radius := min((abs(end - z) for end in ends if end is not None), default=0)) < 1:
+                if (
+                    0
+                    < (radius := min((abs(end - z) for end in ends if end is not None), default=Fraction(0)))
+                    < 1
+                ):
                     centre = simplest(z - radius / 2, z + radius / 2)
                     facts.taylor(atom, 1, (centre - 4 * radius, centre + 4 * radius), atoms.constant(centre))
         if len(facts.found) > before:

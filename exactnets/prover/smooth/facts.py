@@ -68,7 +68,8 @@ class Facts:
 
     def law(self, name: str, *values: Any) -> None:
         polys = [value if isinstance(value, dict) else self.atoms.constant(value) for value in values]
-        if (label := (name, *map(key, polys))) not in self._steps:
+        label: Any = name, *map(key, polys)
+        if label not in self._steps:
             self._add(label, ["law", name, polys], instance_of(self.atoms, name, polys))
 
     def taylor(self, atom: int, order: int, ends: Ends = WHOLE_LINE, centre: Poly | None = None) -> None:
@@ -141,11 +142,16 @@ class Facts:
 
     def pairs(self, listed: Sequence[int]) -> Iterator[tuple[int, int]]:
         """Of one function. Among many, only those that were written in a row."""
+
+        def is_useful(pair: tuple[int, int]) -> bool:
+            if self.head(pair[0])[0] in _WAVES and all(map(self.is_constant, pair)):
+                return False
+            return set(pair) <= set(self.own) or len(subtract(*map(self.argument, pair))) <= 2
+
         for head in dict.fromkeys(map(self.head, listed)):
             alike = [atom for atom in listed if self.head(atom) == head]
-            pairs = combinations(alike, 2) if len(alike) <= _ALL_PAIRS else pairwise(alike)
-            yield from (
-                pair for pair in pairs if head[0] not in _WAVES or not all(map(self.is_constant, pair))
+            yield from filter(
+                is_useful, combinations(alike, 2) if len(alike) <= _ALL_PAIRS else pairwise(alike)
             )
 
     def _add_order(self, atom: int, other: Poly) -> None:
@@ -215,7 +221,8 @@ class Facts:
             self.law("circle", z)
         for first, second in combinations_with_replacement(logs, 2) if 1 < len(logs) <= _FEW // 2 else ():
             a, b = self.argument(first), self.argument(second)
-            if first != second or multiply(a, a) in map(self.argument, logs):
+            is_given = multiply(a, b) in map(self.argument, logs)
+            if is_given or (first != second and not all(z in map(self.atoms.poly, exps) for z in (a, b))):
                 self.law("log product", a, b)
         for first, second in combinations(powers, 2):
             (a, b), p, q = map(self.argument, (first, second)), self.head(first)[1], self.head(second)[1]

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from exactnets.checker.enclosures import MAX_AXES
-from exactnets.checker.logic import Atoms, Formula
+from exactnets.checker.logic import Atoms, Formula, degree
 from exactnets.prover.algebra import polys_of
 from exactnets.prover.cell_search import Offer
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
@@ -72,39 +72,56 @@ def by_enclosures(
 def _tactics(case: _Case, is_smooth: bool, *, with_boxes: bool = True) -> list[Tactic[_Case, Proof]]:
     # The lemmas may well be all that it needs.
     patience = len(case.learnt) * SECOND / 100
+    is_few = len(smooth_atoms(case.atoms, case.given)) <= _FEW_ATOMS
+    share = 1 / 4 if is_few else 1 / 64
 
     def by(*kinds: Callable[[Facts], None], theory: Any = None, **options: Any) -> Tactic[_Case, Proof]:
         options = {
-            "share": 1 / 4,
-            "wait": SECOND / 20 + patience,
+            "share": share,
+            "wait": SECOND / 50 + patience,
             "lead": SECOND / 4,
             "most": 5 * SECOND,
         } | options
         return Tactic("applying the laws of smooth functions", partial(_by_laws, kinds, theory), **options)
 
     plain, algebra, tangents = Facts.add_plain, Facts.add_algebra, partial(LocalBounds, with_tangents=True)
-    boxes = Tactic("enclosing smooth functions", _by_boxes, 1, SECOND / 50 + patience, lead=SECOND / 2)
-    is_few = len(smooth_atoms(case.atoms, case.given)) <= _FEW_ATOMS
+    boxes = Tactic(
+        "enclosing smooth functions",
+        _by_boxes,
+        1,
+        SECOND / 50 + patience,
+        lead=SECOND * (1 / 2 if is_few else 10),
+    )
     # Boxes leave slack, and an identity has none.
     is_identity = case.given[-1].word == "!="
+    n_axes = len(axes_of(case.atoms, polys_of(case.given)))
+    is_curve = (
+        with_boxes and not is_identity and n_axes < 2 and sum(map(_is_wall, case.given[:-1])) >= 2 * n_axes
+    )
     listed: list[tuple[object, Tactic[_Case, Proof]]] = [
         (case.learnt or not is_smooth, by(most=math.inf, lead=SECOND * (10 if case.learnt else 1))),
-        (is_few, by(plain, lead=SECOND / 20)),
+        (is_curve, boxes),
+        (is_few, by(plain, lead=SECOND / 50)),
         (is_identity, by(algebra)),
-        (with_boxes, boxes),
-        (not is_few, by(plain, share=1 / 16)),
+        (is_few, by(plain, _add_taylor, theory=LocalBounds, lead=SECOND / 20)),
+        (with_boxes and not is_curve, boxes),
+        (not is_few, by(plain, share=1 / 8)),
         (
             with_boxes,
-            by(_add_ranges, theory=BranchBoxes, most=30 * SECOND, share=1 if case.learnt else 1 / 8),
+            by(_add_ranges, theory=BranchBoxes, most=30 * SECOND, share=1 if case.learnt else share / 2),
         ),
         (True, by(_add_ranges, theory=LocalBounds)),
-        (True, by(plain, _add_taylor, theory=LocalBounds)),
+        (not is_few, by(plain, _add_taylor, theory=LocalBounds)),
         (not is_identity, by(algebra)),
         (True, by(Facts.add_tangents, Facts.add_landmarks, plain, theory=tangents)),
-        (True, by(Facts.add_mirrors, algebra, _add_taylor, theory=tangents, share=1 / 8)),
+        (True, by(Facts.add_mirrors, algebra, _add_taylor, theory=tangents, share=share / 2)),
         (with_boxes, by(_add_ranges, theory=Refinement, most=30 * SECOND)),
     ]
     return [tactic for suits, tactic in listed if suits]
+
+
+def _is_wall(fact: Formula) -> bool:
+    return fact.is_sign and degree(fact.poly) < 2
 
 
 def _add_ranges(facts: Facts) -> None:
@@ -157,7 +174,7 @@ def _by_boxes(case: _Case, budget: Budget) -> _Outcome:
             return cover.then(None)
         # Most often the facts themselves, with no atom opened, keep the axes inside.
         left, closed = cover.left.conjuncts(), range(len(atoms.kinds))
-        walls = [fact for fact in known if fact.is_sign and all(len(monomial) < 2 for monomial in fact.poly)]
+        walls = list(filter(_is_wall, known))
         found = within(
             SECOND, partial(by_splitting, atoms, [*walls, *left], closed, lambda _: None, tick), budget
         )
@@ -166,7 +183,7 @@ def _by_boxes(case: _Case, budget: Budget) -> _Outcome:
             tactics = _tactics(rest, True, with_boxes=False)
             found = within(radius * SECOND / 4, partial(share_out, tactics, rest, budget), budget)
         if not isinstance(found, GaveUp):
-            return constants.justify(cover.then(found)) if isinstance(found, Proof) else found  # type: ignore[no-any-return]
+            return constants.justify(cover.then(found)) if isinstance(found, Proof) else found
         tick()
     return _OPEN
 
