@@ -52,14 +52,14 @@ def real_value(name: str, exponent: Fraction | None, z: Any) -> Real | Fraction:
         with working_precision(2):
             if isinstance(value := smooth_value(name, exponent, Fraction(z)), Fraction):
                 return value
-    argument = Real.of(z)
-    least = argument.clear_of(0)[0] if name in ("log", "pow") else 0
+    is_partial = name in ("log", "pow")
+    argument = Real.of(z).off_zero() if is_partial else Real.of(z)
 
     def ends(bits: int) -> Ends:
-        low, high = argument.ends(max(bits, least))
+        low, high = argument.ends(bits)
         with working_precision(bits + 16 + min(int(abs(high)).bit_length(), _MAX_REAL_BITS)):
             # A ball around a tiny range may hold 0. These two are monotone, so their ends will do.
-            parts = [ball(low), ball(high)] if least else [hull(low, high)]
+            parts = [ball(low), ball(high)] if is_partial else [hull(low, high)]
             values = [smooth_value(name, exponent, part) for part in parts]
             value, tiny = hull(values[0], values[-1]), Fraction(1, 2**_MAX_REAL_BITS)
             if not abs(value) < ball(1 / tiny):

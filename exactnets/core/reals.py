@@ -74,11 +74,17 @@ class Real:
         return Real(lambda bits: (max((e := self.ends(bits))[0], -e[1], Fraction(0)), max(-e[0], e[1])))
 
     def __rtruediv__(self, other: Any) -> Any:
-        least = self.clear_of(0)[0]
-        return Real(lambda bits: (1 / (e := self.ends(max(bits, least)))[1], 1 / e[0])) * other
+        divisor = self.off_zero()
+        return Real(lambda bits: (1 / (e := divisor.ends(bits))[1], 1 / e[0])) * other
 
     def __truediv__(self, other: Any) -> Any:
         return self * (Fraction(1) / other)
+
+    def off_zero(self) -> Real:
+        """The same number, with no enclosure that holds 0. A later one need not lie within an earlier one."""
+        least = self.clear_of(0)[0]
+        low, high = self.ends(least)
+        return Real(lambda bits: (max((e := self.ends(max(bits, least)))[0], low), min(e[1], high)))
 
     def clear_of(self, other: Any) -> tuple[int, int]:
         """The first precision that tells it from the other, and the sign of their difference."""

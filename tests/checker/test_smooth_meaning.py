@@ -1,5 +1,6 @@
 """All that the extension `enclosures` says is true, by mpmath, also at the edges and with the coarsest unit."""
 
+from contextlib import suppress
 from fractions import Fraction as Q
 from itertools import product
 from math import inf, prod
@@ -8,11 +9,14 @@ from random import Random
 import mpmath
 import pytest
 
+import exactnets as en
+from exactnets.checker import Rejected, check
 from exactnets.checker.enclosures import LAWS, Box, instance_of, remainder, span
 from exactnets.checker.enclosures.derivatives import coefficients
 from exactnets.checker.logic import LATEX, Atoms, Formula, Page, combine, has_sign, multiply, subtract
+from exactnets.core.reals import Tie
 
-from .kit import add, graph, idle, theorem
+from .kit import add, certificate, graph, idle, theorem
 
 BITS, NOISE = 900, Q(1, 2**600)
 UNITS = [2**16, 2**16 + 1, 2**17 - 1, 3**30, 2**200]
@@ -100,7 +104,11 @@ def test_ranges_hold_the_values(name):
         peaks = [(quarter + k) * mpmath.pi / 2 * unit for k in range(4)]
         for x in (low, high, generator.randint(low, high), *peaks):
             if low <= x <= high and (x > 0 or name not in ("log", "pow")):
-                assert is_within(applied(*function, mpmath.mpf(x) / unit), found, unit), (function, ends, unit)
+                assert is_within(applied(*function, mpmath.mpf(x) / unit), found, unit), (
+                    function,
+                    ends,
+                    unit,
+                )
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -113,7 +121,7 @@ def test_ranges_hold_the_taylor_coefficients(name):
         ends = generator.choice([x - reach, x - reach, -inf]), generator.choice([x, x + reach, inf])
         with mpmath.workprec(100):
             true = mpmath.taylor(lambda z, f=function: applied(*f, z), mpmath.mpf(x) / unit, 7, chop=False)
-        for value, (low, high) in zip(true, coefficients(*function, ends, 8, unit), strict=True):
+        for value, (low, high) in zip(true, coefficients(*function, ends, 8, unit, idle), strict=True):
             slack = (abs(value) * unit + 1) / 2**80
             assert low <= value * unit + slack and value * unit - slack <= high, (function, ends, unit)
 
@@ -173,7 +181,9 @@ def test_a_box_excludes_no_sign_that_a_point_of_it_has():
         atoms = Atoms(Q)
         poly = tangle(generator, atoms, [atoms.new("variable"), atoms.new("variable")], 3)
         widths = generator.choices([0, Q(1, 2**18), Q(1, 50), Q(1, 3), 2], k=2)
-        ends = [(low := generator.choice(EDGES[:4]) - generator.choice([0, w, w / 2]), low + w) for w in widths]
+        ends = [
+            (low := generator.choice(EDGES[:4]) - generator.choice([0, w, w / 2]), low + w) for w in widths
+        ]
         ends = [(Q(low), Q(high)) for low, high in ends]
         sides = "".join(generator.choices("mmlhLHf", k=2))
         box = Box(atoms, [0, 1], ends, (sides, generator.randint(1, 5), generator.choice(UNITS)), idle)
@@ -186,7 +196,10 @@ def test_a_box_excludes_no_sign_that_a_point_of_it_has():
             for side in sides
         ]
         for _ in range(3):
-            at = [low + generator.choice(own) * (high - low) for (low, high), own in zip(ends, shares, strict=True)]
+            at = [
+                low + generator.choice(own) * (high - low)
+                for (low, high), own in zip(ends, shares, strict=True)
+            ]
             value = Point(atoms, *at)(poly)
             for sign in (1, -1):
                 gap = combine([(sign, poly), (NOISE - sign * value, atoms.one)])
@@ -248,3 +261,29 @@ def test_a_box_past_the_limit_decides_nothing(reject, side):
 )
 def test_a_long_exponent_is_typeset_whole(exponent, shown):
     assert Page(below(["pow", exponent], "1", "0", "1"), LATEX).texts[1] == f"{shown} < 1"
+
+
+def by_taylor(node, order, high):
+    step = ["taylor", 2, "1", order, ["1", high], "65536"]
+    return theorem(below(node, "1", "2", "3"), [step], terms=[[*node, 0]])
+
+
+def test_long_numbers_are_refused(reject):
+    reject("past the limit of 50,000 bits", by_taylor(["log"], 0, hex(3**600_000)))
+    reject("past the limit of 50,000 bits", by_one_box(["pow", f"1/{hex(3**40_000)}"], "1", "1/2", "3"))
+
+
+@pytest.mark.parametrize("node", [["log"], ["pow", "1/3"]])
+def test_the_check_can_be_stopped_between_coefficients(node):
+    ticks = []
+    with pytest.raises(Rejected, match="leaves a branch open"):
+        check(certificate(by_taylor(node, 64, "2")), tick=lambda: ticks.append(None))
+    assert len(ticks) > 64
+
+
+def test_a_number_that_turns_out_too_small_to_work_out_refutes_nothing():
+    """exp(-a) is just under 2^-20,000, so its first enclosure is positive and its next holds 0."""
+    a = Q(int(20_000 * mpmath.log(2) * 2**400), 2**400) + Q(1, 2**150)
+    for true in (1 / en.exp(-a) >= 2**20_000 * (1 + Q(1, 2**160)), en.log(en.exp(-a)) <= Q(1, 2**160) - a):
+        with suppress(Tie):
+            assert true.at({})

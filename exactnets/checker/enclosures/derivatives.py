@@ -1,11 +1,15 @@
 """The Taylor coefficients f^(k)(z) / k!, exactly and as ranges. For a logarithm or a power they hold where z > 0."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from math import factorial, inf
 from typing import Any
 
+from ..data import require
 from ..logic import Atoms, Poly, combine, multiply, negative, subtract
 from .values import Interval, added, around, hull, scaled, span
+
+_MAX_BITS = 50_000
 
 
 def exact_coefficients(atoms: Atoms, name: str, exponent: Any, z: Poly, count: int) -> list[Poly]:
@@ -39,8 +43,15 @@ def exact_coefficients(atoms: Atoms, name: str, exponent: Any, z: Poly, count: i
     return found
 
 
-def coefficients(name: str, exponent: Any, z: Interval, count: int, unit: int) -> list[Interval]:
+def coefficients(
+    name: str, exponent: Any, z: Interval, count: int, unit: int, tick: Callable[[], None]
+) -> list[Interval]:
     """The ranges over an interval of those with k < count, for a positive count."""
+    numbers = [*(end for end in z if abs(end) != inf), *(exponent or 0).as_integer_ratio()]
+    require(
+        all(number.bit_length() <= _MAX_BITS for number in numbers),
+        f"an end or an exponent is past the limit of {_MAX_BITS:,} bits",
+    )
     found = [span(name, exponent, z, unit)]
     match name:
         case "exp":
@@ -51,10 +62,13 @@ def coefficients(name: str, exponent: Any, z: Interval, count: int, unit: int) -
                 scaled(slope if k % 2 else found[0], (-1) ** (k // 2), factorial(k)) for k in range(1, count)
             ]
         case "log":
-            found += [scaled(span("pow", Fraction(-k), z, unit), -((-1) ** k), k) for k in range(1, count)]
+            for k in range(1, count):
+                tick()
+                found.append(scaled(span("pow", Fraction(-k), z, unit), -((-1) ** k), k))
         case "pow":
             binomial = Fraction(1)
             for k in range(1, count):
+                tick()
                 binomial *= (exponent - k + 1) / k
                 found.append(scaled(span("pow", exponent - k, z, unit), *binomial.as_integer_ratio()))
         case "tanh":

@@ -8,6 +8,7 @@ The choice may depend on y. So a remainder keeps its factor y^k, and a bound may
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -47,7 +48,7 @@ class Box:
             self._models[atom,] = (
                 {(): hull(self._number(low), self._number(high))}
                 if side == "f"
-                else _tidy({(): self._number(start), (axis,): self._number(step)})
+                else {monomial: self._number(c) for monomial, c in (((), start), ((axis,), step)) if c}
             )
 
     def excludes(self, formula: Formula) -> bool:
@@ -115,7 +116,7 @@ class Box:
                 return _sum([(high, high - low, z), (1, 1, {(): (0, above)})])
             case "root":
                 square = self._number(self.atoms.squares[atom])
-                return self._times(z, self._applied("pow", Fraction(1, 2), {(): square}))
+                return self._times(z, self._applied("pow", Fraction(1, 2), _tidy({(): square})))
             case "reciprocal":
                 return self._applied("pow", Fraction(-1), z)
         head: Any = self.atoms.origins[atom].head
@@ -157,8 +158,9 @@ class Box:
         if z.keys() <= {()} or (is_partial and reach[0] <= 0) or _width(plain) < 2:
             return plain
         step = _sum([(1, 1, z), (-1, 1, {(): (centre, centre)})])
-        model = _tidy({(): coefficients(name, exponent, reach, self.order + 1, self.unit)[-1]})
-        for coefficient in reversed(coefficients(name, exponent, (centre, centre), self.order, self.unit)):
+        ranges = partial(coefficients, name, exponent, unit=self.unit, tick=self.tick)
+        model = _tidy({(): ranges(reach, self.order + 1)[-1]})
+        for coefficient in reversed(ranges((centre, centre), self.order)):
             model = _sum([(1, 1, self._times(model, step)), (1, 1, _tidy({(): coefficient}))])
         return min(model, plain, key=_width)
 

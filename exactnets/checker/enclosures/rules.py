@@ -1,6 +1,6 @@
 """The rules `enclose` and `taylor`. Neither has to know where its atoms lie: what it does not cover stays a case."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
 from math import inf
@@ -85,10 +85,19 @@ def taylor(
     atoms, atom = refutation.atoms, refutation.atom(term)
     require(atoms.kinds[atom] == "smooth", "Taylor's theorem needs a smooth function")
     low, high = (None if end is None else _number(end) for end in ends)
-    return [[remainder(atoms, atom, refutation.poly(centre), _order(order, 0), (low, high), _unit(unit))]]
+    given = refutation.poly(centre), _order(order, 0), (low, high), _unit(unit)
+    return [[remainder(atoms, atom, *given, refutation.tick)]]
 
 
-def remainder(atoms: Atoms, atom: int, centre: Poly, order: int, ends: tuple[Any, Any], unit: int) -> Formula:
+def remainder(
+    atoms: Atoms,
+    atom: int,
+    centre: Poly,
+    order: int,
+    ends: tuple[Any, Any],
+    unit: int,
+    tick: Callable[[], None] = lambda: None,
+) -> Formula:
     """For the atom f(z) and k = order: f(z), less its Taylor terms of degree below k at c, is a (z - c)^k.
 
     Lagrange's a is coefficient k at a point between c and z. So if both are between the ends, and positive for a
@@ -106,9 +115,10 @@ def remainder(atoms: Atoms, atom: int, centre: Poly, order: int, ends: tuple[Any
     known = reduce(lambda total, term: combine([(1, multiply(total, step)), (1, term)]), terms[::-1], Poly())
     rest, power = subtract(atoms.poly(atom), known), reduce(multiply, [step] * order, atoms.one)
     reach = -inf if low is None else rounded(low)[0], inf if high is None else rounded(high)[1]
+    last = coefficients(name, exponent, reach, order + 1, unit, tick)[-1]
     gaps = [
         combine([(sign, rest), (atoms.number(-sign * end, unit), power)])
-        for sign, end in zip((1, -1), coefficients(name, exponent, reach, order + 1, unit)[-1], strict=True)
+        for sign, end in zip((1, -1), last, strict=True)
         if abs(end) != inf
     ]
     bounded = join("and", [Formula(">=", gap) for gap in gaps])

@@ -179,7 +179,9 @@ class Page:
             case "pow" if term.data == Fraction(1, 2):
                 return form("sqrt", within(parts[0])), POWER
             case "pow":
-                return self._power(self._texts[parts[0]], Text(PLAIN.number(term.data), SUM))[:2]
+                top, bottom = map(self._notation.number, term.data.as_integer_ratio())
+                exponent = Text(top if bottom == "1" else f"{top}/{bottom}", SUM)
+                return self._power(self._texts[parts[0]], exponent)[:2]
             case "total" | "product of":
                 over, (variable, body) = parts[0], parts[1].parts
                 if not is_latex:
