@@ -22,6 +22,7 @@ class Reader:
     def __init__(self, latex, values):
         latex = re.sub(r"\\\\\n&\\qquad (\\qquad )?\{\}", "", latex)
         latex = re.sub(r"\\(begin|end)\{aligned\}|(\\phantom\{)?\\text\{where \}\}?|&", "", latex)
+        latex = re.sub(r"\\approx .* \\text\{ \(exactly \} (.*) \\text\{\)\}", r"= \1", latex)
         formula, *definitions = latex.split("\\\\\n")
         self.values = dict(values)
         for name, text in (definition.split("=") for definition in definitions):
@@ -30,7 +31,7 @@ class Reader:
 
     def read(self, text):
         text = re.sub(r"\\left|\\right|\\cdot", "", text.replace(r"\left|", "<").replace(r"\right|", ">"))
-        self.tokens = [*re.findall(r"z_\{\d+\}|\\[a-z]+|\\[{}]|\d+|\S", text), "end"]
+        self.tokens = [*re.findall(r"[zc]_\{\d+\}|\\[a-z]+|\\[{}]|\d+|\S", text), "end"]
         self.in_bars = False
         value = self.sum()
         assert self.tokens == ["end"]
@@ -86,6 +87,7 @@ def combinations(parts):
 @given(st.recursive(st.sampled_from([x, y, -x, 1 - y, y / 3]), combinations, max_leaves=25))
 @example(abs(x) * abs(y) * 2 / (x * x + 1) - 3 * (1 / (1 + y * y)))
 @example(sum(k * abs(x - Q(k, 7)) for k in range(40)) * y)
+@example(Q(110700895, 1549337740694637248512) * (x**3 + 1))
 def test_the_printed_formula_has_the_value_of_the_expression(f):
     for a, b in [(Q(2, 3), Q(-5, 7)), (Q(-9, 4), Q(3))]:
         assert Reader(en.to_latex(f), {"x": a, "y": b}).value == f.at({x: a, y: b})
