@@ -121,7 +121,7 @@ def test_ranges_hold_the_taylor_coefficients(name):
         ends = generator.choice([x - reach, x - reach, -inf]), generator.choice([x, x + reach, inf])
         with mpmath.workprec(100):
             true = mpmath.taylor(lambda z, f=function: applied(*f, z), mpmath.mpf(x) / unit, 7, chop=False)
-        for value, (low, high) in zip(true, coefficients(*function, ends, 8, unit, idle), strict=True):
+        for value, (low, high) in zip(true, coefficients(*function, ends, 8, unit), strict=True):
             slack = (abs(value) * unit + 1) / 2**80
             assert low <= value * unit + slack and value * unit - slack <= high, (function, ends, unit)
 

@@ -44,7 +44,7 @@ def exact_coefficients(atoms: Atoms, name: str, exponent: Any, z: Poly, count: i
 
 
 def coefficients(
-    name: str, exponent: Any, z: Interval, count: int, unit: int, tick: Callable[[], None]
+    name: str, exponent: Any, z: Interval, count: int, unit: int, tick: Callable[[], None] = lambda: None
 ) -> list[Interval]:
     """The ranges over an interval of those with k < count, for a positive count."""
     numbers = [*(end for end in z if abs(end) != inf), *(exponent or 0).as_integer_ratio()]
