@@ -26,6 +26,7 @@ _HOMES = {
     "core.named": "function",
     "core.quantifiers": "every for_all some",
     "core.recurrence": "power product_of recurrence total tree",
+    "core.grids": "digits",
     "core.integers": "floor",
     "core.sequences": "upto",
     "core.unknowns": "any_function integer sequence size",
@@ -88,6 +89,7 @@ if TYPE_CHECKING:
     from exactnets.core.functions import maximum as maximum
     from exactnets.core.functions import minimum as minimum
     from exactnets.core.functions import relu as relu
+    from exactnets.core.grids import digits as digits
     from exactnets.core.integers import floor as floor
     from exactnets.core.logistic import logistic as logistic
     from exactnets.core.named import function as function

@@ -1,38 +1,63 @@
-"""Lin, Wang and Zhou, Theorem 2, by construction in place of duality.
+"""Lin, Wang and Zhou, Theorem 2, by construction in place of duality, for all m, d, N, n and s.
 
-For N >= 4 / (3 delta), the Taylor net Qf plus sum (y_i - Qf(x_i)) U_i lies in Phi, fits the data exactly,
-and errs by at most twice the bound E of Lemma 5. The paper's factor is 5.
+For inputs 4 / (3N) apart, the Taylor net Qf plus sum (y_i - Qf(x_i)) U_i lies in Phi, fits the data exactly, and
+errs by at most twice the bound E of Lemma 5, whose hypothesis is asked at x and at each input. The paper's factor is 5.
 """
 
-from itertools import product
-
-import sympy
+from lemma5 import E, coefficient, f, lemma5, monomials, remainders, sizes, values
+from lemma6 import N, X, bounded, cube, fits, i, in_cube, k, largest, m, n, r, s, separated, stays, x
+from saving import saved
 
 import exactnets as en
 from exactnets import constructions as c
+from exactnets.constructions.phi import correction, element
 
-Q = en.Q
-x, y = sympy.symbols("x y")
-(t,) = en.variables("x")
-interval = en.box({t: (-1, 1)})
+y = en.sequence("y")
 
-X = [[Q(-9, 10)], [Q(-3, 7)], [Q(1, 9)], [Q(5, 8)]]
-labels = [x_i**2 for (x_i,) in X]
-proofs = []
-for n, steps in ((4, 1), (8, 2)):
-    h = c.taylor_interpolant(x**2, [x], X, labels, degree=1, n=n, steps=steps).net(t)
-    E = c.taylor_net(x**2, [x], degree=1, n=n, steps=steps).bound
-    fits = [en.implies(t == x_i, h == y_i) for (x_i,), y_i in zip(X, labels, strict=True)]
-    proofs.append(en.prove([*fits, abs(h - t**2) <= 2 * E], on=interval))
-en.report("Theorem 2, (9): interpolates x^2 and errs by at most 2E", proofs)
 
-target, X = x * sympy.cos(y), [[Q(-1, 2), 0], [Q(1, 3), 0], [1, 0]]
-labels = [x_i for x_i, _ in X]
-fit = c.taylor_interpolant(target, [x, y], X, labels, degree=1, n=4)
-E = fit.bound - fit.errors["residual"]
-grid = product([-1, Q(-1, 4), Q(5, 7)], repeat=2)
-seen = max(abs(target.subs({x: a, y: b}) - fit.net(a, b)) for a, b in grid)
-holds = [fit.net(row) for row in X] == labels and seen <= fit.bound <= 2 * E
-scope = f"3 inputs, N = 4, s = 1 only: exact at the inputs, error at most {float(fit.bound):.3g}"
-en.report(f"Theorem 2, (9) in d = 2, for {target}", en.Evidence("enclosed", scope, holds))
-en.report("Theorem 2, widths of order log N", en.Evidence("cited", "not checked: our layers widen with N^d"))
+def residual(i):
+    return y[en.floor(i)] - element(X[en.floor(i)], coefficient, monomials, N, n)
+
+
+def h(x):
+    return element(x, coefficient, monomials, N, n) + correction(x, X, residual, s, N, n)
+
+
+def on_target(count):
+    return en.every(en.upto(count), lambda i: remainders(X[i], y[i]))
+
+
+def inputs(count):
+    return en.every(en.upto(count), lambda i: in_cube(X[i]))
+
+
+small = en.prove(
+    bounded(i, residual, E), on=[*sizes, inputs(i), on_target(i)], using=[lemma5.at({x: X[i], f: y[i]})]
+)
+inside = en.prove(in_cube(X[k]), on=[k < m, inputs(m)])
+theorem2 = en.prove(
+    [en.implies(k < m, h(X[k]) == y[k]), abs(h(x) - f) <= 2 * E],
+    on=[*sizes, separated, inputs(m), on_target(m), cube, remainders(x, f)],
+    using=[lemma5, inside, small.at({i: m}), fits.at({r: residual}), stays.at({r: residual, largest: E})],
+)
+
+
+def for_saved_net():
+    t, rows = en.variable("t"), [[en.Q(-9, 10)], [en.Q(-1, 7)], [en.Q(5, 8)]]
+    labels, size = [row[0] ** 2 for row in rows], {"degree": 1, "n": 2, "steps": 2}
+    net, smooth = (
+        saved(c.taylor_interpolant(t**2, [t], rows, labels, **size).net),
+        c.taylor_net(t**2, [t], **size),
+    )
+    instance = theorem2.at(values(smooth, [t], t**2) | {X: rows, y: labels, k: 0})
+    exact = [en.implies(t == row[0], net(t) == label) for row, label in zip(rows, labels, strict=True)]
+    close = abs(net(t) - t**2) <= 2 * smooth.bound
+    return [en.prove(exact), en.prove(close, on={t: (-1, 1)}, using=[instance])]
+
+
+if __name__ == "__main__":
+    en.report("Theorem 2: (9), interpolates within 2E", theorem2, up_to="Taylor's theorem")
+    en.report("Theorem 2: a saved net", for_saved_net())
+    en.report(
+        "Theorem 2: widths of order log N", en.Evidence("cited", "not checked: our layers widen with N^d")
+    )

@@ -37,7 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
             f"--report takes the name of an .html file in a folder that exists, got {arguments.report}"
         )
     # A user's scripts may read what those before them wrote.
-    runs = map(scripts.run, paths) if arguments.scripts or arguments.report else scripts.run_apart(paths)
+    run_bundled = scripts.run_together if arguments.report else scripts.run_apart
+    runs = map(scripts.run, paths) if arguments.scripts else run_bundled(paths)
     sections = []
     for path, found in zip(_announced(paths), runs, strict=True):
         command = shlex.join(["exactnets", "prove", *([path.name] if arguments.scripts else [])])

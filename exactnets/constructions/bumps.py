@@ -4,7 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactnets.constructions.naming import named
-from exactnets.core.expr import Value
+from exactnets.core.expr import Expr, Value
 from exactnets.core.functions import exact, relu
 from exactnets.core.numbers import whole
 from exactnets.core.recurrence import total
@@ -59,10 +59,14 @@ def psi(t: Value) -> Any:
     return relu(t + 2) - relu(t + 1) - relu(t - 1) + relu(t - 2)
 
 
-def psi_at_node(x: Value, j: Value, n: int) -> Any:
+def psi_at_node(x: Value, j: Value, n: Value) -> Any:
     """psi_{k,j} of eq. (37), for the coordinate x = x^(k) and the node j / n."""
-    count = whole(n, "the grid size n", least=1)
-    return psi(3 * count * (exact(x) - exact(j) / count))
+    return psi_j(exact(x), exact(j), n if isinstance(n, Expr) else whole(n, "the grid size n", least=1))
+
+
+@named
+def psi_j(x: Any, j: Any, N: Any) -> Any:
+    return psi(3 * (N * x - j))
 
 
 def _positive(tau: Value) -> Any:

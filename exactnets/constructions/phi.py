@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -12,8 +13,14 @@ import numpy as np
 
 from exactnets.constructions.bumps import psi_at_node
 from exactnets.constructions.gates import chain
-from exactnets.core.expr import variables
+from exactnets.constructions.naming import named
+from exactnets.core.expr import Value, variables
+from exactnets.core.functions import relu
+from exactnets.core.grids import digits
+from exactnets.core.integers import floor
 from exactnets.core.numbers import Rational, rational, vector, whole
+from exactnets.core.recurrence import power, product_of, total
+from exactnets.core.sequences import Run, as_items, upto
 from exactnets.nets.arrays import ExactArray
 from exactnets.nets.layer import Layer
 from exactnets.nets.net import Net
@@ -23,6 +30,90 @@ MAX_GENERATORS = 100_000
 Whole = tuple[int, ...]
 Index = tuple[Whole, Whole]
 """A generator's node j and exponents alpha."""
+
+
+def nodes(N: Value, d: Value) -> Run:
+    """The numbers j of the nodes. Here and below, a size or a list may be a symbol."""
+    return upto(power(2 * N + 1, d))
+
+
+def node(j: Value, N: Value, d: Value) -> Run:
+    """Multi-index number j of {-N, ..., N}^d, in the order of `Phi.nodes`. The node itself is that over N."""
+    return digits(j, 2 * N + 1, d).map(lambda entry: entry - N)
+
+
+def psis(x: Any, node: Any, N: Value) -> Any:
+    """(37), for each coordinate."""
+    if isinstance(x, Run):
+        return upto(x.length).map(lambda k: psi_at_node(x[k], node[k], N))
+    return [psi_at_node(t, j, N) for t, j in zip(x, node, strict=True)]
+
+
+def factors(x: Any, axes: Any) -> Any:
+    """Those of a monomial: for each axis the coordinate x[axis], or 1 for the axis d."""
+    if not isinstance(axes, Run):
+        return [[*x, 1][axis] for axis in axes]
+    return axes.map(lambda axis: factor(x, floor(axis)))
+
+
+@named
+def factor(x: Any, axis: Any) -> Any:
+    return x[axis] + relu(axis + 1 - x.length) * (1 - x[axis])
+
+
+@named
+def weight(x: Any, node: Any, N: Value, steps: Value) -> Any:
+    """The chain of gates over the psi of each coordinate."""
+    listed = psis(x, node, N)
+    return chain(listed[0], listed[1:], steps)
+
+
+@named
+def generator(x: Any, node: Any, axes: Any, N: Value, steps: Value) -> Any:
+    """A generator of (36): the chain goes on over the factors of a monomial."""
+    return chain(weight(x, node, N, steps), factors(x, axes), steps)
+
+
+@named
+def reaches(x: Any, node: Any, N: Value) -> Any:
+    """1 if the point is nearer to the node than 2 / (3 N) in the sup norm, and else 0."""
+    return product_of(psis(x, node, N), lambda psi: -floor(-psi))
+
+
+def combination(x: Any, node: Any, coefficient: Any, monomials: Any, N: Value, steps: Value) -> Any:
+    """The generators of one node. `monomials` has rows of axes, and row a has the weight coefficient(a)."""
+    return total(
+        upto(monomials.length), lambda a: coefficient(a) * generator(x, node, monomials[a], N, steps)
+    )
+
+
+@named
+def element(x: Any, coefficient: Any, monomials: Any, N: Value, steps: Value) -> Any:
+    """What `Phi.net` lays out: node number j and monomial number a have the weight coefficient(j, a)."""
+    d = x.length
+    return total(
+        nodes(N, d), lambda j: combination(x, node(j, N, d), partial(coefficient, j), monomials, N, steps)
+    )
+
+
+def unit(x: Any, node: Any, degree: Value, N: Value, steps: Value) -> Any:
+    """The generator of the monomial 1."""
+    return generator(x, node, upto(degree).map(lambda _: x.length), N, steps)
+
+
+def share(node: Any, X: Any, value: Any, N: Value, rows: Value) -> Any:
+    """The sum of value(i) over those of the first rows of X that the node reaches."""
+    return total(upto(rows), lambda i: value(i) * reaches(X[i], node, N))
+
+
+def correction(x: Any, X: Any, value: Any, degree: Value, N: Value, steps: Value) -> Any:
+    """The sum of value(i) U_i, for the U_i that `Phi.cardinal` gives at the rows of X."""
+
+    def term(j: Any) -> Any:
+        own = node(j, N, x.length)
+        return share(own, X, value, N, X.length) * unit(x, own, degree, N, steps)
+
+    return total(nodes(N, x.length), term)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +170,16 @@ class Phi:
         self._check(index)
         return self._gated(xs, *index)
 
+    def axes(self, alpha: Whole) -> list[int]:
+        """x^alpha as the `factors` take it."""
+        return [k for k, times in enumerate((*alpha, self.degree - sum(alpha))) for _ in range(times)]
+
+    def tables(self, coefficients: Mapping[Index, Rational]) -> tuple[Any, list[list[int]]]:
+        """The `coefficient` and the `monomials` at which `element` is the net with these coefficients."""
+        alphas = exponents(self.d, self.degree)
+        listed = as_items([rational(coefficients.get(index, 0)) for index in self.indices])
+        return lambda j, a: listed[floor(len(alphas) * j + a)], list(map(self.axes, alphas))
+
     def net(self, coefficients: Mapping[Index, Rational]) -> Net:
         """The element with these coefficients; a generator left out has 0."""
         by_node: dict[Whole, dict[Whole, Fraction]] = defaultdict(dict)
@@ -92,15 +193,15 @@ class Phi:
         # Nodes differ in their first biases alone, so one is laid out and then copied side by side.
         alphas = sorted({alpha for weights in by_node.values() for alpha in weights})
         first, *hidden, last = Net.from_expr([self._gated(xs, js, a) for a in alphas], [*xs, *js]).layers
-        total: dict[int, Fraction] = defaultdict(Fraction)
+        summed: dict[int, Fraction] = defaultdict(Fraction)
         for copy, weights in enumerate(by_node.values()):
             for alpha, row in zip(alphas, last.rows, strict=True):
                 for column, weight in zip(*row, strict=True):
-                    total[copy * last.n_inputs + column] += weights.get(alpha, 0) * weight
+                    summed[copy * last.n_inputs + column] += weights.get(alpha, 0) * weight
         offset = sum(
             b * w.get(a, 0) for w in by_node.values() for a, b in zip(alphas, last.bias, strict=True)
         )
-        output = Layer.from_rows(len(by_node) * last.n_inputs, [total], [Fraction(offset)])
+        output = Layer.from_rows(len(by_node) * last.n_inputs, [summed], [Fraction(offset)])
         copies = [_side_by_side(layer, len(by_node)) for layer in hidden]
         return Net.from_layers((_at_nodes(first, self.d, list(by_node)), *copies, output))
 
@@ -125,9 +226,7 @@ class Phi:
             raise ValueError(f"{index} is not a generator of this space; take one of its .indices")
 
     def _gated(self, xs: Sequence[Any], node: Sequence[Any], alpha: Whole) -> Any:
-        factors = [psi_at_node(x, j, self.n) for x, j in zip(xs, node, strict=True)]
-        factors += [x for x, power in zip(xs, alpha, strict=True) for _ in range(power)]
-        return chain(factors[0], factors[1:] + [1] * (self.degree - sum(alpha)), self.steps)
+        return generator(list(xs), list(node), self.axes(alpha), self.n, self.steps)
 
     @property
     def _axis(self) -> range:

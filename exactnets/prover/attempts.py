@@ -39,6 +39,8 @@ class Goal:
     executor: Executor | None
     is_guess: bool = False
     """Whether it is a guess of the prover's own, which needs no counterexample."""
+    is_literal: bool = False
+    """Whether to take only the chosen instances of the lemmas, and to look for no others, nor into quantifiers."""
 
 
 Outcome = Certificate | Counterexample | GaveUp
@@ -124,7 +126,9 @@ def _attempt(
     steps = []
     for refutation, (case, goals) in zip(refutations, cases.items(), strict=True):
         preamble = Preamble(refutation, [*statement.symbols, item])
-        if lemmas or statement.has_loops:
+        if goal.is_literal:
+            preamble.add_given(lemmas)
+        elif lemmas or statement.has_loops:
             budget.activity = "matching lemmas"
             preamble.add(lemmas, statement, goals)
         alone = certify_alone if subject is None and not preamble.steps and not lemmas else None

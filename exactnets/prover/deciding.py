@@ -10,7 +10,7 @@ from typing import Any
 
 from exactnets.core import graph
 from exactnets.core.expr import Constant, NonPositiveDivisor, Product, Reciprocal, Variable
-from exactnets.prover import witnesses
+from exactnets.prover import citing, witnesses
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.errors import tactic as errors
@@ -57,6 +57,7 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     # Sampling a wide claim costs more than many a proof of it.
     sampling = _SAMPLING_WORK * len(goal.statement.nodes)
     listed: list[tuple[object, Tactic[Goal, Certificate]]] = [
+        (citing.suits(goal), Tactic("proving the claim from its lemmas", citing.by_citing)),
         (not (goal.lemmas or is_large) or unknowns, points()),
         (not unknowns, Tactic("searching for a proof", by_proof)),
         (not unknowns and (goal.lemmas or is_large), points(wait=SECOND if is_large else SECOND / 10)),

@@ -44,11 +44,12 @@ def last_steps(atoms: Atoms, facts: Sequence[Formula], subject: Poly | None) -> 
     """One step of each fold whose count the facts compare: it may be 0, or the subject's count and one more."""
     compared = [atoms_of([sign.poly]) for fact in facts for sign in fact.signs()]
     counts = {atom for own in compared if all(atoms.kinds[a] in _COUNTS for a in own) for atom in own}
-    for atom in sorted(present(atoms, polys_of(facts))):
-        if atoms.kinds[atom] == "fold":
-            origin = atoms.origins[atom]
-            if origin.arguments[0] != subject and counts & atoms_of(origin.arguments[:1]):
-                yield ["expand", origin.outputs.start]
+    folds = [atoms.origins[a] for a in sorted(present(atoms, polys_of(facts))) if atoms.kinds[a] == "fold"]
+    # The step of an induction unrolls a fold of n + 1 items by itself, but not one that skips the first item.
+    lags = subject is not None and any(subtract(subject, fold.arguments[0]) == atoms.one for fold in folds)
+    for fold in folds:
+        if (lags or fold.arguments[0] != subject) and counts & atoms_of(fold.arguments[:1]):
+            yield ["expand", fold.outputs.start]
 
 
 def instances(atoms: Atoms, facts: Sequence[Formula], signs: Sequence[Formula]) -> Iterator[list[Any]]:

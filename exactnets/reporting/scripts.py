@@ -10,7 +10,9 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
+from types import ModuleType
 
+from exactnets.core.graph import connected
 from exactnets.prover.prove import observer
 from exactnets.prover.result import Result
 from exactnets.reporting.rows import Row, collector, make_row
@@ -36,15 +38,37 @@ def bundled() -> list[Path]:
     return list(index()[0])
 
 
+def run_together(scripts: Sequence[Path]) -> Iterator[Timed]:
+    """The rows of each script. One that imports an earlier one takes its results, and does not run it again."""
+    finished: dict[Path, ModuleType] = {}
+    return (run(script, finished) for script in scripts)
+
+
 def run_apart(scripts: Sequence[Path]) -> Iterator[Timed]:
-    """The rows of scripts that do not depend on each other, on all cores, but with no results or pictures."""
+    """As `run_together`, on all cores, but with no results or pictures."""
+    places = {script: place for place, script in enumerate(scripts)}
+    needs = [{places[own] for own in (script, *_imports(script)) if own in places} for script in scripts]
+    groups = [[scripts[place] for place in group] for group in connected(needs)]
+    found: dict[Path, Timed] = {}
     with local_workers() as workers:
-        yield from (workers.map if workers else map)(_run_bare, scripts)
+        batches = zip(groups, (workers.map if workers else map)(_run_bare, groups), strict=True)
+        for script in scripts:
+            while script not in found:
+                found.update(zip(*next(batches), strict=True))
+            yield found[script]
 
 
-def _run_bare(script: Path) -> Timed:
+def _imports(script: Path) -> list[Path]:
+    nodes = ast.walk(ast.parse(script.read_bytes()))
+    return [script.parent / f"{node.module}.py" for node in nodes if isinstance(node, ast.ImportFrom)]
+
+
+def _run_bare(scripts: Sequence[Path]) -> list[Timed]:
     with one_blas_thread():
-        return [(replace(row, results=(), picture=None), seconds) for row, seconds in run(script)]
+        return [
+            [(replace(row, results=(), picture=None), seconds) for row, seconds in rows]
+            for rows in run_together(scripts)
+        ]
 
 
 def require_script(path: Path) -> None:
@@ -63,10 +87,11 @@ def require_script(path: Path) -> None:
         )
 
 
-def run(script: Path) -> Timed:
+def run(script: Path, finished: dict[Path, ModuleType] | None = None) -> Timed:
     """The rows that a script reports, each with the time since the one before.
 
-    If it reports none, each call of `en.prove` makes a row. What it prints goes to stderr.
+    If it reports none, each call of `en.prove` makes a row. What it prints goes to stderr. It may import
+    those that are `finished`, and then joins them.
     """
     rows: Timed = []
     calls: Timed = []
@@ -85,10 +110,16 @@ def run(script: Path) -> Timed:
     arguments, path, modules = sys.argv, list(sys.path), set(sys.modules)
     sys.argv, folder = [str(script)], script.resolve().parent
     sys.path.insert(0, str(folder))
+    finished = {} if finished is None else finished
+    for own, module in finished.items():
+        if own.parent == folder:
+            sys.modules.setdefault(own.stem, module)
     failure = None
     try:
         with redirect_stdout(sys.stderr):
-            runpy.run_path(str(script), run_name="__main__")
+            names = runpy.run_path(str(script), run_name="__main__")
+        finished[folder / script.name] = module = ModuleType(script.stem)
+        vars(module).update(names, __file__=str(folder / script.name))
     except SystemExit as error:
         failure = Row(script.name, "failed", f"the script exited with {error.code!r}") if error.code else None
     except Exception as error:  # The script is the user's: any error of it is bad input, not our crash.

@@ -59,7 +59,21 @@ en.report("C", en.Evidence("measured", "once", True))
 
 def test_every_script_is_listed():
     folder = bundled()[0].parent
-    assert sorted(bundled()) == sorted(folder.rglob("*.py"))
+    assert sorted([*bundled(), folder / "saving.py"]) == sorted(folder.rglob("*.py"))
+
+
+def test_a_bundled_script_takes_the_results_of_an_earlier_one(tmp_path):
+    bodies = {
+        "first": "import random\nmark = str(random.random())",
+        "other": "mark = 'other'",
+        "last": "from first import mark",
+    }
+    paths = [tmp_path / f"{name}.py" for name in bodies]
+    for path, body in zip(paths, bodies.values(), strict=True):
+        path.write_text(f"{HEAD}\n{body}\nen.report(mark, en.Evidence('cited', 'here'))")
+    for run in (scripts.run_together, scripts.run_apart):
+        first, other, last = ([row.name for row, _ in rows] for rows in run(paths))
+        assert first == last != other == ["other"]
 
 
 def test_a_script_runs_under_plain_python(tmp_path):

@@ -54,6 +54,7 @@ def attempt(
     budget: Budget,
     most: float = QUICK,
     triggers: Sequence[Node] = (),
+    is_literal: bool = False,
 ) -> Lemma | GaveUp:
     """The claim, proved outright or by induction on the subject, under those conditions that concern it."""
     symbols = set(graph.symbols([claim := all_of([claim])]))
@@ -61,10 +62,9 @@ def attempt(
     statement = Statement(claim, [conditions[position - 1] for position in groups[0][1:]] or None)
     subject = subject if subject in symbols else None
     lemmas = [lemma for lemma in lemmas if _can_stand_in(lemma, statement)]
+    goal = Goal(statement, lemmas, None, is_guess=True, is_literal=is_literal)
     try:
-        outcome = within(
-            most, partial(by_proof, Goal(statement, lemmas, None, is_guess=True), budget, subject), budget
-        )
+        outcome = within(most, partial(by_proof, goal, budget, subject), budget)
     except NonPositiveDivisor as error:
         return GaveUp(Why.NOTHING, str(error))
     budget.tick()

@@ -99,7 +99,7 @@ class Scope(NamedTuple):
         rows = [
             row | {subject: (0,) * i}
             for row, n in zip(points.rows, counts, strict=True)
-            for i in range(int(n))
+            for i in range(min(int(n), _MOST_ROWS))
         ]
         table = Table(_some(rows, _MOST_ROWS), points.tick)
         return index, Scope([*self.conditions, index < count], [*self.symbols, subject], table)

@@ -23,6 +23,7 @@ from exactnets.prover.induction import (
     emulation,
     extremes,
     families,
+    grids,
     idling,
     loops,
     stored,
@@ -128,6 +129,10 @@ def _of_loops(
 
 def _stages(goal: Goal, budget: Budget) -> Iterator[list[Lemma]]:
     statement = goal.statement
+    yield from grids.stages(statement.goal, statement.conditions, goal.lemmas, budget)
+    # The other stages sample the claim, and a grid has too many points for that.
+    if grids.has_digits([statement.domain.condition, statement.goal]):
+        return
     roots = loops.opened([statement.domain.condition, statement.goal])
     conditions, claims = (list(parts(root)) for root in roots)
     yield from stored.stages(claims, conditions, goal.lemmas, budget)
