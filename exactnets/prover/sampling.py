@@ -19,7 +19,7 @@ from exactnets.core.graph import Node
 from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.recurrence import Fold, Tree, halved
 from exactnets.core.sequences import MAX_STEPS, At, Length, at
-from exactnets.core.smooth import guessing
+from exactnets.core.smooth import guessing, is_smooth
 from exactnets.core.tracing import Applying, Function, Index, reals, trace
 from exactnets.core.unknowns import Unknown
 from exactnets.prover.statement import Point as Point
@@ -29,7 +29,7 @@ from exactnets.runtime.budget import Tick
 LARGE = 50
 """A sample beyond this size is taken for a sign that its quantity has no bound."""
 _TRIES, _LONGEST, _SHORT_BITS, _MOST_BITS, _PROBES, _NODE_WORK = 12, 80, 200, 4000, 16, 4
-_FAR, _KINDS_OF_ROW = 200 * LARGE, (1, 2, 2, 4)
+_FAR, _KINDS_OF_ROW, _ROUNDED = 200 * LARGE, (1, 2, 2, 4), 2**256
 _SHAPES: list[Callable[[Any], Any]] = [
     lambda t: t,
     abs,
@@ -121,6 +121,9 @@ def trajectory(fold: Any, operands: Sequence[Any], tick: Tick) -> list[Sequence[
     for item in items:
         states.append(_applied(fold.function, [*states[-1], item, *captured], tick))
         bits = max(x.numerator.bit_length() + x.denominator.bit_length() for x in states[-1])
+        if bits > _MOST_BITS and is_smooth(fold.function.results) and max(map(abs, states[-1])) < _ROUNDED:
+            # They are not exact as it is.
+            states[-1], bits = [Fraction(round(x * _ROUNDED), _ROUNDED) for x in states[-1]], _SHORT_BITS
         if bits > _MOST_BITS:
             raise TooLong
         if bits > _SHORT_BITS:
@@ -133,7 +136,7 @@ def _paired(function: Function, captured: Sequence[Any], tick: Tick, a: Any, b: 
 
 
 def _applied(function: Function, arguments: Sequence[Any], tick: Tick) -> list[Any]:
-    values = _values_at(function.order, dict(zip(function.inputs, arguments, strict=True)), tick)
+    values = values_at(function.order, dict(zip(function.inputs, arguments, strict=True)), tick)
     return [values[result] for result in function.results]
 
 

@@ -18,6 +18,7 @@ from exactnets.prover.cell_search import Offer, by_cells, by_plain_cells
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
 from exactnets.prover.scheduler import Tactic
+from exactnets.prover.smooth.extents import smooth_atoms
 from exactnets.prover.smooth.tactic import by_enclosures
 from exactnets.prover.splitting import by_splitting
 from exactnets.prover.steps import Proof, node
@@ -70,7 +71,7 @@ class Obligation:
 
 def tactics_for(goal: Obligation) -> list[Tactic[Obligation, Any]]:
     """Each gives a proof, or the certificate itself. The list's order is that in which they lead."""
-    if any(goal.atoms.kinds[atom] == "smooth" for atom in goal.inside):
+    if goal.given and "smooth" in goal.atoms.kinds and smooth_atoms(goal.atoms, [*goal.given, *goal.learnt]):
         return [Tactic("enclosing smooth functions", _enclose, most=math.inf if goal.is_last else SECOND)]
     is_plain, is_few = goal.certify is not None, goal.dimension <= FEW_VARIABLES and not goal.learnt
     weights, relus = sum(map(len, goal.arguments)), len(goal.arguments)

@@ -21,21 +21,21 @@ def parameters(widths):
 
 nets = [smooth.radial_net(t**2, 2, d=d, n=n) for d, n in ((1, 1), (3, 2), (10, 5))]
 counted = all(net.n_parameters == parameters(net.widths) for net in nets)
-en.report("Radial, Definition 1, (2): the parameter count", en.Evidence("computed", "3 listed nets", counted))
+en.report("Definition 1: (2), the parameter count", en.Evidence("computed", "3 listed nets", counted))
 
 # The least constants are 3/2 sqrt(2), from the two sides of the kink, and 1.
 kink = smooth.Profile(abs(t - sympy.Rational(1, 3)) ** sympy.Rational(3, 2), en.Q(3, 2))
 decay = smooth.Profile(sympy.exp(-t), 4)
 holds = 1.5 * 2**0.5 <= kink.holder_constant <= 4 and 1 <= decay.holder_constant <= 1.1
 scope = "|t - 1/3|^1.5 has c <= 4 for r = 1.5; exp(-t) has c <= 1.1 for r = 4"
-en.report("Radial, Definition 2, (4): Hölder constants", en.Evidence("enclosed", scope, holds))
+en.report("Definition 2: (4), Hölder constants", en.Evidence("enclosed", scope, holds))
 
 with working_precision(256):
     activations = smooth.ACTIVATIONS.values()
     nonzero = all(c != 0 for phi in activations for c in phi.coefficients(en.Q(1, 2), 18))
     tails = all(phi.tail(ball(2**k)) * 2**k < 1 for phi in activations for k in range(12))
 scope = "four activations at theta = 1/2, derivatives 0 to 17; delta(A) < 1/A for A = 1, 2, 4, ..., 2048"
-en.report("Radial, Assumptions 1 and 2, (7), (12)", en.Evidence("enclosed", scope, nonzero and tails))
+en.report("Assumptions 1 and 2: (7), (12)", en.Evidence("enclosed", scope, nonzero and tails))
 
 
 def lemma1(psi, k):
@@ -54,4 +54,4 @@ def keeps_its_bound(psi, k):
 holds = all(lemma1(t**power, k) for power in range(7) for k in range(1, 5))
 holds = holds and all(keeps_its_bound(t**6, k) for k in range(1, 5))
 scope = "the identity for polynomials of degree <= 6, k = 1 to 4; our Taylor polynomials of t^6 at two points"
-en.report("Radial, Lemma 1, (16), (17): Taylor's formula", en.Evidence("computed", scope, holds))
+en.report("Lemma 1: (16), (17), Taylor's formula", en.Evidence("computed", scope, holds))

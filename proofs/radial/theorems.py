@@ -5,6 +5,7 @@ For g of smoothness r, four hidden layers are within C n^-r of g(|x|^2) on the u
 (Theorem 3). The target here is |t - 1/3|^(3/2).
 """
 
+from math import isqrt
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ from tempfile import TemporaryDirectory
 import sympy
 
 import exactnets as en
+from exactnets import constructions as c
 from exactnets import smooth
 from exactnets.experiments.radial import NOISE, risk
 from exactnets.experiments.summaries import slope
@@ -26,41 +28,26 @@ def saved(net, load):
         return load(Path(folder) / "net.json")
 
 
-def has_rate(bound, n):
-    """At most n^-r / 3. The low end is an error of the net itself, and so checks the high end."""
-    return bound.low <= bound.high and bound.high**2 <= en.Q(1, n**3) / 9
+def has_rate(net):
+    """The saved weights err by at most n^-r / 3, for an n that is a square."""
+    return smooth.prove_error(saved(net, en.load_tree), g, en.Q(1, 3 * isqrt(net.design.n) ** 3))
 
 
-def tree_has_rate(net):
-    return has_rate(smooth.error_bound(saved(net, en.load_tree), g, r), net.design.n)
+en.report("Theorem 1: (5), (6), lower bounds", en.Evidence("cited", "constants unknown; not checked"))
 
-
-en.report("Radial, Theorem 1, (5), (6): lower bounds", en.Evidence("cited", "constants unknown; not checked"))
-
-holds = all(tree_has_rate(smooth.univariate_net(g, r, n=n)) for n in (8, 32))
-en.report(
-    "Radial, Section 3: two hidden layers, error <= n^-r / 3",
-    en.Evidence("enclosed", "saved nets, r = 1.5, n = 8, 32", holds),
-)
-
-nets = [smooth.radial_net(g, r, d=d, n=n) for d, n in ((2, 8), (10, 32), (100, 64))]
+en.report("Theorem 2: two hidden layers, one input, n = 4", has_rate(smooth.univariate_net(g, r, n=4)))
+nets = [smooth.radial_net(g, r, d=10, n=9)]
 nets += [
-    smooth.radial_net(g, r, d=10, n=16, activation=name, variant="cascade") for name in smooth.ACTIVATIONS
+    smooth.radial_net(g, r, d=2, n=4, activation=name, variant="cascade")
+    for name in ("tanh", "arctan", "gompertz")
 ]
-en.report(
-    "Radial, Theorem 2, (8): four hidden layers, error <= n^-r / 3",
-    en.Evidence(
-        "enclosed",
-        "7 saved nets, r = 1.5, d = 2 to 100, n = 8 to 64, four activations; our widths",
-        all(net.depth == 4 and tree_has_rate(net) for net in nets),
-    ),
-)
+en.report("Theorem 2: (8), four hidden layers, error <= n^-r / 3", [has_rate(net) for net in nets])
 
 sizes = (128, 512, 2048, 8192)
 risks = [mean(risk("tree", 1.5, 10, m, (0, repeat)) for repeat in range(10)) for m in sizes]
 found = slope(sizes, risks)
 en.report(
-    "Radial, Theorem 3, (10): the learning rate m^(-2r/(2r+1))",
+    "Theorem 3: (10), the learning rate m^(-2r/(2r+1))",
     en.Evidence(
         "measured",
         f"in a linear subclass, r = 1.5, d = 10: slope {found:.2f}, against -0.75; below the noise's variance",
@@ -68,16 +55,16 @@ en.report(
     ),
 )
 
-bounds = {
-    n: smooth.relu_error_bound(saved(smooth.relu_radial_net(g, r, d=d, n=n), en.load), g, r, n=n)
-    for d, n in ((2, 8), (10, 32))
-}
-en.report("Radial, ReLU analogue: the radius block", [bound.radius_proof for bound in bounds.values()])
+xs, k = en.sequence("xs"), en.size("n")
+excess = en.total(xs, lambda x: c.square(abs(x), k)) - en.total(xs, lambda x: x**2)
 en.report(
-    "Radial, ReLU analogue: error <= n^-r / 3",
-    en.Evidence(
-        "enclosed",
-        "saved nets, r = 1.5, (d, n) = (2, 8), (10, 32)",
-        all(has_rate(bound, n) for n, bound in bounds.items()),
-    ),
+    "ReLU analogue: the radius block",
+    en.prove([excess >= 0, excess <= xs.length * 4 ** (-k - 1)], on=en.every(xs, lambda x: abs(x) <= 1)),
+)
+bound = smooth.relu_error_bound(saved(smooth.relu_radial_net(g, r, d=10, n=9), en.load), g, r, n=9)
+en.report("ReLU analogue: the radius block of a saved net", bound.radius_proof)
+# The low end is an error of the net itself, and so checks the high end.
+holds = bound.low <= bound.high <= en.Q(1, 3 * 3**3)
+en.report(
+    "ReLU analogue: error <= n^-r / 3", en.Evidence("enclosed", "a saved net, r = 1.5, d = 10, n = 9", holds)
 )

@@ -13,6 +13,7 @@ from exactnets import constructions as c
 
 x, y = en.variables("x y")
 n, xs, us = en.size("n"), en.sequence("xs"), en.variables("u", 8)
+h = en.any_function("h")
 UNIT, SQUARE = {x: (0, 1)}, {x: (0, 1), y: (0, 1)}
 
 
@@ -61,6 +62,7 @@ TRUE = {
     "a net": (abs(chords(16)(x) - sin(x)) <= Q("4.1e-4"), UNIT),
     "a loop": (abs(after(lambda t: tanh(t) / 2, x)) <= abs(x) * Q(1, 2) ** n, None),
     "a sum": (abs(en.total(xs, sin)) <= xs.length, None),
+    "a hypothesis": (abs(h(sin(x))) <= 2, en.for_all(lambda t: abs(h(t)) <= 1 + abs(t))),
     "a block inside": (abs(sin(c.square(x, n)) - sin(x * x)) <= Q(1, 4) ** n / 4, UNIT),
 }
 FALSE = {
@@ -74,6 +76,7 @@ FALSE = {
     "between multiples of pi": (sin(x) >= Q(-1, 2), {x: (pi, 2 * pi)}),
     "a net": (abs(chords(16)(x) - sin(x)) <= Q("4e-4"), UNIT),
     "at a large size": (exp(n / 100) <= 1000 + n, None),
+    "a long sum": (en.total(xs, sin) <= 5, None),
     "by a huge amount": (exp(x) <= 5, {x: (999, 1000)}),
 }
 

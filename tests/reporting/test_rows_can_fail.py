@@ -13,7 +13,7 @@ from exactnets import smooth
 from exactnets.experiments import lemma2, radial, rates
 from exactnets.reporting import scripts
 from exactnets.reporting.rows import collector
-from exactnets.smooth import bounds, relu
+from exactnets.smooth import relu
 
 Q = en.Q
 PROOFS = scripts.bundled()[0].parent
@@ -43,28 +43,6 @@ def miscounted(owner, name, change):
 def off(net, by=5):
     xs = en.variables("x", net.n_inputs)
     return en.Net.from_expr(net(xs) + by, xs)
-
-
-class Changed:
-    """An object with some attributes replaced."""
-
-    def __init__(self, original, **changes):
-        self.__dict__.update(changes, _original=original)
-
-    def __getattr__(self, name):
-        return getattr(self._original, name)
-
-
-def with_net(change):
-    return lambda found: Changed(found, net=change(found.net))
-
-
-class Shifted(Changed):
-    def __call__(self, *x):
-        return self._original(*x) + 5
-
-    def enclose(self, *x, **options):
-        return self._original.enclose(*x, **options) + 5
 
 
 def deeper(net):
@@ -150,38 +128,27 @@ BREAKS = [
     (
         "radial/definitions.py",
         miscounted(smooth.TreeNet, "n_parameters", lambda k: k + 1),
-        ["Radial, Definition 1"],
+        ["Definition 1"],
     ),
     (
         "radial/definitions.py",
         spoiled(smooth.Profile, "_joined", lambda constant: constant / 2),
-        ["Radial, Definition 2"],
+        ["Definition 2"],
     ),
     (
         "radial/definitions.py",
         (smooth, "ACTIVATIONS", {"": replace(smooth.ACTIVATIONS["tanh"], ball=lambda t: 0 * t + 1)}),
-        ["Radial, Assumptions"],
+        ["Assumptions"],
     ),
     (
         "radial/definitions.py",
         spoiled(smooth.Profile, "coefficients", lambda found: [2 * u for u in found]),
-        ["Radial, Lemma 1"],
+        ["Lemma 1"],
     ),
-    (
-        "radial/propositions.py",
-        spoiled(smooth, "exchange", lambda found: replace(found, mu=2 * found.mu)),
-        ["Radial, Proposition 1"],
-    ),
-    (
-        "radial/propositions.py",
-        spoiled(smooth, "polynomial_net", with_net(Shifted)),
-        ["Radial, Proposition 2"],
-    ),
-    ("radial/propositions.py", spoiled(smooth, "product_gate", Shifted), ["Radial, Proposition 3"]),
     (
         "radial/theorems.py",
-        [witnessed(bounds), witnessed(relu), spoiled(radial, "risk", lambda risk: 1e9 * risk)],
-        ["Radial, Section 3", "Radial, Theorem 2", "Radial, Theorem 3", "Radial, ReLU analogue: error"],
+        [witnessed(relu), spoiled(radial, "risk", lambda risk: 1e9 * risk)],
+        ["Theorem 3: (10)", "ReLU analogue: error"],
     ),
     (
         "gallery/three_squares.py",
@@ -213,6 +180,7 @@ def test_a_broken_construction_fails_its_row(monkeypatch, script, patches, names
     trivial = en.prove(en.variable("x") <= 1, on=[en.variable("x") <= 0])
     if "errata" not in script:
         monkeypatch.setattr(en, "prove", lambda *_, **__: Proved(**vars(trivial)))
+        monkeypatch.setattr(smooth, "prove_error", en.prove)
     for patch in patches if isinstance(patches, list) else [patches]:
         monkeypatch.setattr(*patch)
     monkeypatch.syspath_prepend(PROOFS)

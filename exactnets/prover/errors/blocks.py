@@ -14,6 +14,7 @@ from exactnets.core.claims import Claim, Comparison, all_of
 from exactnets.core.expr import ONE, ZERO, Expr, Product, Variable, as_expr, variable, variables
 from exactnets.core.recurrence import power
 from exactnets.core.sequences import value_of
+from exactnets.core.smooth import is_smooth
 from exactnets.prover.errors import limits
 from exactnets.prover.errors.calls import is_core
 from exactnets.prover.errors.intervals import Box, Interval, enclosure, hull, inside, quotients, weighted_sum
@@ -194,7 +195,11 @@ def _errors(
     claims = graph.walk(lemma.statement.claim for lemma in known if not lemma.is_found)
     for side in (side for claim in claims if isinstance(claim, Comparison) for side in claim.children):
         own = graph.symbols([side])
-        if len(own) == len(sizes[:1]) and all(symbol.sort == "size" for symbol in own):
+        if (
+            len(own) == len(sizes[:1])
+            and all(symbol.sort == "size" for symbol in own)
+            and not is_smooth([side])
+        ):
             first, second = (graph.evaluate([side], dict.fromkeys(own, (ZERO,) * k))[0] for k in (0, 1))
             if 0 < second <= first and (second < first or not own):
                 yield (second / first, sizes[0] if own else None), (-first, first)

@@ -17,7 +17,7 @@ from exactnets.core.recurrence import Fold, Tree
 from exactnets.core.sequences import Range
 from exactnets.core.tracing import Applying, Function, Index, walk_deep
 from exactnets.prover.induction.relations import Table
-from exactnets.prover.sampling import Point, trajectory
+from exactnets.prover.sampling import Point, trajectory, values_at
 
 _MOST_POINTS = 120
 
@@ -129,7 +129,8 @@ def arguments(node: Any, row: Point, table: Table) -> Sequence[Sequence[Any]]:
     if isinstance(node, Tree):
         items = list(first)
         halves = [items[: len(items) // 2], items[len(items) // 2 :]]
-        top = [[node.compute([half, *operands[1:]]) for half in halves]] if len(items) > 1 else []
+        given = [dict(zip(node.children, [half, *operands[1:]], strict=True)) for half in halves]
+        top = [[values_at([node], own, table.tick)[node] for own in given]] if len(items) > 1 else []
         return [*top, *zip(items, items[1:], strict=False)]
     return (
         [[Fraction(index)] * 2 for index in range(int(first))]
