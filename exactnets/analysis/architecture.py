@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
 from exactnets.analysis.channels import with_identity_layer, without_idle_channels, without_output_bias
+from exactnets.analysis.sizes.counts import Sizes
+from exactnets.analysis.sizes.reading import Family
 from exactnets.core import graph
 from exactnets.core.claims import Claim
-from exactnets.core.expr import ZERO, Expr, Variable, as_expr, as_inputs
+from exactnets.core.domain import as_domain
+from exactnets.core.expr import ZERO, Expr, Value, Variable, as_expr, as_inputs
+from exactnets.core.graph import Node
+from exactnets.core.integers import as_count, is_whole
 from exactnets.core.numbers import Rational, rational
+from exactnets.core.unknowns import Unknown
 from exactnets.nets.flattening import flatten, stages
 from exactnets.nets.net import Net
 from exactnets.runtime.budget import DEFAULT_TIMEOUT
@@ -88,14 +94,17 @@ class SizeCheck:
 def architecture(
     f: Any,
     *,
-    inputs: Iterable[Variable] | None = None,
+    inputs: Any = None,
     convention: str = CONVENTIONS[0],
     on: Any = None,
+    nets: Mapping[Variable, tuple[Value, Value]] | None = None,
     timeout: float = DEFAULT_TIMEOUT,
-) -> Architecture:
+) -> Any:
     """Count a net, a piecewise-linear expression or a list of them. Identity channels count.
 
     With `on`, a value that is proved in time to keep its sign there is carried by one unit, not two.
+    If `f` has sizes, the counts are expressions. `nets={g: (L, U)}` then makes the variable g stand for any net on the
+    inputs with at most L hidden layers of at most U units.
 
     >>> from exactnets import relu, variables
     >>> (x,) = variables("x")
@@ -107,15 +116,20 @@ def architecture(
     """
     if convention not in CONVENTIONS:
         raise ValueError(f"the convention is one of {', '.join(map(repr, CONVENTIONS))}; got {convention!r}")
-    names = None if inputs is None else as_inputs(inputs)
+    if isinstance(f, Claim):
+        raise TypeError("a claim has no architecture; pass the net or the expression that it is about")
+    outputs = (
+        [] if isinstance(f, Net) else [as_expr(part) for part in (f if isinstance(f, list | tuple) else [f])]
+    )
+    listed: Any = None if inputs is None else [inputs] if isinstance(inputs, Node) else list(inputs)
+    if outputs and (nets or any(isinstance(s, Unknown) for s in [*graph.symbols(outputs), *(listed or ())])):
+        return Sizes(_family(outputs, listed, nets or {}, convention), as_domain(on), timeout, architecture)
+    names = None if listed is None else as_inputs(listed)
     if isinstance(f, Net):
         net = f
         if (on is not None or names is not None) and len(names or ()) != net.n_inputs:
             raise ValueError(f"give inputs= one variable for each of the net's {net.n_inputs} inputs")
     else:
-        if isinstance(f, Claim):
-            raise TypeError("a claim has no architecture; pass the net or the expression that it is about")
-        outputs = [as_expr(part) for part in (f if isinstance(f, list | tuple) else [f])]
         if names is None:
             names = [symbol for symbol in graph.symbols(outputs) if isinstance(symbol, Variable)]
         if not names or not outputs:
@@ -133,6 +147,35 @@ def architecture(
     if on is not None:
         net = without_idle_channels(net, names or (), on, timeout)
     return _layered(net if convention == "yarotsky" else without_output_bias(net), convention)
+
+
+def _family(
+    outputs: list[Expr], inputs: list[Any] | None, nets: Mapping[Any, Any], convention: str
+) -> Family:
+    symbols = graph.symbols(outputs)
+    if inputs is None:
+        inputs = [s for s in symbols if s.sort in ("real", "sequence") and s not in nets]
+    if (
+        not inputs
+        or len(set(inputs)) < len(inputs)
+        or any(getattr(s, "sort", "") not in ("real", "sequence") for s in inputs)
+    ):
+        raise ValueError(
+            f"inputs= takes distinct variables and sequences of numbers, at least one; got {inputs!r:.80}"
+        )
+    teachers = {}
+    for name, pair in nets.items():
+        if not isinstance(name, Variable) or name not in set(symbols) - set(inputs):
+            raise ValueError(
+                f"a key of nets= is a variable of the expression that is not an input; got {name!r:.60}"
+            )
+        sizes = (
+            [as_count(size, "a depth or a width") for size in pair] if isinstance(pair, tuple | list) else []
+        )
+        if len(sizes) != 2 or not all(is_whole(size, natural=True) for size in sizes):
+            raise ValueError(f"nets= takes a pair (depth, width) of numbers or sizes; got {pair!r:.60}")
+        teachers[name] = sizes[0], sizes[1]
+    return Family(outputs, inputs, teachers, convention)
 
 
 def _layered(net: Net, convention: str) -> Architecture:

@@ -9,6 +9,7 @@ from exactnets.checker import digest, write_ratio
 from exactnets.checker.logic import PLAIN, Notation, Page, quote
 from exactnets.core import graph
 from exactnets.core.claims import Comparison, Connective
+from exactnets.core.counted import Counted, without_counts
 from exactnets.core.expr import ONE, ZERO, Call, Constant, Output, Product, Reciprocal, Relu, Sum
 from exactnets.core.graph import Node
 from exactnets.core.integers import Floor
@@ -132,6 +133,10 @@ class Encoder:
                 return ["integral", self._function(node.function), operands]
             case At():
                 return ["at", operands[0], operands[1:]]
+        if isinstance(node, Counted):
+            raise ValueError(
+                f"only en.prove can handle the {node.name} of a net with sizes; give them values"
+            )
         if type(node) not in _PLAIN:
             raise ValueError("an argument of a recurrence's step was kept and used outside that step")
         return [_PLAIN[type(node)], *operands]
@@ -159,6 +164,7 @@ def page_of(
     roots: Sequence[Node], notation: Notation = PLAIN, symbols: Iterable[graph.Symbol] = ()
 ) -> tuple[Page, list[Any]]:
     """The checker's print of some nodes, and the symbols that its variables stand for, after these."""
+    roots = without_counts(roots)
     listed, encoder = list(dict.fromkeys([*symbols, *graph.symbols(roots)])), Encoder()
     encoder.define(listed, roots)
     variables = [[symbol.name, symbol.sort] for symbol in listed]

@@ -1,9 +1,13 @@
-"""From piecewise-linear expressions to units, and on to blocks."""
+"""From piecewise-linear expressions to units, and on to blocks.
+
+`analysis/sizes/` derives bounds from the way this and `layering.py` lay a net out, and lists what it relies on.
+"""
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from itertools import repeat
 from typing import NamedTuple
 
 from exactnets.core import graph
@@ -17,7 +21,7 @@ Affine = tuple[Form, Fraction]
 """Weights on the inputs and the units, which are numbered in that order, and a constant."""
 
 # A long sum that many nodes read, such as a residual net's state, would otherwise be copied into each of them.
-_MANY_READERS, _LONG_SUM = 4, 16
+MANY_READERS, LONG_SUM = 4, 16
 
 
 class Flat(NamedTuple):
@@ -27,10 +31,14 @@ class Flat(NamedTuple):
     shared: set[int]
 
 
+def _terms(node: Node) -> Iterable[tuple[Node, Fraction]]:
+    return zip(node.inlined(), getattr(node, "weights", repeat(ONE)), strict=False)
+
+
 def flatten(outputs: Sequence[Expr], inputs: Sequence[Variable], *, share_sums: bool = False) -> Flat:
     order = graph.walk_inlined(outputs)
     position = {node: index for index, node in enumerate(order)}
-    readers = Counter(child for node in order for child in node.inlined()) if share_sums else Counter()
+    readers = Counter(child for node in order if share_sums for child, weight in _terms(node) if weight)
     known: dict[Node, Affine] = {name: ({index: ONE}, ZERO) for index, name in enumerate(inputs)}
     units: list[Affine] = []
     shared: set[int] = set()
@@ -50,7 +58,7 @@ def flatten(outputs: Sequence[Expr], inputs: Sequence[Variable], *, share_sums: 
                 continue
             if isinstance(node, Sum):
                 offset += weight * node.offset
-            for child, factor in zip(node.inlined(), getattr(node, "weights", [ONE]), strict=True):
+            for child, factor in _terms(node):
                 if child not in weights:
                     heapq.heappush(heap, -position[child])
                 weights[child] = weights.get(child, ZERO) + weight * factor
@@ -73,7 +81,7 @@ def flatten(outputs: Sequence[Expr], inputs: Sequence[Variable], *, share_sums: 
             raise ValueError(f"the expression depends on {node.name}, which is not among the inputs; add it")
         elif not isinstance(node, Variable | Sum | Output):
             raise ValueError(f"a ReLU net is piecewise linear, so it cannot compute {node!r:.80}")
-        elif readers[node] >= _MANY_READERS and len((total := expand(node))[0]) >= _LONG_SUM:
+        elif readers[node] >= MANY_READERS and len((total := expand(node))[0]) >= LONG_SUM:
             known[node] = unit(*total, True)
     return Flat(units, [expand(output) for output in outputs], shared)
 

@@ -9,6 +9,7 @@ from exactnets.checker import digest
 from exactnets.core.algebraic import public
 from exactnets.core.claims import Claim, as_goal
 from exactnets.prover.attempts import Outcome
+from exactnets.prover.counts import decide_counts
 from exactnets.prover.deciding import decide
 from exactnets.prover.domains import find_a_point
 from exactnets.prover.lemmas import Lemma
@@ -65,12 +66,14 @@ def settle(
     statement: Statement, lemmas: list[Lemma], budget: Budget, executor: Executor | None = None
 ) -> Result:
     """`prove` with a budget that is already running."""
-    outcome: Outcome
-    if isinstance(inside := find_a_point(statement, budget), GaveUp):
-        outcome = inside
-    else:
+
+    def decided(statement: Statement) -> Outcome:
+        if isinstance(inside := find_a_point(statement, budget), GaveUp):
+            return inside
         statement.inside = inside
-        outcome = decide(statement, lemmas, budget, executor)
+        return decide(statement, lemmas, budget, executor)
+
+    outcome = decide_counts(statement, decided, budget) if statement.counts else decided(statement)
     return result_for(statement, outcome, budget)
 
 
@@ -85,9 +88,10 @@ def result_for(statement: Statement, outcome: Outcome, budget: Budget) -> Result
     if isinstance(outcome, GaveUp):
         return Result(Status.UNKNOWN, statement, budget.elapsed, gave_up=outcome)
     if isinstance(outcome, Counterexample):
-        point = shorten(statement, outcome.point)
+        point = outcome.point if statement.counts else shorten(statement, outcome.point)
         failed, violation = statement.failure(point)
         shown = public_point(point)
         return Result(Status.REFUTED, statement, budget.elapsed, None, shown, failed, public(violation))
     checked = frozenset(map(digest, outcome.data["theorems"]))
-    return Result(Status.PROVED, statement, budget.elapsed, outcome, _checked=checked)
+    proved = statement.bounded if statement.counts else statement
+    return Result(Status.PROVED, proved, budget.elapsed, outcome, _checked=checked)

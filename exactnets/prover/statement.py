@@ -12,6 +12,7 @@ from exactnets.checker import describe
 from exactnets.core import graph
 from exactnets.core.algebraic import approximate, public
 from exactnets.core.claims import Claim, Comparison, all_of, as_claim, parts
+from exactnets.core.counted import Counted, counts_in, without_counts
 from exactnets.core.domain import Domain, as_domain
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import NonPositiveDivisor, Variable
@@ -43,6 +44,9 @@ class Statement:
         found = [node for node in nodes if isinstance(node, graph.Symbol)]
         self.symbols: list[Any] = list(dict.fromkeys([*self.domain.bounds, *found]))
         self.unknowns = [symbol for symbol in self.symbols if isinstance(symbol, Unknown)]
+        self.counts = [node for node in nodes if isinstance(node, Counted)]
+        self.unbounded = self
+        """Without the conditions that `bounded` added, if it made this statement."""
         if any(symbol.binder for symbol in self.symbols):
             raise ValueError("an argument of a recurrence's step was kept and used outside that step")
         if len({symbol.name for symbol in self.symbols}) < len(self.symbols):
@@ -56,10 +60,25 @@ class Statement:
     @cached_property
     def data(self) -> dict[str, Any]:
         """The statement as it stands in a certificate."""
+        if self.counts:
+            return self.bounded.data
         return {
             "variables": [[s.name, s.sort] for s in self.symbols],
             "definitions": self.encoder().definitions,
         }
+
+    @cached_property
+    def bounded(self) -> Statement:
+        """It implies this one: each count is any function that meets what is known of the count."""
+        counts, facts = list(self.counts), list[Claim]()
+        for count in counts:
+            facts += count.facts()
+            counts += [new for new in counts_in(facts) if not any(new is old for old in counts)]
+        claim, condition, *known = without_counts([self.claim, self.domain.condition, *facts])
+        domain = Domain(condition, self.domain.bounds, self.domain.is_box)
+        statement = Statement(claim, domain.where(*known))
+        statement.unbounded = Statement(claim, domain)
+        return statement
 
     @cached_property
     def nodes(self) -> list[Any]:

@@ -103,7 +103,12 @@ def _judged(name: str, support: Any) -> Row:
     for result in verdicts:
         if result.status is Status.UNKNOWN:
             return Row(name, "unknown", result.reason or "", results)
-    scopes = [scope([r.certificate.statement for r in results if r.certificate])] if results else []
+    # The bounds on a count hold at all sizes, so they do not narrow a statement.
+    counted = {r: r.statement.unbounded.data for r in verdicts if r.statement.unbounded is not r.statement}
+    stated = [counted.get(r) if isinstance(r, Result) else None for r in results]
+    proved = [own or r.certificate.statement for own, r in zip(stated, results, strict=True) if r.certificate]
+    scopes = [scope(proved)] if results else []
+    scopes += ["from bounds on the layout, derived outside the checker"] * bool(counted)
     if checks:
         conventions = ", ".join(dict.fromkeys(check.architecture.convention for check in checks))
         scopes.append(f"architecture ({conventions}) computed for {len(checks)} listed net(s) only")

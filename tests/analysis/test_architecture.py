@@ -101,7 +101,6 @@ def test_a_failed_bound_is_named_in_the_row():
         (lambda: en.architecture(x + y, inputs=[x], convention="yarotsky"), "not among the inputs"),
         (lambda: en.architecture(x, inputs=[x, x]), "distinct"),
         (lambda: en.architecture(en.Net.from_expr(x, [x]), on=BOX), "inputs="),
-        (lambda: en.architecture(c.square(x, en.size("n"))), "give it a value"),
         (lambda: en.architecture(x, on=(x < 0) & (x > 0)), "empty"),
         (lambda: en.architecture(x).within(), "give a bound"),
         (lambda: en.architecture(x).within(depth=2.5), "en.Q"),

@@ -1,0 +1,193 @@
+"""The counts of a family of nets, as expressions in its sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from exactnets.analysis.sizes.bounds import Bounds, Case
+from exactnets.analysis.sizes.reading import Family
+from exactnets.core import graph
+from exactnets.core.claims import Claim, any_of, implies, parts
+from exactnets.core.counted import Counted
+from exactnets.core.domain import Domain, as_domain
+from exactnets.core.expr import Expr, Value, Variable, as_expr
+from exactnets.core.graph import Node
+from exactnets.core.integers import WholeValued, as_count, is_whole
+from exactnets.core.quantifiers import as_node
+from exactnets.core.sequences import Items, value_of
+from exactnets.core.unknowns import Unknown
+from exactnets.prover.prove import prove
+from exactnets.prover.result import Result
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
+
+COUNTS = ("depth", "width", "units", "n_nonzero", "n_parameters", "max_weight")
+
+
+class Sizes:
+    """The counts of `Architecture` for a net with sizes, each an expression in them."""
+
+    def __init__(self, family: Family, on: Domain, timeout: float, count_net: Callable[..., Any]) -> None:
+        """`count_net` is `architecture`."""
+        self.convention, self._family, self._on, self._timeout = family.convention, family, on, timeout
+        self._count_net = count_net
+        self._symbols = [s for s in family.symbols if isinstance(s, Unknown) or s not in set(family.inputs)]
+        parameters = {s for s in self._symbols if isinstance(s, Variable) and s not in family.teachers}
+        self._given = [
+            claim
+            for claim in parts(on.condition)
+            if getattr(claim, "relation", "") == "<"
+            and graph.symbols([claim])
+            and parameters.issuperset(graph.symbols([claim]))
+        ]
+        self.depth, self.width, self.units, self.n_nonzero, self.n_parameters = (
+            _WholeCount(self, name) for name in COUNTS[:-1]
+        )
+        self.max_weight = _Count(self, "max_weight")
+        self.widths = _Widths(self)
+        self._last: tuple[Any, Any] = None, None
+        with Budget(timeout) as budget:
+            budget.activity = "deriving the size of a net"
+            self._bounds = Bounds(replace(family, given=self._given))
+
+    def at(self, values: Mapping[Any, Any]) -> Any:
+        """The architecture at some values of its sizes and parameters. With all of them, that of one net."""
+        return self._with(graph.bindings(values))
+
+    def _with(self, values: Mapping[Any, Node]) -> Any:
+        family, values, inputs = self._family, dict(values), list[Any]()
+        for name in family.inputs:
+            given = values.get(name, name)
+            if isinstance(given, Items) and given.prefix is None:
+                if not all(isinstance(item, Variable) for item in given.items):
+                    values[name] = given = Items(
+                        None, [Variable(f"{name.name}[{i}]") for i in range(len(given.items))]
+                    )
+                inputs += given.items
+            elif isinstance(given, Variable | Unknown):
+                inputs.append(given)
+            else:
+                raise ValueError(f"{name.name} is among the inputs, so its value is a list or an en.sequence")
+        outputs = graph.substitute(family.outputs, values)
+        teachers = {
+            new: tuple(graph.substitute(pair, values))
+            for name, pair in family.teachers.items()
+            if isinstance(new := values.get(name, name), Variable) and new not in set(inputs)
+        }
+        on = self._on
+        if values.keys() & set(graph.symbols([on.condition])):
+            on = as_domain(graph.substitute([on.condition], values)[0])
+        if teachers or not all(
+            isinstance(s, Variable) and s in set(inputs) for s in [*inputs, *graph.symbols(outputs)]
+        ):
+            return Sizes(
+                Family(outputs, inputs, teachers, self.convention), on, self._timeout, self._count_net
+            )
+        domain = on if parts(on.condition) else None
+        return self._count_net(
+            outputs, inputs=inputs, convention=self.convention, on=domain, timeout=self._timeout
+        )
+
+    def _counted(self, values: Sequence[Any]) -> Any:
+        """The counts of one claim ask for the same net, one after another."""
+        key, counted = self._last
+        if key is None or list(key) != list(values):
+            counted = self._with(
+                {s: as_node(s, value) for s, value in zip(self._symbols, values, strict=True)}
+            )
+            self._last = values, counted
+        return counted
+
+    def within(self, *, on: Any = None, timeout: float = DEFAULT_TIMEOUT, **bounds: Value) -> Result:
+        """Prove upper bounds on some of the six counts, for the sizes that `on` allows."""
+        if not bounds or not bounds.keys() <= set(COUNTS):
+            raise ValueError(f"give a bound on one of {', '.join(COUNTS)}; got {', '.join(bounds) or 'none'}")
+        inputs = set(self._family.inputs) - set(self._symbols)
+        given = [claim for claim in parts(self._on.condition) if inputs.isdisjoint(graph.symbols([claim]))]
+        claims = [getattr(self, name) <= bound for name, bound in bounds.items()]
+        return prove(claims, on=as_domain(on).where(*given), timeout=timeout)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"  {fact!r}".replace("\n", "\n  ")
+            for name in COUNTS
+            for fact in getattr(self, name).upper_bounds
+        ]
+        return "\n".join([f"Sizes ({self.convention}):", *lines])
+
+
+class _Widths:
+    """`widths[j]` is the number of units in the hidden layer j, counting from 0; past the last it is 0."""
+
+    def __init__(self, sizes: Sizes) -> None:
+        self._sizes = sizes
+
+    def __getitem__(self, index: Value) -> Expr:
+        place = as_count(index, "the index of a layer")
+        if place.binder or not is_whole(place, natural=True):
+            raise ValueError(
+                "a layer's index is a number or a sum of sizes, such as 0 or j + 1 for j = en.size('j')"
+            )
+        return _WholeCount(self._sizes, "widths", place)
+
+    def __iter__(self) -> Any:
+        raise TypeError("the number of layers is not known; ask for widths[0], or widths[j] with a size j")
+
+
+class _Count(Counted):
+    """The children are the family's symbols, then the index of a layer if it is that layer's width."""
+
+    def __init__(self, sizes: Sizes, name: str, *index: Expr) -> None:
+        super().__init__(*sizes._symbols, *index)
+        self.sizes, self.name, self.index = sizes, name, index
+
+    @property
+    def arguments(self) -> Sequence[Expr]:
+        sized = [s for s in self.sizes._symbols if isinstance(s, Unknown) and s.has_length]
+        # The length of a sequence that is only read, such as the labels, does not matter.
+        counted = set(graph.symbols(bound for group in self.sizes.units._highs for bound in group))
+        return [*self.index, *map(value_of, [s for s in sized if s in counted] or sized)]
+
+    def _of(self, counted: Any, index: Sequence[Any]) -> Any:
+        value = getattr(counted, self.name)
+        if not index or isinstance(counted, Sizes):
+            return value[index[0]] if index else value
+        if isinstance(index[0], Expr) and graph.symbols(index):
+            raise ValueError("give the index of the layer a value together with the sizes")
+        place = int(graph.evaluate([as_expr(index[0])], {})[0])
+        return value[place] if place < len(value) else 0
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        own = len(self.sizes._symbols)
+        values = {old: new for old, new in zip(self.children[:own], children, strict=False) if old is not new}
+        return as_expr(self._of(self.sizes._with(values) if values else self.sizes, children[own:]))
+
+    def compute(self, values: Sequence[Any]) -> Fraction:
+        own = len(self.sizes._symbols)
+        return Fraction(self._of(self.sizes._counted(values[:own]), values[own:]))
+
+    @cached_property
+    def _highs(self) -> list[list[Expr]]:
+        count = (lambda case: case.width_at(self.index[0])) if self.index else getattr(Case, self.name)
+        with Budget(self.sizes._timeout):
+            return [[as_expr(poly.expr) for poly in group] for group in self.sizes._bounds.upper(count)]
+
+    @property
+    def upper_bounds(self) -> list[Claim]:
+        return [any_of(self <= bound for bound in group) for group in self._highs]
+
+    def facts(self) -> list[Claim]:
+        lows = [low.expr for low in self.sizes._bounds.least_depths()] if self.name == "depth" else []
+        facts = [*(self >= low for low in lows or [0]), *self.upper_bounds]
+        return [implies(self.sizes._given, facts)] if self.sizes._given else facts
+
+    def work(self, point: Any) -> Fraction:
+        groups = [graph.evaluate(group, point) for group in self.sizes.units._highs]
+        return min(map(max, groups), default=Fraction(0))
+
+
+class _WholeCount(_Count, WholeValued):
+    is_natural = True
