@@ -99,8 +99,12 @@ class Numbers:
         known = {"is_nonzero": True, "is_power_of_two": is_binary}
         if base < 1:
             return self.unknown(key, steps.home, Most(1), **known)
-        if shown := self._of(base, steps, lambda n: power(base, n), lows=[[UNITY]], **known):
-            return shown
+        # A shown symbol is at least 1 in every case only if its exponent is never negative.
+        shift = self.outward(steps).terms.get((), 0)
+        if not self.outward(steps - shift).part(-1) and not steps.is_signed:
+            shown = self._of(base, steps - shift, lambda n: power(base, n), lows=[[UNITY]], **known)
+            if shown:
+                return shown * base ** int(shift)
         return self.unknown(key, steps.home, self.growth(base, steps), lows=[[UNITY]], **known)
 
     def growth(self, base: Fraction, steps: Poly) -> Most:
