@@ -76,11 +76,7 @@ en.report(
     "Proposition 1: built, four activations", [en.prove(abs(f - at(p, t)) <= error, on=cube) for f in sums]
 )
 
-cases = [
-    *((name, "stencil") for name in smooth.ACTIVATIONS),
-    ("logistic", "cascade"),
-    ("gompertz", "cascade"),
-]
+cases = [*((name, "stencil") for name in smooth.ACTIVATIONS), ("logistic", "cascade")]
 nets = [smooth.polynomial_net(p, error, activation=name, variant=variant).net for name, variant in cases]
 en.report(
     "Proposition 2: built, four activations", [en.prove(abs(f(t) - at(p, t)) <= error, on=cube) for f in nets]

@@ -82,7 +82,7 @@ class Facts:
             self._add(label, step, remainder(self.atoms, atom, centre, order, ends, unit))
 
     def _add(self, label: Hashable, step: list[Any], formula: Formula, closed: Branches = ()) -> None:
-        self.tick(100 + 5 * formula.size)
+        self.tick(200 + 10 * formula.size)
         self._steps[label] = step, closed, formula.conjuncts()
 
     def add_constants(self) -> None:

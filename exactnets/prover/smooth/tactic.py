@@ -78,7 +78,7 @@ def _tactics(case: _Case, is_smooth: bool, *, with_boxes: bool = True) -> list[T
     def by(*kinds: Callable[[Facts], None], theory: Any = None, **options: Any) -> Tactic[_Case, Proof]:
         options = {
             "share": share,
-            "wait": SECOND / 50 + patience,
+            "wait": SECOND / 8 + patience,
             "lead": SECOND / 4,
             "most": 5 * SECOND,
         } | options
@@ -103,7 +103,7 @@ def _tactics(case: _Case, is_smooth: bool, *, with_boxes: bool = True) -> list[T
         (is_curve, boxes),
         (is_few, by(plain, lead=SECOND / 50)),
         (is_identity, by(algebra)),
-        (is_few, by(plain, _add_taylor, theory=LocalBounds, lead=SECOND / 20)),
+        (is_few, by(plain, _add_taylor, theory=LocalBounds, lead=SECOND / 10)),
         (with_boxes and not is_curve, boxes),
         (not is_few, by(plain, share=1 / 8)),
         (
@@ -165,7 +165,8 @@ def _by_boxes(case: _Case, budget: Budget) -> _Outcome:
         return _OPEN
     ends = [ends_of(simplex, atoms.poly(axis)) for axis in listed]
     usable = [fact for fact, read in reads.items() if read.issubset(listed)]
-    for radius in _RADII if any(end is None for pair in ends for end in pair) else _RADII[:1]:
+    radii = _RADII if any(end is None for pair in ends for end in pair) else _RADII[-1:]
+    for radius in radii:
         box = [_within(low, high, radius) for low, high in ends]
         search = BoxSearch(atoms, usable, listed, box, lambda point, _: case.offer(point), tick)
         if not (cover := search.run(MAX_BOXES)):
