@@ -301,7 +301,9 @@ class Tree(Expr, Applying):
 
     def conditions(self) -> list[Claim]:
         if self.function.is_partial:
-            raise ValueError("the pairs of a tree over a sequence cannot divide by their arguments")
+            raise ValueError(
+                "the pairs of a tree over a sequence cannot divide by their arguments, or take roots or logs"
+            )
         return [as_items(self.children[0]).length >= 1]
 
     def inlined(self) -> tuple[Node, ...]:
