@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from exactnets.checker import FORMAT, VERSION, digest
 from exactnets.checker.logic import Refutation
 from exactnets.checker.writing import name_atoms
 from exactnets.core import graph
-from exactnets.core.expr import Variable
+from exactnets.core.expr import NonPositiveDivisor, Variable
 from exactnets.core.sequences import Items
 from exactnets.core.unknowns import Unknown
 from exactnets.nets.net import Net
@@ -119,10 +119,10 @@ def _attempt(
     item, claims = Variable("item"), [statement.domain.condition, statement.claim]
     cases: dict[str | None, list[Any]] = {None: claims} if subject is None else {"base": [], "step": claims}
     if subject is not None and subject.sort != "rows" and any(not lemma.is_found for lemma in lemmas):
-        base, step = (
-            graph.substitute(claims, {subject: run}) for run in (Items(None, []), Items(subject, [item]))
-        )
-        cases = {"base": base, "step": claims + step}
+        for name, run in (("base", Items(None, [])), ("step", Items(subject, [item]))):
+            # A tree or a quotient may not be defined for no items.
+            with suppress(NonPositiveDivisor):
+                cases[name] = cases[name] + graph.substitute(claims, {subject: run})
     steps = []
     for refutation, (case, goals) in zip(refutations, cases.items(), strict=True):
         preamble = Preamble(refutation, [*statement.symbols, item])

@@ -15,7 +15,6 @@ from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.errors import tactic as errors
 from exactnets.prover.induction import tactic as invariants
-from exactnets.prover.induction import termwise as separated
 from exactnets.prover.integrating import tactic as integrating
 from exactnets.prover.lemmas import Lemma
 from exactnets.prover.outcomes import Counterexample, GaveUp
@@ -51,11 +50,12 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     points = partial(Tactic, "trying points", _try_points, most=SECOND / 4)
     search = partial(Tactic, "searching for a proof", share=1 / 2, wait=SECOND / 4, lead=2 * SECOND)
     large = partial(Tactic, "trying large sizes", lambda goal, budget: by_large_sizes(goal.statement, budget))
-    is_deep, is_termwise = rolling.suits(goal.statement), separated.suits(goal.statement)
+    is_deep, is_termwise = rolling.suits(goal.statement), termwise.leads(goal.statement)
     # The user's lemmas may well be all that the claim needs.
     patience = SECOND / 2 if goal.lemmas else SECOND / 10
     # Sampling a wide claim costs more than many a proof of it.
     sampling = _SAMPLING_WORK * len(goal.statement.nodes)
+    held = 4 * SECOND * is_termwise
     listed: list[tuple[object, Tactic[Goal, Certificate]]] = [
         (citing.suits(goal), Tactic("proving the claim from its lemmas", citing.by_citing)),
         (not (goal.lemmas or is_large) or unknowns, points()),
@@ -65,9 +65,9 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
             not unknowns,
             Tactic("trying parameter values", _pin_parameters, 1 / 64, 2 * SECOND, most=10 * SECOND),
         ),
-        (is_termwise, Tactic("taking sums apart", separated.by_terms, lead=8 * SECOND)),
+        (is_termwise, Tactic(termwise.ACTIVITY, termwise.by_terms, lead=8 * SECOND)),
         *(
-            (unknowns, search(partial(by_proof, subject=subject), share=1 / 16 if is_termwise else 1 / 2))
+            (unknowns, search(partial(by_proof, subject=subject), wait=SECOND / 4 + held))
             for subject in [None, *goal.statement.subjects]
         ),
         (is_deep, Tactic("rolling loops up", rolling.by_rolling, 8, patience)),
@@ -83,18 +83,16 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
         ),
         (
             errors.suits(goal.statement),
-            Tactic("propagating errors", errors.by_errors, 4, patience + sampling),
+            Tactic("propagating errors", errors.by_errors, 4, patience + sampling + held),
         ),
         (
             invariants.suits(goal.statement),
-            Tactic(
-                "finding invariants",
-                invariants.by_invariants,
-                1,
-                SECOND * (4 if is_termwise else 1 / 20) + sampling,
-            ),
+            Tactic("finding invariants", invariants.by_invariants, 1, SECOND / 20 + sampling + held),
         ),
-        (termwise.suits(goal.statement), Tactic(termwise.ACTIVITY, termwise.by_terms, 1 / 2, SECOND / 2)),
+        (
+            termwise.suits(goal.statement) and not is_termwise,
+            Tactic(termwise.ACTIVITY, termwise.by_terms, 1 / 2, SECOND / 2),
+        ),
         (
             goal.statement.subjects,
             Tactic("trying small sizes", _try_small_sizes, wait=SECOND / 2, most=5 * SECOND),

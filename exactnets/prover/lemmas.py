@@ -75,7 +75,6 @@ class Preamble:
         self.steps: list[tuple[list[Any], Sequence[Formula]]] = []
         self.sealed: set[int] = set()
         """The ReLUs inside instances of lemmas, which are first left unopened."""
-        self._defined: dict[Node, Any] = {}
         self._taken: set[Hashable] = set()
         self._instances: dict[int, list[list[Any]]] = {}
         self._sealing: set[int] = set()
@@ -126,7 +125,7 @@ class Preamble:
 
     def add_given(self, lemmas: Sequence[Lemma]) -> None:
         """The instances that were chosen. A symbol without a value stands for itself, in any lemma of the user's."""
-        known = {*self.inputs, *self._defined}
+        known = set(self.inputs)
         for index, lemma in enumerate(lemmas):
             terms = [(lemma.binding or {}).get(symbol, symbol) for symbol in lemma.statement.symbols]
             missing = [symbol.name for symbol in graph.symbols(terms) if symbol not in known]
@@ -140,18 +139,8 @@ class Preamble:
     def values(self, terms: Sequence[Node], inputs: Sequence[Any] | None = None) -> list[Any]:
         """Their normal forms, at the proof's inputs or at others."""
         encoder = Encoder()
-        index = encoder.define([*self.inputs, *self._defined], terms)
-        arguments = [*(inputs or self.refutation.inputs), *self._defined.values()]
-        return list(self._evaluator(encoder).call(index, arguments))
-
-    def define(self, symbol: Node, meaning: Node) -> None:
-        """Let a new symbol stand for a term, or for an index at which an `every` fails if there is one."""
-        (value,) = self.values([meaning])
-        if isinstance(value, Formula):
-            evaluator = self.refutation.evaluator
-            self._apply_all([["expand", flag := evaluator.quantifier(value.conjuncts()[0])]])
-            (value,) = evaluator.loops.witnesses(flag)
-        self._defined[symbol] = value
+        index = encoder.define(self.inputs, terms)
+        return list(self._evaluator(encoder).call(index, inputs or self.refutation.inputs))
 
     def _evaluator(self, encoder: Encoder) -> Any:
         evaluator = self.refutation.evaluator

@@ -111,14 +111,14 @@ def _is_foreign(atoms: Atoms, witness: int, quantifier: Origin) -> bool:
     return len(counts) == 2 and atoms_of(counts[:1]).isdisjoint(atoms_of(counts[1:]))
 
 
-def equalities(atoms: Atoms, facts: Sequence[Formula]) -> Iterator[list[Any]]:
+def equalities(atoms: Atoms, facts: Sequence[Formula], most: int = _MOST_EQUALS) -> Iterator[list[Any]]:
     alike: dict[Hashable, dict[int, Any]] = defaultdict(dict)
     for atom in sorted(present(atoms, polys_of(facts))):
         if (origin := atoms.origins.get(atom)) and origin.arguments and atoms.kinds[atom] != "floor":
             alike[origin.head].setdefault(origin.outputs.start, origin)
     pairs = (pair for group in alike.values() for pair in combinations(group, 2))
     # The oldest first: those are the claim's own, and not what instances brought.
-    for first, second in nsmallest(_MOST_EQUALS, pairs, key=max):
+    for first, second in nsmallest(most, pairs, key=max):
         gaps = map(subtract, atoms.origins[first].arguments, atoms.origins[second].arguments)
         if not any(gap and is_constant(gap) for gap in gaps):
             yield ["equal", first, second]

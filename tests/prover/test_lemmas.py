@@ -109,3 +109,10 @@ def test_instances_are_validated(any_square):
         any_square.at({u: 1})
     with pytest.raises(ValueError, match="give it a value"):
         en.prove(u <= 1, on=SQUARE, using=[any_square.at({x: u})])
+
+
+def test_a_lemma_may_be_cited_for_a_claim_that_needs_an_item():
+    (s, t), items = en.variables("s t"), en.sequence("items")
+    above, first = en.prove(en.maximum(s, t) >= s), items.length >= 1
+    claim = en.every(items, lambda item: item <= en.tree(en.maximum, items))
+    assert en.prove([claim, 1 / items.length <= 1], on=first, using=[above])

@@ -6,7 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from exactnets.checker.logic import Formula, Poly, combine, is_constant, key, multiply, negative
+from exactnets.checker.logic import (
+    Formula,
+    Poly,
+    Run,
+    combine,
+    is_constant,
+    key,
+    multiply,
+    negative,
+    subtract,
+)
 from exactnets.prover.algebra import atoms_of, by_powers, quotient
 from exactnets.prover.termwise import rules
 from exactnets.prover.termwise.terms import Loop, Terms
@@ -95,13 +105,24 @@ def weighted_hypotheses(terms: Terms, loops: Sequence[Loop], hypotheses: Sequenc
                     yield _weighted(rules.cancelling if sign.word == "==" else rules.comparing, sums, scaled)
 
 
-def by_itself(terms: Terms, loop: Loop, at_hand: set[int]) -> Iterator[Move]:
+def by_itself(terms: Terms, loop: Loop, at_hand: Sequence[int]) -> Iterator[Move]:
     one = terms.atoms.one
     if loop.kind == "product":
         yield from (Move(rule, [loop]) for rule in (rules.shrinking, rules.unsigned))
     if loop.kind == "sum":
-        found = terms.places(loop.atom, sorted(at_hand, reverse=True)).values()
-        places = list({key(place): place for own in found for place in own}.values())[:_MOST_PLACES]
+        found = terms.places(loop.atom, at_hand).values()
+        places = sorted({key(place): place for own in found for place in own}.values(), key=len)[
+            :_MOST_PLACES
+        ]
         yield from (Move(rules.alone, [loop], [one], {}, place) for place in places)
         yield Move(rules.cancelling, [loop], [one])
         yield from (Move(rules.passing, [loop], [weight]) for weight in (one, negative(one)))
+
+
+def orders(terms: Terms, sequences: Sequence[Run], hypotheses: Sequence[Formula]) -> Iterator[Move]:
+    """A sequence of which a hypothesis reads the next item may be sorted."""
+    atoms = terms.atoms
+    items = [atoms.origins[a] for a in atoms_of(sign.poly for sign in hypotheses) if atoms.kinds[a] == "at"]
+    ahead = {item.function for item in items if subtract(item.arguments[0], terms.index) == atoms.one}
+    for run in (run for run in sequences if run.family and run.family.source in ahead):
+        yield from (Move(rule, [terms.steps_through(run)]) for rule in (rules.rising, rules.falling))

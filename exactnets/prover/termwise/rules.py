@@ -59,6 +59,17 @@ def alone(n_sums: int) -> Any:
     return lambda i: implies(i != PLACE, term(i) == 0), value
 
 
+def no_term(n_sums: int) -> Any:
+    """It also concludes its premise, which is then at hand for the indices of other sums."""
+    premise, conclusion = cancelling(n_sums)
+    return premise, conclusion & every(INDICES, premise)
+
+
+def one_term(n_sums: int) -> Any:
+    (term, whole), (premise, value) = _combined(n_sums), alone(n_sums)
+    return premise, value & every(INDICES, lambda i: premise(i) & implies(i == PLACE, whole == term(i)))
+
+
 def _extreme(sign: int, pick: Any) -> Any:
     g, start, _ = symbols_of(0)
     end = recurrence(start, lambda s, i: g(s, i)).over(INDICES)
@@ -99,3 +110,17 @@ def shrinking(_: int) -> Any:
 def unsigned(_: int) -> Any:
     factor, whole = _multiplied()
     return lambda i: factor(i) >= 0, whole >= 0
+
+
+def _ordered(sign: int) -> Any:
+    g, *_ = symbols_of(0)
+    so_far = every(upto(COUNT + 1), lambda j: every(upto(j), lambda i: sign * g(0, i) <= sign * g(0, j)))
+    return lambda i: sign * g(0, i) <= sign * g(0, i + 1), so_far
+
+
+def rising(_: int) -> Any:
+    return _ordered(1)
+
+
+def falling(_: int) -> Any:
+    return _ordered(-1)

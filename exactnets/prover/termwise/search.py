@@ -7,7 +7,7 @@ from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
 
-from exactnets.checker.logic import RULES, Formula, join, key
+from exactnets.checker.logic import RULES, Formula, Poly, Run, join, key
 from exactnets.prover import quantifiers
 from exactnets.prover.algebra import atoms_of, polys_of
 from exactnets.prover.applications import counted
@@ -21,6 +21,9 @@ from exactnets.prover.termwise.terms import Loop, Terms
 from exactnets.runtime.budget import SECOND, Budget
 
 _ROUNDS, _MOST_LOOPS, _MOST_CASES, _MOST_PLACES = 5, 16, 6, 8
+_MOST_EQUALS = 500
+_GOAL_SHARE = 6
+"""How much more work the claim itself gets than a premise, which is only a guess."""
 
 
 class Effort(NamedTuple):
@@ -33,7 +36,12 @@ class Effort(NamedTuple):
     is_strict: bool
 
 
-EFFORTS = Effort(1, SECOND / 4, 1, True), Effort(2, SECOND / 2, 1, False), Effort(2, 3 * SECOND, 2, False)
+EFFORTS = (
+    Effort(1, SECOND / 4, 1, True),
+    Effort(2, SECOND / 4, 1, True),
+    Effort(2, SECOND / 2, 1, False),
+    Effort(2, 3 * SECOND, 2, False),
+)
 
 
 class Branch:
@@ -82,6 +90,11 @@ class Search:
         self.terms = Terms(preamble.refutation.evaluator)
         kinds = {fact: {self.atoms.kinds[a] for a in atoms_of([fact.poly])} for fact in preamble.given[:-1]}
         self._plain = [fact for fact, own in kinds.items() if own == {"variable"}]
+        inputs = preamble.refutation.inputs
+        self._sequences = [run for run in inputs if isinstance(run, Run) and run.count and run.rank == 1]
+        induction = preamble.refutation.induction
+        self._newest = atoms_of([inputs[induction[1]].count] if induction else [])
+        """In the step of an induction, the index of the new item."""
         self._evident: dict[object, Any] = {}
         self._derived: set[int] = set()
         """The atoms of what rules have concluded."""
@@ -94,8 +107,6 @@ class Search:
             if fact.word == "or" and len(fact.parts) <= _MOST_CASES:
                 proof = self.by_cases(branch, fact, depth, cases[position + 1 :], branch.goals)
                 break
-        if proof is None and depth > 1:
-            proof = self._by_a_live_term(branch, depth)
         return proof and branch.justify(proof)
 
     def by_cases(
@@ -116,15 +127,18 @@ class Search:
         return node(["cases", fact], proofs)
 
     def _by_moves(self, branch: Branch, depth: int) -> Proof | None:
-        failed: set[object] = set()
+        failed, is_first = set[object](), depth == self.effort.depth
         while True:
             loops, at_hand = self._saturate(branch)
             new = [loop for loop in loops if loop.atom not in branch.tried]
             evident = self._untried(branch, moves.evident(self.terms, loops), failed)
             if new and sum(self._add_evident(branch, move) for move in evident):
                 continue
-            if proof := self._solve(branch):
+            if proof := self._solve(branch, _GOAL_SHARE if depth == self.effort.depth else 1):
                 return proof
+            if is_first and (ways := list(self._only_terms(branch, new, depth))):
+                return self._by_only_terms(branch, ways, depth)
+            is_first = False
             others = self._untried(branch, self._moves(branch, loops, new, at_hand), failed)
             if not (depth and new and any(self._cut(branch, move, depth - 1) for move in others)):
                 return None
@@ -137,9 +151,10 @@ class Search:
 
     def _moves(self, branch: Branch, loops: list[Loop], new: list[Loop], at_hand: set[int]) -> Iterator[Move]:
         yield from moves.against(self.terms, loops, branch.goals)
-        yield from moves.weighted_hypotheses(self.terms, loops, list(self._hypotheses(branch)))
+        yield from moves.weighted_hypotheses(self.terms, loops, hypotheses := list(self._hypotheses(branch)))
+        yield from moves.orders(self.terms, self._sequences, hypotheses)
         for loop in new:
-            yield from moves.by_itself(self.terms, loop, at_hand)
+            yield from moves.by_itself(self.terms, loop, sorted(at_hand, key=lambda a: (branch.ages[a], -a)))
 
     def _hypotheses(self, branch: Branch) -> Iterator[Formula]:
         """What the quantifiers that may hold say of any index."""
@@ -185,7 +200,7 @@ class Search:
         if not (parted := self._parted(move)):
             return False
         fails, holds, joined = parted
-        own, wholes = branch.fork([fails]), {loop.atom for loop in move.loops}
+        own, wholes = branch.fork([fails]), {loop.atom for loop in move.loops if loop.kind}
         own.tried |= {loop.atom for loop in self.terms.around(polys_of(branch.facts))[0]}
         # What the sums add up to seldom tells of their terms.
         own.facts = [f for f in own.facts if wholes.isdisjoint(quantifiers.present(self.atoms, [f.poly]))]
@@ -212,22 +227,37 @@ class Search:
 
     def _conclude(self, branch: Branch, move: Move, facts: Sequence[Formula], justify: Any) -> None:
         branch.taken.add(move.name)
+        if move.rule in (rules.alone, rules.cancelling) and len(move.loops) == 1:
+            branch.tried.add(move.loops[0].atom)
         self._derived |= atoms_of(sign.poly for sign in branch.add(facts, justify))
         self._date(branch, facts, max(branch.ages.get(loop.atom, 0) for loop in move.loops))
 
-    def _by_a_live_term(self, branch: Branch, depth: int) -> Proof | None:
-        """Either all terms of a sum are 0, or there is an index at which to look for its only one."""
-        for loop in self.terms.around([sign.poly for sign in branch.goals])[0]:
-            move = Move(rules.cancelling, [loop], [self.atoms.one])
-            if loop.kind == "sum" and move.name not in branch.taken and (parted := self._parted(move)):
-                fails, holds, joined = parted
-                dead, live = branch.fork(holds), branch.fork([fails])
-                for own in (dead, live):
-                    own.taken.add(move.name)
-                    own.goals = list(branch.goals)
-                proof = self.refute(dead, depth)
-                return proof and (premise := self.refute(live, depth)) and joined(premise, proof)
-        return None
+    def _only_terms(self, branch: Branch, loops: Sequence[Loop], depth: int) -> Iterator[Any]:
+        """The goal's sums with at most one term that is not 0, where the goal does not point to it."""
+        wanted = self.terms.around([sign.poly for sign in branch.goals])[1]
+        for loop in (loop for loop in loops if loop.kind == "sum" and loop.atom in wanted):
+            move = Move(rules.no_term, [loop], [self.atoms.one])
+            if not any(self.terms.places(loop.atom, wanted).values()) and (parted := self._parted(move)):
+                self._saturate(live := branch.fork(parted[:1]))
+                (place,) = self.terms.evaluator.loops.witnesses(max(parted[0].poly)[0])
+                before = len(live.facts)
+                if self._cut(live, move._replace(rule=rules.one_term, place=place), depth - 1):
+                    yield loop, parted, live.facts[before:], live.justify
+
+    def _by_only_terms(self, branch: Branch, ways: Sequence[Any], depth: int) -> Proof | None:
+        """For each of them in turn, either all terms are 0 or just one is not."""
+        if not ways:
+            return self._by_moves(branch, depth)
+        (loop, (fails, holds, joined), facts, justify), *rest = ways
+        dead, live, proofs = branch.fork(holds), branch.fork([fails]), []
+        live.add(facts, justify)
+        for own in (live, dead):
+            own.tried.add(loop.atom)
+            own.goals = list(branch.goals)
+            if not (proof := self._by_only_terms(own, rest, depth)):
+                return None
+            proofs.append(own.justify(proof))
+        return joined(*proofs)  # type: ignore[no-any-return]
 
     def _saturate(self, branch: Branch) -> tuple[list[Loop], set[int]]:
         """Add witnesses and instances, also at the items that the loops' terms read."""
@@ -247,6 +277,9 @@ class Search:
             signs = [sign for sign in branch.signs if sign.word == ">"]
             for atom in sorted(a for a in atoms_of(s.poly for s in signs) if atoms.kinds[a] == "every"):
                 found = self.terms.places(atom, young, is_strict=self.effort.is_strict)
+                found |= (
+                    {} if self.effort.is_strict else {a: [atoms.poly(a)] for a in self._newest & ages.keys()}
+                )
                 places = {key(z): (z, item) for item, own in reversed(found.items()) for z in own}
                 for place, item in sorted(places.values(), key=lambda pair: ages[pair[1]])[:_MOST_PLACES]:
                     added = self._apply(branch, ["instance", atom, (place,)])
@@ -254,12 +287,20 @@ class Search:
             of_reals = [s for s in signs if any(atoms.kinds[a] == "forall" for a in atoms_of([s.poly]))]
             read = [Formula(">", atoms.poly(atom)) for atom in young if atom not in self.terms.moving]
             for step in list(quantifiers.instances(atoms, read, of_reals)):
-                self._date(branch, self._apply(branch, step), self.effort.age + 1)
+                if not self.effort.is_strict or self._brings_little(branch, *step[1:]):
+                    self._date(branch, self._apply(branch, step), self.effort.age + (len(step[2]) != 2))
             if len(branch.facts) == before:
                 break
         loops, at_hand = self.terms.around(polys_of(branch.facts))
         loops = [loop for loop in loops if ages[loop.atom] <= self.effort.age]
         return sorted(loops, key=lambda loop: ages[loop.atom])[:_MOST_LOOPS], at_hand
+
+    def _brings_little(self, branch: Branch, atom: int, values: Sequence[Poly]) -> bool:
+        """Of many instances, those with different values and hardly a new term are the likeliest to help."""
+        instance: Any = self.atoms.origins[atom].instance
+        inside = quantifiers.present(self.atoms, polys_of([instance(values)]))
+        new = sum(self.atoms.kinds[a] == "at" and a not in branch.ages for a in inside)
+        return len(set(map(key, values))) == len(values) and new <= (len(values) < 3)
 
     def _date(self, branch: Branch, facts: Sequence[Formula], age: int) -> None:
         for atom in self.terms.around(polys_of(facts))[1]:
@@ -274,21 +315,23 @@ class Search:
         facts = RULES[step[0]](self.rules, *step[1:])[0][0].conjuncts()
         return branch.add(facts, partial(then, step, facts), step[1])
 
-    def _solve(self, branch: Branch) -> Proof | None:
-        """Facts about loops that the goal does not have are often only in the way, so it is first tried without."""
+    def _solve(self, branch: Branch, share: int = 1) -> Proof | None:
+        """Equal arguments, and sums that the goal does not have, are often in the way. The first try lacks them."""
         wanted = self.terms.around([sign.poly for sign in branch.goals])[1]
         foreign = {
             loop.atom for loop in self.terms.around(polys_of(branch.facts))[0] if loop.kind == "sum"
         } - wanted
         near = [f for f in branch.facts if foreign.isdisjoint(quantifiers.present(self.atoms, polys_of([f])))]
-        for facts in [near] * (len(near) < len(branch.facts)) + [branch.facts]:
+        equal = list(quantifiers.equalities(self.atoms, branch.facts, _MOST_EQUALS))
+        for facts, more in [(near, [])] * bool(equal or len(near) < len(branch.facts)) + [
+            (branch.facts, equal)
+        ]:
             own = branch.fork([])
             own.facts = list(facts)
-            odd = quantifiers.expansions(self.atoms, facts, [], of_loops=True)
-            for step in [*odd, *quantifiers.equalities(self.atoms, facts)]:
+            for step in [*quantifiers.expansions(self.atoms, facts, [], of_loops=True), *more]:
                 self._apply(own, step)
             solve = partial(by_splitting, self.atoms, own.facts, (), lambda values: None, self.budget.tick)
-            proof = within(self.effort.work, solve, self.budget)
+            proof = within(share * self.effort.work, solve, self.budget)
             self.budget.tick()
             if isinstance(proof, Proof):
                 return own.justify(proof)

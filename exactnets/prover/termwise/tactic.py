@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from exactnets.core import graph
-from exactnets.core.claims import Comparison
+from exactnets.core.claims import Claim, Comparison, all_of, parts
 from exactnets.core.expr import NonPositiveDivisor, Variable
 from exactnets.core.quantifiers import Every, every
 from exactnets.core.recurrence import Fold
 from exactnets.core.sequences import Length, Range, at, split, upto
-from exactnets.core.tracing import reals, trace
+from exactnets.core.tracing import reals, trace, walk_deep
 from exactnets.prover.attempts import Goal, Outcome, begin, by_proof, certify
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.induction import loops
@@ -37,17 +37,31 @@ def suits(statement: Statement) -> bool:
     return any(loops.reads_items(fold) and split(fold.children[0])[0] is not None for fold in folds)
 
 
+def leads(statement: Statement) -> bool:
+    """Whether a condition also ranges over two indices. Sampling seldom meets one, so invariants are hard to guess."""
+    ranging = [n for n in graph.walk([statement.domain.condition]) if isinstance(n, Every)]
+    inner = walk_deep([result for n in ranging for result in n.function.results])
+    return suits(statement) and any(isinstance(n, Every) for n in inner)
+
+
 def by_terms(goal: Goal, budget: Budget) -> Outcome:
     proved: dict[Any, Lemma | None] = {}
     ways = [partial(_proof, None), *(partial(_by_prefixes, group) for group in _tied(goal.statement))]
-    tactics = [Tactic(ACTIVITY, partial(way, proved), 1 / len(ways), SECOND / 2) for way in ways]
+    tactics = [Tactic(ACTIVITY, partial(way, proved), 1 / len(ways), 3 * SECOND) for way in ways]
     outcome = share_out(tactics, goal, budget)
     return _FAILED if isinstance(outcome, GaveUp) and outcome.why is not Why.TIME else outcome
 
 
+def _conclusion(claim: Any) -> tuple[Claim, Sequence[Claim]]:
+    """Apart from its premises, which count among the conditions."""
+    (claim, *others) = parts(claim)
+    is_conditional = not others and getattr(claim, "word", "") == "implies"
+    return (claim.children[1], parts(claim.children[0])) if is_conditional else (all_of([claim, *others]), ())
+
+
 def _tied(statement: Statement) -> Iterator[list[Any]]:
     """The subjects that count something in the claim, in groups that the domain gives one length."""
-    nodes = graph.walk([statement.claim])
+    nodes = graph.walk([_conclusion(statement.claim)[0]])
     counting = {n.children[0] for n in nodes if isinstance(n, Length | Fold | Every)}
     equal = [
         [id(side.children[0]) for side in claim.children]
@@ -62,17 +76,18 @@ def _tied(statement: Statement) -> Iterator[list[Any]]:
 def _by_prefixes(group: list[Any], proved: dict[Any, Lemma | None], goal: Goal, budget: Budget) -> Outcome:
     """The claim about the first k items, under the conditions on all."""
     statement = goal.statement
+    claim, premises = _conclusion(statement.claim)
     count, subject = new_size("k", statement.symbols)
     first = {run: subject if run.sort == "size" else _first(run, count) for run in group}
     bounds = [c for c in statement.conditions if isinstance(c, Comparison) and c.relation != "=="]
     try:
-        claim, *moved = graph.substitute([statement.claim, *bounds], first)
+        claim, *moved = graph.substitute([claim, *bounds], first)
         own = [
             new
             for old, new in zip(bounds, moved, strict=True)
             if new is not old and not loops.has_loops([new])
         ]
-        general = Statement(claim, [*statement.conditions, *own, count <= group[0].length])
+        general = Statement(claim, [*statement.conditions, *premises, *own, count <= group[0].length])
     except NonPositiveDivisor:
         return _FAILED
     found = _proof(subject, proved, replace(goal, statement=general), budget)

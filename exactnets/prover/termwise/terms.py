@@ -110,7 +110,15 @@ class Terms:
             ["output", inputs + 1, 0],
         ]
         definitions = [*origin.definitions, {"inputs": inputs, "nodes": nodes, "outputs": [inputs + 2]}]
-        own = Origin(definitions=definitions, function=len(definitions) - 1, operands=[[run, *captured]])
+        return self._function(definitions, [run, *captured])
+
+    def steps_through(self, run: Run) -> Loop:
+        """A sequence as a loop over the steps from each item to the next."""
+        step = self._function([{"inputs": 3, "nodes": [["at", 2, [1]]], "outputs": [3]}], [run])
+        return Loop(max(run.count)[0], "", subtract(run.count, self.atoms.one), {}, step, {})
+
+    def _function(self, definitions: list[Any], captured: list[Any]) -> Run:
+        own = Origin(definitions=definitions, function=len(definitions) - 1, operands=[captured])
         evaluator = Evaluator(definitions, self.atoms, self.evaluator.context, self.evaluator.whole)
         step: Run = evaluator.apply("range", own, [{}], 0)
         return step
