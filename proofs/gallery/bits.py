@@ -1,7 +1,8 @@
 """Bit extraction.
 
 For any gap > 0, a ramp of that width reads the leading bit b of (b + r) / 2 if 0 <= r <= 1 - 2 gap.
-So n ramps read b_1, ..., b_n from 0.b_1...b_n + r in binary, if 0 <= r <= 2^(-n-1).
+So n ramps read b_1, ..., b_n from 0.b_1...b_n + r in binary, if 0 <= r <= 2^(-n-1). After Bartlett, Maiorov and Meir,
+they also add up the bits of 0.b_1...b_n, for every n, if gap <= 2^-n.
 """
 
 import exactnets as en
@@ -19,6 +20,17 @@ step = en.prove(
 )
 
 
+def read(rest, ones):
+    bit = c.gallery.leading_bit(rest, gap)
+    return 2 * rest - bit, ones + bit
+
+
+bs = en.sequence("bs")
+number = en.recurrence(0, lambda lower, bit: (bit + lower) / 2).over(bs)
+_, ones = en.recurrence((number, 0), read).after(bs.length)
+counted = en.prove(ones == en.total(bs), on=[en.every(bs, is_bit), gap > 0, gap <= 2**-bs.length])
+
+
 def for_net(n):
     digits = en.variables("b", n)
     layers = en.architecture(c.gallery.bits(t, n), inputs=[t], convention="yarotsky")
@@ -31,5 +43,6 @@ def for_net(n):
 
 if __name__ == "__main__":
     en.report("Bit extraction: one step, for all gap > 0", step)
+    en.report("Bit extraction: n steps add up n bits", counted)
     nets = [part for n in (2, 6) for part in for_net(n)]
-    en.report("Bit extraction, n = 2, 6: all bits, from n layers of 2 units with skips", nets)
+    en.report("Bit extraction: all bits for n = 2, 6, from n layers of 2 units with skips", nets)

@@ -1,7 +1,7 @@
 """Maxima and sorting, on all of R^n.
 
-A chain of maxima is below a level exactly when all its items are, however many. A tree of ceil(log2 n) layers
-gives the largest of n values. Batcher's network puts them in order: its k-th output is their k-th smallest.
+A tree of ceil(log2 n) layers gives the largest of n values, as in Arora, Basu, Mianjy and Mukherjee. Batcher's network
+puts them in order: its k-th output is their k-th smallest.
 """
 
 from itertools import combinations
@@ -9,11 +9,10 @@ from itertools import combinations
 import exactnets as en
 from exactnets import constructions as c
 
-first, level = en.variables("first level")
-rest = en.sequence("rest")
-largest = en.recurrence(first, en.maximum).over(rest)
-all_below = (first <= level) & en.every(rest, lambda t: t <= level)
-chain = en.prove([en.implies(all_below, largest <= level), en.implies(largest <= level, all_below)])
+values = en.sequence("values")
+largest = c.gallery.max_tree(values)
+is_largest = [en.every(values, lambda t: t <= largest), en.some(values, lambda t: t == largest)]
+any_tree = en.prove(is_largest, on=values.length >= 1)
 
 
 def tree(n):
@@ -32,7 +31,7 @@ def sorts(n):
 
 
 if __name__ == "__main__":
-    en.report("Chain of maxima: the least upper bound of its items", chain)
+    en.report("Tree of maxima: the largest of its items", any_tree)
     trees = [part for n in (2, 5, 8) for part in tree(n)]
     en.report("Tree of maxima: depth <= ceil(log2 n), width <= 2n, weights <= 1", trees)
     en.report("Sorting network: the k-th output is the k-th smallest", [sorts(n) for n in (2, 3, 4)])

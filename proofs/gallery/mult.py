@@ -2,6 +2,7 @@
 
 For every m, the sum of m teeth lies at most 4^(-m-1) below x (1 - x) on [0, 1], and Mult_m maps
 [0, 1]^2 into [0, 1] within 4^(-m-2) of x y. It needs m + 3 hidden layers of width 6, with weights at most 1.
+A balanced tree of them, Mult_m^r, is within r^2 2^-m of a product of r factors.
 """
 
 import exactnets as en
@@ -21,6 +22,12 @@ def multiplies(product, error):
 
 mult = en.prove(multiplies(c.gallery.mult(x, y, m), 4 ** (-m - 2)), on=square)
 
+xs = en.sequence("xs")
+tree, cube = en.tree(lambda a, b: c.gallery.mult(a, b, m), xs), en.every(xs, lambda t: (t >= 0) & (t <= 1))
+many = en.prove(
+    abs(tree - en.product_of(xs)) <= xs.length**2 * 2**-m, on=[xs.length >= 1, cube], using=[mult]
+)
+
 
 def for_net(size):
     layers = en.architecture(c.gallery.mult(x, y, size), inputs=[x, y], convention="schmidt-hieber")
@@ -30,7 +37,8 @@ def for_net(size):
 
 
 if __name__ == "__main__":
-    en.report("Sum of m teeth: 0 <= x(1-x) - sum <= 4^(-m-1)", parabola)
+    en.report("Mult_m: its m teeth have 0 <= x(1-x) - sum <= 4^(-m-1)", parabola)
     en.report("Mult_m: in [0, 1], error at most 4^(-m-2)", mult)
     nets = [part for size in (1, 5, 30) for part in for_net(size)]
-    en.report("Mult_m, m = 1, 5, 30: the same, with depth <= m+3, width <= 6, weights <= 1", nets)
+    en.report("Mult_m: the same for m = 1, 5, 30, with depth <= m+3, width <= 6, weights <= 1", nets)
+    en.report("Mult_m^r: error at most r^2 2^-m", many)

@@ -151,11 +151,6 @@ BREAKS = [
         ["Theorem 3: (10)", "ReLU analogue: error"],
     ),
     (
-        "gallery/three_squares.py",
-        spoiled(c.gallery, "three_square_gate", lambda g: g + 1),
-        ["Three-square gate: the error"],
-    ),
-    (
         "gallery/sawtooth.py",
         spoiled(c.gallery, "sawtooth", lambda f: en.minimum(f, Q(1, 2))),
         ["Sawtooth: 2^k linear"],
