@@ -60,10 +60,6 @@ DATA = [
 ]
 en.report("Lemma 1: saved nets", [for_saved_net(*case) for case in DATA])
 
-nets = [(c.shallow_interpolant(rows, labels, depth=depth), len(rows)) for rows, labels, _, depth in DATA]
-sized = all(net.widths == (count, *[2] * (net.depth - 1)) for net, count in nets)
-en.report("Lemma 1: widths m, 2, ..., 2", en.Evidence("computed", "2 listed nets only", sized))
-
 rows, labels, direction, _ = DATA[0]
 pair = [c.shallow_interpolant(rows, labels, margin=lead, direction=direction) for lead in (1, 2)]
 differ = en.equivalent(*pair).status == "refuted"

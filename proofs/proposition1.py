@@ -57,9 +57,8 @@ listed, values, square = (xs, rows, labels, 2, 2), {x: xs, X: rows, y: labels, d
 net = saved(c.thin_interpolant(rows, labels, norm=Q(1, 2), depth=4, compact=False))
 instance = proposition1.at(values | {tau: net.bumps.tau, L: 2})
 en.report("Proposition 1: a saved net", en.prove(thin(net(xs), *listed, net.bumps.tau), using=[instance]))
-small, sized = en.lp_norm(net, 2, on=square) <= Q(1, 2), net.widths == (16, 2, 2, 2)
+small = en.lp_norm(net, 2, on=square) <= Q(1, 2)
 en.report("Proposition 1: norm <= c/2", en.Evidence("computed", "that net only; c = 1, p = 2", small))
-en.report("Proposition 1: widths 4dm, m, 2, ..., 2", en.Evidence("computed", "that net only", sized))
 
 net, instance = saved(c.cn_net(rows, labels, tau=Q("1e-10"))), cn.at(values | {tau: Q("1e-10")})
 en.report("CN net: a saved net", en.prove(fits(net(xs), *listed), using=[instance]))

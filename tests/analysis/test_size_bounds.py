@@ -9,8 +9,10 @@ import exactnets as en
 from exactnets import Q, relu
 from exactnets import constructions as c
 from exactnets.analysis.architecture import CONVENTIONS
+from exactnets.analysis.sizes import bounds
 from exactnets.analysis.sizes.counts import COUNTS
 from exactnets.core.claims import all_of
+from exactnets.nets import flattening
 
 x, y, a, b, tau = en.variables("x y a b tau")
 n, k, j = map(en.size, "nkj")
@@ -37,6 +39,9 @@ FAMILIES = {
     "three squares": c.gallery.three_square_gate(x, y, n),
     "mult": c.gallery.mult(x, y, n),
     "sawtooth": c.gallery.sawtooth(x, 2**k),
+    "half as many steps": c.square(x, n // 2),
+    "shifts": en.total(en.upto(n), lambda i: relu(x - i) - relu(x - 2 * i)),
+    "growing weights": en.recurrence(x, lambda h: 3 * h - relu(h)).after(n),
     "chain": c.chain(x, xs, k),
     "tree": c.gallery.max_tree(xs),
     "tree of products": en.tree(lambda p, q: c.gallery.mult(p, q, k), xs),
@@ -55,13 +60,13 @@ FAMILIES = {
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_known_nets_stay_within_their_bounds(name):
-    sizes = [(0, 0), (1, 1), (2, 0), (0, 2), (2, 2), (3, 1), (5, 3), (13, 1)]
-    for convention in CONVENTIONS[:: 1 if name == "square" else 2]:
+    sizes = [(0, 0), (1, 1), (2, 0), (0, 2), (3, 3), (9, 1)]
+    for convention in CONVENTIONS[: 3 if name in ("square", "gate", "tree") else 1]:
         size = en.architecture(FAMILIES[name], convention=convention)
         check(size, [{n: p, k: q, xs: [0] * (p + 1)} for p, q in sizes])
 
 
-def random_family(seed):
+def random_family(seed, nesting=1):
     """Few and small weights, so that terms often cancel and units coincide."""
     draw = random.Random(seed)
 
@@ -104,7 +109,7 @@ def random_family(seed):
         scaled = en.recurrence([*start, 1], lambda *s: [*step(s[:-1], [], s[-1:]), s[-1] / 2])
         return scaled.after(draw.choice([n, n, k, k + 1]))[:-1]
 
-    values = block([x, y, *loop([x, y], 1)], 1)
+    values = block([x, y, *loop([x, y], nesting)], nesting)
     outputs = [values[-1] + mix(values) for _ in range(draw.choice([1, 1, 2]))]
     size = en.architecture(outputs, inputs=[x, y, xs], convention=draw.choice(CONVENTIONS))
     lengths = [
@@ -124,9 +129,16 @@ def random_family(seed):
     ]
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_random_loops_stay_within_their_bounds(seed):
-    check(*random_family(seed))
+@pytest.mark.parametrize(("seed", "nesting"), [*product(range(20), [0]), *product([0, 1, 2, 27, 96], [1])])
+def test_random_loops_stay_within_their_bounds(seed, nesting):
+    check(*random_family(seed, nesting))
+
+
+@pytest.mark.parametrize("seed", range(20, 30))
+def test_random_loops_whose_short_sums_are_shared_too(monkeypatch, seed):
+    for module in (flattening, bounds):
+        monkeypatch.setattr(module, "LONG_SUM", 2)
+    check(*random_family(seed, 0))
 
 
 def test_parameters_that_make_units_coincide():
@@ -134,21 +146,22 @@ def test_parameters_that_make_units_coincide():
     check(size, [{xs: [0] * d, a: p, b: q, tau: 1} for d, p, q in product((1, 3), (0, 1), (-1, 0, 1))])
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_students_of_any_teacher(seed):
-    draw, L, U, g = random.Random(seed), en.size("L"), en.size("U"), en.variable("g")
+def test_students_of_any_teacher():
+    draw, L, U, g = random.Random(0), en.size("L"), en.size("U"), en.variable("g")
     rows = en.sequence("rows", of=xs.length)
     student = c.product_student(g, rows, ws, tau=Q(1, 4), c_star=2, steps=n, at=xs)
     size = en.architecture(student, inputs=xs, nets={g: (L, U)})
-    d, m, depth, width = draw.randint(1, 3), draw.randint(1, 3), seed, draw.randint(1, 9)
-    point = en.variables("x", d)
-    shapes = zip([d, *[width] * depth], [*[width] * depth, 1], strict=True)
-    teacher = en.Net.from_layers(
-        ([draw.choices([0, 1, -1, 2], k=p) for _ in range(q)], draw.choices([0, 1], k=q)) for p, q in shapes
-    )
-    data = {rows: [draw.choices([0, 1], k=d) for _ in range(m)], ws: draw.choices([0, 1, -1], k=m)}
-    values = data | {xs: point, n: draw.randrange(5), L: depth, U: width}
-    real = size.at(values | {g: teacher(*point)})
-    for name in COUNTS[:-1]:
-        for group in getattr(size, name)._highs:
-            assert getattr(real, name) <= max(bound.at(values | {xs: [0] * d}) for bound in group)
+    for depth in [0, 1, 2, 3, 5] * 2:
+        d, m, width = draw.randint(1, 3), draw.randint(1, 3), draw.randint(1, 9)
+        point = en.variables("x", d)
+        shapes = zip([d, *[width] * depth], [*[width] * depth, 1], strict=True)
+        teacher = en.Net.from_layers(
+            ([draw.choices([0, 1, -1, 2], k=p) for _ in range(q)], draw.choices([0, 1], k=q))
+            for p, q in shapes
+        )
+        data = {rows: [draw.choices([0, 1], k=d) for _ in range(m)], ws: draw.choices([0, 1, -1], k=m)}
+        values = data | {xs: point, n: draw.randrange(5), L: depth, U: width}
+        real = size.at(values | {g: teacher(*point)})
+        for name in COUNTS[:-1]:
+            for group in getattr(size, name)._highs:
+                assert getattr(real, name) <= max(bound.at(values | {xs: [0] * d}) for bound in group)

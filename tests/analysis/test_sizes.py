@@ -81,6 +81,12 @@ def test_a_users_own_loops(f, sharp):
     assert en.architecture(f).within(**sharp)
 
 
+@pytest.mark.parametrize("factors", [2, 3, 8])
+def test_the_chain_of_gates_is_two_units_narrower_than_its_bound(factors):
+    size = en.architecture(c.chain(x, xs, n))
+    assert size.width.at({xs: [0] * (factors - 1), n: 3}) <= 2 * factors + 2
+
+
 def test_a_tree_is_as_deep_as_a_logarithm():
     size, leaves = en.architecture(c.gallery.max_tree(xs)), xs.length
     assert en.prove([2**size.depth < 2 * leaves, size.width <= 2 * leaves], on=leaves >= 2)

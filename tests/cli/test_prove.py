@@ -26,9 +26,9 @@ def run(tmp_path, capsys, body, *options):
 def test_the_bundled_proofs_hold_and_their_certificates_check(tmp_path, capsys):
     assert main(["prove", "--json", "--certificates", str(tmp_path)]) == 0
     rows = {row["statement"]: row for row in json.loads(capsys.readouterr().out)}
-    assert rows["Lemma 3, for all a < b and tau > 0"]["scope"] == "all sizes: length of x"
-    assert rows["Lemma 3, saved nets"]["scope"] == "listed nets only: inputs 1, 2, 11, 784; depth 2"
-    assert rows["Lemma 4, zero if a factor is"]["scope"] == "all sizes: length of rest, n"
+    assert rows["Lemma 3: for all a < b and tau > 0"]["scope"] == "all sizes: length of x"
+    assert rows["Lemma 3: saved nets"]["scope"] == "listed nets only: inputs 1, 2, 11, 784; depth 2"
+    assert rows["Lemma 4: zero if a factor is"]["scope"] == "all sizes: length of rest, n"
     breaks = runpy.run_path(Path(__file__).parents[1] / "reporting" / "test_rows_can_fail.py")["BREAKS"]
     can_fail = tuple(name for *_, names in breaks for name in names)
     for row in rows.values():

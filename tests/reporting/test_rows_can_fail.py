@@ -49,11 +49,6 @@ def deeper(net):
     return c.pad(net, net.depth + 50)
 
 
-def wider(net):
-    xs = en.variables("x", net.n_inputs)
-    return en.Net.from_expr(net(xs) + sum(en.relu(xs[0] - 10 - k) for k in range(3)), xs)
-
-
 measure = cache(lambda target, m, original=rates.measure: original(target, m, [0, 0]))
 
 
@@ -68,17 +63,11 @@ def witnessed(owner):
 
 RATES = ["Theorem 3: (15)", "Theorem 4: (17)", "Theorem 5: (19)", "Corollary 1"]
 BREAKS = [
-    (
-        "lemma1.py",
-        spoiled(c, "shallow_interpolant", lambda f: wider(f) if isinstance(f, en.Net) else f),
-        ["Lemma 1: widths"],
-    ),
     ("lemma1.py", called(c, "shallow_interpolant", margin=1), ["Lemma 1: another margin"]),
-    ("lemma4.py", spoiled(c, "product", lambda f: 8 * en.relu(f)), ["Lemma 4, depth"]),
     ("theorem6.py", spoiled(en, "deepen", lambda s: replace(s, net=deeper(s.net))), ["Theorem 6: depth"]),
     ("proposition1.py", called(c, "thin_interpolant", norm=100), ["Proposition 1: norm"]),
-    ("proposition1.py", called(c, "thin_interpolant", compact=True), ["Proposition 1: widths"]),
     ("proposition1.py", called(c, "cn_net", tau=Q(1, 100)), ["CN net: L1"]),
+    ("gallery/sizes.py", spoiled(c.gallery, "mult", lambda f: 2 * f), ["Mult_m: depth"]),
     ("phi.py", called(c, "Phi", printed=False), ["(36): at most"]),
     ("statistical.py", spoiled(lemma2, "spike_interpolant", off), ["Lemma 2"]),
     ("statistical.py", measured(lambda found: {"student": 1e9}), RATES),

@@ -161,10 +161,11 @@ def _is_not_negative(poly: Poly) -> bool:
 
 def below(poly: Poly, drops: Callable[[Symbol], bool]) -> list[Poly]:
     """Polynomials without some symbols, the least of which is at most this one."""
-    symbol = next((s for s in reversed(poly.symbols) if drops(s)), None)
-    if symbol is None:
-        return [poly]
-    return list(dict.fromkeys(low for part in _lowered(poly, symbol)[0] for low in below(part, drops)))
+    lows = [poly]
+    while symbols := [symbol for low in lows for symbol in low.symbols if drops(symbol)]:
+        newest = max(symbols, key=_rank)
+        lows = list(dict.fromkeys(part for low in lows for part in _lowered(low, newest)[0]))
+    return lows
 
 
 def above(poly: Poly, drops: Callable[[Symbol], bool]) -> list[Poly]:

@@ -19,11 +19,12 @@ from exactnets.analysis.sizes.forms import (
     combined,
 )
 from exactnets.analysis.sizes.numbers import Numbers
-from exactnets.analysis.sizes.polynomials import NIL, UNITY, Poly, Symbol, as_poly, at_most, innermost
+from exactnets.analysis.sizes.polynomials import NIL, UNITY, Most, Poly, Symbol, as_poly, at_most, innermost
 from exactnets.core import graph
 from exactnets.core.claims import Claim
 from exactnets.core.expr import Constant, Expr, Output, Product, Reciprocal, Relu, Sum, Variable, as_expr
 from exactnets.core.graph import Node
+from exactnets.core.integers import Floor
 from exactnets.core.named import FunctionCall
 from exactnets.core.sequences import At, Items, Length, Range
 from exactnets.core.tracing import Function
@@ -240,6 +241,9 @@ class Reader:
             )
         if isinstance(node, Reciprocal):
             return number(self._reciprocal(operands[0].form.offset))
+        if isinstance(node, Floor) and at_most(NIL, z := operands[0].form.offset):
+            whole = None if z.value is None else as_poly(z.value // 1)
+            return number(self.numbers.unknown(("floor", z), z.home, Most(z)) if whole is None else whole)
         return self.opaque(node, operands)
 
     def opaque(self, what: Hashable, operands: Sequence[Value | Run]) -> Value:
