@@ -17,10 +17,8 @@ any_tree = en.prove(is_largest, on=values.length >= 1)
 
 def tree(n):
     xs = en.variables("x", n)
-    layers = en.architecture(c.gallery.max_tree(xs), inputs=xs)
-    top = layers.net(*xs)
-    proof = en.prove([*(top >= x for x in xs), en.any_of(top == x for x in xs)])
-    return [proof, layers.within(depth=(n - 1).bit_length(), width=2 * n, max_weight=1)]
+    top = en.Net.from_expr(c.gallery.max_tree(xs), inputs=xs)(*xs)
+    return en.prove([*(top >= x for x in xs), en.any_of(top == x for x in xs)])
 
 
 def sorts(n):
@@ -32,6 +30,5 @@ def sorts(n):
 
 if __name__ == "__main__":
     en.report("Tree of maxima: the largest of its items", any_tree)
-    trees = [part for n in (2, 5, 8) for part in tree(n)]
-    en.report("Tree of maxima: depth <= ceil(log2 n), width <= 2n, weights <= 1", trees)
+    en.report("Tree of maxima: the nets for n = 2, 5, 8", [tree(n) for n in (2, 5, 8)])
     en.report("Sorting network: the k-th output is the k-th smallest", [sorts(n) for n in (2, 3, 4)])

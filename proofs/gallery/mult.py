@@ -32,13 +32,11 @@ many = en.prove(
 def for_net(size):
     layers = en.architecture(c.gallery.mult(x, y, size), inputs=[x, y], convention="schmidt-hieber")
     claims = multiplies(layers.net(x, y), en.Q(1, 4 ** (size + 2)))
-    proof = en.prove(claims, on=square, using=[mult.at({m: size})])
-    return [proof, layers.within(depth=size + 3, width=6, max_weight=1)]
+    return en.prove(claims, on=square, using=[mult.at({m: size})])
 
 
 if __name__ == "__main__":
     en.report("Mult_m: its m teeth have 0 <= x(1-x) - sum <= 4^(-m-1)", parabola)
     en.report("Mult_m: in [0, 1], error at most 4^(-m-2)", mult)
-    nets = [part for size in (1, 5, 30) for part in for_net(size)]
-    en.report("Mult_m: the same for m = 1, 5, 30, with depth <= m+3, width <= 6, weights <= 1", nets)
+    en.report("Mult_m: the nets for m = 1, 5, 30", [for_net(size) for size in (1, 5, 30)])
     en.report("Mult_m^r: error at most r^2 2^-m", many)

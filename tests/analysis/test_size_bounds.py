@@ -129,7 +129,7 @@ def random_family(seed, nesting=1):
     ]
 
 
-@pytest.mark.parametrize(("seed", "nesting"), [*product(range(20), [0]), *product([0, 1, 2, 27, 96], [1])])
+@pytest.mark.parametrize(("seed", "nesting"), [*product(range(20), [0]), *product([1, 2, 27, 96, 5066], [1])])
 def test_random_loops_stay_within_their_bounds(seed, nesting):
     check(*random_family(seed, nesting))
 

@@ -78,7 +78,12 @@ class Case:
         found = set()
         for value in self.reader.values:
             if value.node is not None and not value.is_number and value.readers() >= MANY_READERS:
-                is_read = all(a.result is not None for a in reached([value.form]) if isinstance(a, State))
+                atoms = reached([value.form])
+                states = [
+                    *atoms,
+                    *(state for atom in atoms for loop in chain(atom.home) for state in loop.states),
+                ]
+                is_read = all(state.result is not None for state in states if isinstance(state, State))
                 if is_read and not _shown(self.lengths.of_form(value.form)) <= Most(LONG_SUM - 1):
                     found.add(value.node)
         return found
