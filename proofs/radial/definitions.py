@@ -35,7 +35,7 @@ with working_precision(256):
     nonzero = all(c != 0 for phi in activations for c in phi.coefficients(en.Q(1, 2), 18))
     tails = all(phi.tail(ball(2**k)) * 2**k < 1 for phi in activations for k in range(12))
 scope = "four activations at theta = 1/2, derivatives 0 to 17; delta(A) < 1/A for A = 1, 2, 4, ..., 2048"
-en.report("Assumptions 1 and 2: (7), (12)", en.Evidence("enclosed", scope, nonzero and tails))
+en.report("Assumptions: 1 and 2, (7), (12)", en.Evidence("enclosed", scope, nonzero and tails))
 
 
 def lemma1(psi, k):
