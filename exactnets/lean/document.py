@@ -1,0 +1,156 @@
+"""The Lean file of a certificate: the statement first, then the lemmas that its proof applies, then the proof."""
+
+from __future__ import annotations
+
+import re
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from typing import Any
+
+from exactnets import checker
+from exactnets.checker.interpolation import is_student
+from exactnets.checker.logic import RULES, Context
+from exactnets.lean.rules import Stated, proof_of
+from exactnets.lean.spelling import Speller
+from exactnets.lean.statement import NotExported, Term, Translator
+from exactnets.lean.table import tabulate
+
+_NAME = re.compile(r"[A-Za-z_]\w*|[∑∏]")
+_DEFINED = re.compile(r'^(?:theorem|def|abbrev|inductive|class) (\w+)|^local notation\S* "(.)', re.MULTILINE)
+_DEEPEST = 20_000
+_OPENING = """\
+-- Written by exactnets. It needs Lean 4 and nothing else: run `lean` on it.
+-- What is proved is `Claim`, below. Its proof follows, and the last lines of the file show that it holds.
+import Lean
+namespace ExactNets
+noncomputable section
+set_option linter.all false
+set_option linter.unusedVariables false
+set_option maxRecDepth 100000
+set_option maxHeartbeats 0
+"""
+
+
+def _chunks(name: str) -> list[str]:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8").strip().split("\n\n")
+
+
+def _defined(chunk: str) -> set[str]:
+    return {name for names in _DEFINED.findall(chunk) for name in names if name}
+
+
+def _needed(chunks: list[str], wanted: set[str]) -> list[str]:
+    """The first, and those that define what is wanted. What these mention is wanted too."""
+    kept = []
+    for position, chunk in reversed(list(enumerate(chunks))):
+        if not position or wanted & _defined(chunk):
+            kept.append(chunk)
+            wanted.update(_NAME.findall(re.sub(r"/--.*?-/", "", chunk)))
+    return kept[::-1]
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _DEEPEST))
+    try:
+        yield
+    except RecursionError:
+        raise NotExported("the statement or its proof is nested too deeply to be exported") from None
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+class _Document:
+    def __init__(self, context: Context) -> None:
+        self.context, self.basics, self.library = context, _chunks("basics.lean"), _chunks("library.lean")
+        self.reserved = {
+            "K",
+            "Claim",
+            "Nat",
+            "Int",
+            "True",
+            "False",
+            "Lean",
+            "Std",
+            "Classical",
+            "ExactNets",
+            "Proof",
+        }
+        self.reserved.update(*map(_defined, self.basics))
+        self.names: dict[Term, str] = {}
+        self.constants: set[str] = set()
+        self.stated: dict[str, Stated] = {}
+
+    def theorem(self, theorem: Any, space: str) -> tuple[str, str]:
+        """Its definitions and claim, and its proof. Both belong in this namespace."""
+        statement, proof = theorem["statement"], theorem["proof"]
+        if is_student(statement):
+            raise NotExported("the statement of a student cannot be exported")
+        translator = Translator(statement["definitions"], self.context.arrays)
+        own = Stated(f"{space}.proved", statement["variables"], translator.statement(statement["variables"]))
+        speller = Speller(self.reserved)
+        definitions = [speller.definition(function) for function, _ in translator.named.values()]
+        self.names |= {
+            function: f"{space}.{speller.names[function]}" for function, _ in translator.named.values()
+        }
+
+        lemmas = [self.stated[name] for name in proof["lemmas"]]
+        cases = checker.obligations(
+            theorem, [self.statements[name] for name in proof["lemmas"]], self.context
+        )
+        for case, steps in zip(cases, proof["steps"], strict=True):
+            case.replay(steps, RULES)
+        term, is_archimedean = proof_of(theorem, own, lemmas, cases, self.names)
+        self.stated[checker.digest(theorem)] = own._replace(is_archimedean=is_archimedean)
+
+        lines, constants = tabulate(term)
+        self.constants |= {name.partition(".")[0] for name in constants}
+        claim = speller.statement(own.statement, ["Archimedean K"] * is_archimedean)
+        table = "\n".join(
+            textwrap.wrap(";".join(lines).replace(" ", "\0").replace(";", "; "), 4000, break_long_words=False)
+        )
+        table = table.replace("; ", ";").replace("\0", " ")
+        return (
+            "\n\n".join([*definitions, f"def Claim (K : Type) [OrderedField K] : Prop :=\n{claim}"]),
+            f'theorem proved (K : Type) [OrderedField K] : Claim K := by replay "\n{table}"',
+        )
+
+
+def lean_file(certificate: Any, tick: Callable[[], None] = lambda: None) -> str:
+    """Raises `NotExported`, which names the step or the function that has no counterpart."""
+    document = _Document(Context(tick, dict(certificate.get("arrays", {}))))
+    document.statements = {
+        checker.digest(theorem): theorem["statement"] for theorem in certificate["theorems"]
+    }
+    *earlier, last = certificate["theorems"]
+    with _deep_recursion():
+        lemmas = [
+            (f"Lemma{k}", *document.theorem(own, f"ExactNets.Proof.Lemma{k}"))
+            for k, own in enumerate(earlier, 1)
+        ]
+        statement, proof = document.theorem(last, "ExactNets.Statement")
+    spelt = "\n".join([statement, *(own for _, own, _ in lemmas)])
+    wanted, shown = document.constants | set(_NAME.findall(spelt)), set(_NAME.findall(statement))
+    library = _needed(document.library, wanted)
+    opening = _needed(document.basics, shown)
+    later = [chunk for chunk in _needed(document.basics, wanted) if chunk not in opening]
+    return "\n\n".join(
+        [
+            _OPENING + opening[0],
+            *opening[1:],
+            f"namespace Statement\n\n{statement}\n\nend Statement",
+            "/- The proof. Nothing from here on can change what `Claim` says. -/",
+            *later,
+            "namespace Proof",
+            *library,
+            "end Proof",
+            *(f"namespace Proof.{name}\n{own}\n{steps}\nend Proof.{name}" for name, own, steps in lemmas),
+            f"namespace Statement\n{proof}\nend Statement",
+            "theorem claim_holds (K : Type) [OrderedField K] : Statement.Claim K := Statement.proved K",
+            "#print axioms claim_holds\n",
+        ]
+    )
