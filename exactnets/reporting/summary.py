@@ -10,8 +10,9 @@ from exactnets.reporting.scope import ALL_SIZES, FIXED_SIZE, LISTED_NETS, SOME_S
 # In order of strength. Whatever went wrong comes first, so that nothing hides it.
 _FAULTS = ("error", "refuted", "failed", "unknown")
 _PROOFS = {
-    ALL_SIZES: "proved, all sizes",
+    # A line has the star if any of its general rows does.
     SOME_SIZES: "proved, all sizes*",
+    ALL_SIZES: "proved, all sizes",
     FIXED_SIZE: "proved, fixed size",
     LISTED_NETS: "proved, listed nets",
 }
