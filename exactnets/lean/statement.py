@@ -186,8 +186,8 @@ class Translator:
             return self._tuple(self.inline(index, self.values(variables, params)))
 
         own = self.function([one for name, sort in variables for one in parameters(name, sort)], body, name)
-        used = set(within(own))
-        taken = [k for k, param in enumerate(own.params) if param in used or param.sort == "K"]
+        used, written = set(within(own)), len(self.definitions[index].get("parameters", own.params))
+        taken = [k for k, param in enumerate(own.params) if param in used or k < written]
         own.scope, own.params = None, [own.params[k] for k in taken]
         for param in own.params:
             if param.sort == "Nat" and not any(param.data == f"{other.data}_length" for other in own.params):
@@ -287,7 +287,7 @@ class Translator:
             *(k for n in definition.get("nodes", ()) for k in operands(n)),
         ]
         if size not in read:
-            run = Run(self.length(run), lambda _: self.unread("an item"))
+            run = Run(self.length(run), lambda _: self.term("num", data=0))
         if run.length is not None:
             step = self._over(
                 run, self._bound(index, size, "s"), lambda *x: self._tuple(self.call(index, [*x, *captured]))
