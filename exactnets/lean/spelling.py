@@ -76,12 +76,12 @@ class Speller:
                 and not (is_short or _is_number(term))
             ):
                 text = self._text(term, _BINDER, is_typed=True)
-                lines.append(f"let {self.name(term, f'z{len(lines) + 1}')} : {term.sort} := {text}")
+                lines.append(f"let {self.name(term, f'z{len(lines) + 1}')} : {term.sort} := {text};")
         return lines
 
     def _body(self, function: Term, level: int, part: Term | None = None) -> str:
         lets = self._lets(function)
-        text = "; ".join([*lets, self._text(part or function.args[0], _BINDER if lets else level)])
+        text = " ".join([*lets, self._text(part or function.args[0], _BINDER if lets else level)])
         return f"({text})" if lets and level else text
 
     def _text(self, term: Term, level: int, *, is_typed: bool = False) -> str:
