@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
 import sys
-import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -107,16 +107,13 @@ class _Document:
         term, is_archimedean = proof_of(theorem, own, lemmas, cases, self.names)
         self.stated[checker.digest(theorem)] = own._replace(is_archimedean=is_archimedean)
 
-        lines, constants = tabulate(term)
-        self.constants |= {name.partition(".")[0] for name in constants}
+        rows = tabulate(term)
+        self.constants |= {row[0].partition(".")[0] for row in rows if isinstance(row[0], str)}
         claim = speller.statement(own.statement, ["Archimedean K"] * is_archimedean)
-        table = "\n".join(
-            textwrap.wrap(";".join(lines).replace(" ", "\0").replace(";", "; "), 4000, break_long_words=False)
-        )
-        table = table.replace("; ", ";").replace("\0", " ")
+        table = re.sub(r"(.{2000}.*?\],)", "\\1\n", json.dumps(rows, separators=(",", ":")))
         return (
             "\n\n".join([*definitions, f"def Claim (K : Type) [OrderedField K] : Prop :=\n{claim}"]),
-            f'theorem proved (K : Type) [OrderedField K] : Claim K := by replay "\n{table}"',
+            f'theorem proved (K : Type) [OrderedField K] : Claim K := by replay r#"\n{table}"#',
         )
 
 

@@ -1,35 +1,37 @@
 open Lean in
+/-- A row is a name with its levels, a numeral, or how to join earlier parts, which it counts backwards. -/
+def part (env : Environment) (field : Array Expr) (parts : Array Expr) (row : Array Json) : Expr :=
+  let nat (k : Nat) := match row[k]! with | .num n => n.mantissa.toNat | _ => 0
+  let back (k : Nat) := parts[parts.size - nat k]!
+  let all := fun (_ : Unit) => (Array.range (row.size - 1)).map fun k => back (k + 1)
+  match row[0]! with
+  | .num _ => (row.size - 1).fold (fun k _ head => .app head (back (k + 1))) (back 0)
+  | .str "n" => mkRawNatLit (nat 1)
+  | .str "v" => .fvar ⟨.num `v parts.size⟩
+  | .str "r" => .forallE `x (back 1) (back 2) .default
+  | .str "f" | .str "p" =>
+    -- Each variable comes with its type, and with its value or else itself.
+    let own := all ()
+    let bound := (Array.range (own.size / 3)).map (own[3 * ·]!)
+    bound.size.foldRev (init := own.back!.abstract bound) fun k _ body =>
+      let type := own[3 * k + 1]!.abstractRange k bound
+      if own[3 * k + 2]! != bound[k]! then .letE `x type (own[3 * k + 2]!.abstractRange k bound) body false
+      else if row[0]! == "f" then .lam `x type body .default else .forallE `x type body .default
+  | .str name =>
+    let name := ([`ExactNets.Proof, `ExactNets].map (· ++ name.toName)).find? env.contains |>.getD name.toName
+    let head := mkConst name ((List.range (row.size - 1)).map fun k => .ofNat (nat (k + 1)))
+    match (env.find? name).map ConstantInfo.type with
+    | some (Expr.forallE `K _ (.forallE _ _ _ .instImplicit) _) => mkAppN head field
+    | some (Expr.forallE `K ..) => .app head field[0]!
+    | _ => head
+  | _ => default
+open Lean in
 /-- Builds a term from a table of its parts. Lean's kernel then checks it like any other. -/
 elab "replay " table:str : tactic => Elab.Tactic.liftMetaFinishingTactic fun goal => do
-  let context := (← getLCtx).getFVars.extract 1
-  let mut parts : Array Expr := #[context[0]!, .sort 0]
-  let mut binders : Std.HashMap Nat (Expr × Option Expr) := {}
-  for line in table.getString.split (· == ';') do
-    let kind :: words := (line.trimAscii.split (· == ' ')).toList | continue
-    let refs := words.toArray.map fun word => parts.size - word.toNat?.getD 0
-    let own := refs.map (parts[·]?.getD default)
-    let part ← match kind.toString with
-      | "a" => pure (mkAppN own[0]! (own.extract 1))
-      | "r" => pure (.forallE `x own[0]! own[1]! .default)
-      | "n" => pure (mkRawNatLit words[0]!.toNat!)
-      | "v" => binders := binders.insert parts.size (own[0]!, own[1]?); pure (.fvar ⟨.num `v parts.size⟩)
-      | "f" | "p" =>
-        let bound := own.pop
-        pure <| bound.size.foldRev (init := own.back!.abstract bound) fun i _ body =>
-          match binders[refs[i]!]! with
-          | (type, some value) => .letE `x type (value.abstractRange i bound) body false
-          | (type, none) => (if kind.toString == "f" then .lam else Expr.forallE) `x (type.abstractRange i bound) body .default
-      | name =>
-        let env ← getEnv
-        let spaces := [`ExactNets.Proof, `ExactNets].map (· ++ name.toName)
-        let info ← getConstInfo ((spaces.find? env.contains).getD name.toName)
-        let head := mkConst info.name (words.map (.ofNat ·.toNat!))
-        pure <| match info.type with
-          | .forallE `K _ (.forallE _ _ _ .instImplicit) _ => mkAppN head context
-          | .forallE `K .. => .app head context[0]!
-          | _ => head
-    parts := parts.push part
-  goal.assign parts.back!
+  let (env, field) := (← getEnv, (← getLCtx).getFVars.extract 1)
+  let rows ← ofExcept (Json.parse table.getString >>= Json.getArr?)
+  let add (parts : Array Expr) (row : Json) := parts.push (part env field parts (row.getArr?.toOption.getD #[]))
+  goal.assign (rows.foldl add #[field[0]!, .sort 0]).back!
 open Lean.Grind
 
 abbrev num (n : Nat) : K := OfNat.ofNat n
@@ -57,6 +59,8 @@ abbrev le (a b : K) : Prop := a ≤ b
 abbrev lt (a b : K) : Prop := a < b
 
 abbrev Every (n : Nat) (P : Nat → Prop) : Prop := ∀ j < n, P j
+
+theorem both_sides (f : K → K → K) (a b c d : K) (h : a = b) (g : c = d) : f a c = f b d := congr (congrArg f h) g
 
 theorem cast_num (n : Nat) : cast n = (num n : K) := (Semiring.ofNat_eq_natCast n).symm
 

@@ -122,6 +122,12 @@ def congruence(head: Part, sort: Part, *arguments: Equation) -> Equation:
             return Equation.same(rest, left)
         return Equation(rest, left, so_far.right(own.right), proof)
 
+    if [own.sort for own in arguments] == [K, K] and sort is K and any(own.proof for own in arguments):
+        a, b = arguments
+        proof = named("both_sides")(head, a.left, a.right, b.left, b.right, a.evidence, b.evidence)
+        return Equation(K, head(a.left, b.left), head(a.right, b.right), proof)
+    if not any(own.proof for own in arguments):
+        return Equation.same(sort, head(*(own.left for own in arguments)))
     return reduce(applied, range(len(arguments)), Equation.same(sort, head))
 
 
@@ -134,10 +140,9 @@ def tuple_equation(entries: Sequence[Equation]) -> Equation:
     )
 
 
-def tabulate(root: Part) -> tuple[list[str], set[str]]:
-    """A line for each different part, which refers to earlier ones by how far back they are; and the constants."""
-    places, lines, known = {id(K): 0, id(PROP): 1}, list[str](), dict[object, int]()
-    constants, stack = set[str](), [root]
+def tabulate(root: Part) -> list[list[int | str]]:
+    """A row for each different part, which refers to earlier ones by how far back they are."""
+    places, rows, known, stack = {id(K): 0, id(PROP): 1}, list[list[int | str]](), dict[object, int](), [root]
     while stack:
         part = stack[-1]
         if id(part) in places:
@@ -145,10 +150,17 @@ def tabulate(root: Part) -> tuple[list[str], set[str]]:
         elif missing := [own for own in part.parts if id(own) not in places]:
             stack += reversed(missing)
         else:
-            own = [places[id(inner)] for inner in part.parts]
+            own = [places[id(inner)] for inner in _cited(part)]
             name = id(part) if part.kind == "v" else (part.kind, *own)
-            place = places[id(part)] = known.setdefault(name, len(lines) + 2)
-            if place == len(lines) + 2:
-                lines.append(" ".join([part.kind, *(str(place - inner) for inner in own)]))
-                constants.update([] if own else part.kind.split()[:1])
-    return lines, constants
+            place = places[id(part)] = known.setdefault(name, len(rows) + 2)
+            if place == len(rows) + 2:
+                kind, *numbers = part.kind.split()
+                rows.append([*[kind] * (kind != "a"), *map(int, numbers), *(place - inner for inner in own)])
+    return rows
+
+
+def _cited(part: Part) -> Sequence[Part]:
+    if part.kind in ("f", "p"):
+        *bound, body = part.parts
+        return [*(own for x in bound for own in (x, *x.parts, x)[:3]), body]
+    return () if part.kind == "v" else part.parts
