@@ -85,7 +85,9 @@ def require_shape(statement: Any) -> None:
             if _FIELDS[kind][0] == "f":
                 listed = sum(len(field) for field in fields if isinstance(field, list))
                 # A range, a `forall` or an integral takes as many further arguments as its function has room for.
-                room = max(definitions[fields[0]]["inputs"] - listed, 1)
+                taken = definitions[fields[0]]["inputs"]
+                require(type(taken) is int, "a definition gets the wrong arguments")
+                room = max(taken - listed, 1)
                 require_few(own := {"call": 0, "tree": 2, "fold": 1, "every": 1}.get(kind, room))
                 arities.setdefault(fields[0], set()).add(listed + own)
         count = inputs + len(definition["nodes"])
