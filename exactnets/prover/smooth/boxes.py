@@ -144,7 +144,10 @@ class BoxSearch:
         low, high = _value(box, formula)
         gap = max(low, -high) if formula.word == "==" else -high
         if gap > 0 and formula.word != "!=":
-            return max(box.unit.bit_length() - gap.bit_length(), 0) + (high - low).bit_length()  # type: ignore[no-any-return]
+            # A vast value has a vast error, which its gap makes up for.
+            scale = gap.bit_length() - box.unit.bit_length()
+            lost = max((high - low).bit_length() - max(scale - _ROUGH_BITS, 0), 0)
+            return max(-scale, 0) + lost  # type: ignore[no-any-return]
         is_tie = (formula.word == ">" and not high) or (formula.word == "!=" and low == high == 0)
         return _SPARE_BITS if is_tie else math.inf
 
