@@ -43,6 +43,25 @@ nets += [
 ]
 en.report("Theorem 2: (8), four hidden layers, error <= n^-r / 3", [has_rate(net) for net in nets])
 
+
+def is_enclosed(bound, n):
+    """Within n^-r / 3. The low end is an error of the net itself, and so checks the high end."""
+    return bound.low <= bound.high and bound.high**2 <= en.Q(1, 9 * n**3)
+
+
+nets = [smooth.radial_net(g, r, d=d, n=n) for d, n in ((2, 8), (10, 32), (100, 64))]
+nets += [
+    smooth.radial_net(g, r, d=10, n=16, activation=name, variant="cascade") for name in smooth.ACTIVATIONS
+]
+holds = all(
+    net.depth == 4 and is_enclosed(smooth.error_bound(saved(net, en.load_tree), g, r), net.design.n)
+    for net in nets
+)
+en.report(
+    "Theorem 2: (8), larger nets",
+    en.Evidence("enclosed", "7 saved nets, r = 1.5, d = 2 to 100, n = 8 to 64, four activations", holds),
+)
+
 sizes = (128, 512, 2048, 8192)
 risks = [mean(risk("tree", 1.5, 10, m, (0, repeat)) for repeat in range(10)) for m in sizes]
 found = slope(sizes, risks)
@@ -63,8 +82,7 @@ en.report(
 )
 bound = smooth.relu_error_bound(saved(smooth.relu_radial_net(g, r, d=10, n=9), en.load), g, r, n=9)
 en.report("ReLU analogue: the radius block of a saved net", bound.radius_proof)
-# The low end is an error of the net itself, and so checks the high end.
-holds = bound.low <= bound.high <= en.Q(1, 3 * 3**3)
+holds = is_enclosed(bound, 9)
 en.report(
     "ReLU analogue: error <= n^-r / 3", en.Evidence("enclosed", "a saved net, r = 1.5, d = 10, n = 9", holds)
 )

@@ -13,7 +13,7 @@ from exactnets import smooth
 from exactnets.experiments import lemma2, radial, rates
 from exactnets.reporting import scripts
 from exactnets.reporting.rows import collector
-from exactnets.smooth import relu
+from exactnets.smooth import bounds, relu
 
 Q = en.Q
 PROOFS = scripts.bundled()[0].parent
@@ -136,8 +136,8 @@ BREAKS = [
     ),
     (
         "radial/theorems.py",
-        [witnessed(relu), spoiled(radial, "risk", lambda risk: 1e9 * risk)],
-        ["Theorem 3: (10)", "ReLU analogue: error"],
+        [witnessed(bounds), witnessed(relu), spoiled(radial, "risk", lambda risk: 1e9 * risk)],
+        ["Theorem 2: (8), larger", "Theorem 3: (10)", "ReLU analogue: error"],
     ),
     (
         "gallery/sawtooth.py",
