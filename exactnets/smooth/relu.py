@@ -23,7 +23,7 @@ from exactnets.prover.lemmas import Lemma
 from exactnets.prover.prove import settle
 from exactnets.prover.result import Result, Status
 from exactnets.prover.statement import Statement
-from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided, keeps_timeout
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided
 from exactnets.smooth.approximants import negligible, taylor_polynomials
 from exactnets.smooth.blocks import places_for
 from exactnets.smooth.bounds import ErrorBound, witness
@@ -35,10 +35,10 @@ from exactnets.smooth.search import Cell, largest_distance
 _SPARE_PLACES = 24
 
 
-@keeps_timeout
 def relu_radial_net(g: Any, r: Any, *, d: int, n: int, timeout: float = DEFAULT_TIMEOUT) -> Net:
     """An ordinary `Net` of depth O(log(d n)) that is within O(n^-r) of g(|x|^2) on the unit ball."""
-    return _build(Profile(g, r, timeout=timeout), count(d, "d", MAX_DIMENSION), n).net
+    with Budget(timeout) as budget:
+        return _build(Profile(g, r, timeout=timeout), count(d, "d", MAX_DIMENSION), n, budget).net
 
 
 def relu_error_bound(net: Net, g: Any, r: Any, *, n: int, timeout: float = DEFAULT_TIMEOUT) -> ErrorBound:
@@ -50,7 +50,7 @@ def relu_error_bound(net: Net, g: Any, r: Any, *, n: int, timeout: float = DEFAU
         raise TypeError(f"expected a Net, got {type(net).__name__}; for a TreeNet, use error_bound")
     with Budget(timeout) as budget:
         profile = Profile(g, r, timeout=timeout)
-        built = _build(profile, net.n_inputs, n)
+        built = _build(profile, net.n_inputs, n, budget)
         if built.net != net:
             raise ValueError(
                 "rejected: the net is not the one that relu_radial_net builds from this g, r and n, so no "
@@ -79,9 +79,10 @@ class _Built:
     """How far the net may be from the blend at |x|^2."""
 
 
-def _build(profile: Profile, d: int, n: int) -> _Built:
-    n = count(n, "n", MAX_KNOTS)
+def _build(profile: Profile, d: int, n: int, budget: Budget) -> _Built:
+    n, budget.activity = count(n, "n", MAX_KNOTS), "building the net"
     polynomials, tolerance = _at_knots(profile, n)
+    budget.keep_time()
     exact = [fmpq_poly([to_fmpq(u) for u in p]) for p in polynomials]
     stretches = [p + (q - p) * fmpq_poly([-j, n]) for j, (p, q) in enumerate(pairwise(exact))]
     slope = to_fraction(max(sum(map(abs, p.derivative().coeffs())) for p in stretches))

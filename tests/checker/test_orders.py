@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 import exactnets as en
-from exactnets.checker import Rejected, certificates, check, digest, obligations, read
+from exactnets.checker import Rejected, certificates, check, digest, integrals, obligations, read
 from exactnets.checker.cells import Walk
 from exactnets.checker.logic import Atoms, Context, Formula, operands
 from exactnets.checker.logic.shapes import _FIELDS
@@ -51,7 +51,10 @@ def with_other_numbers(rule, random):
 
 @pytest.fixture
 def shuffle_checker(monkeypatch):
-    rules, walk = dict(certificates.EXTENSIONS), Walk.cells
+    # These make new atoms by running definitions, which a renumbered copy cannot. `shuffled_graph` reorders theirs.
+    makers = {"law", *integrals.RULES}
+    rules = {name: rule for name, rule in certificates.EXTENSIONS.items() if name not in makers}
+    walk = Walk.cells
 
     def shuffle(random):
         def cells_at_random(self):

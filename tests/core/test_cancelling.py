@@ -45,7 +45,9 @@ def test_a_cancelled_quotient_needs_its_positive_divisor(cancel):
 def test_a_cancelled_logarithm_or_root_keeps_its_domain(cancel, function):
     zero = cancel(function(x))
     assert en.evaluate_mp(zero, {x: 1}) == 0
-    assert en.prove(zero == 0, on={x: (-1, 1)}).status == "unknown"
+    assert en.prove(zero == 0, on={x: (1, 2)})
+    with pytest.raises(ValueError, match="argument"):
+        en.prove(zero == 0, on={x: (-1, 1)})
     with pytest.raises(ValueError, match="argument"):
         en.evaluate_mp(zero, {x: -1})
     with pytest.raises(ValueError, match="positive|undefined"):

@@ -1,5 +1,6 @@
 """Each call is given a task that would take minutes. CPU time is measured, so a loaded machine does not fail them."""
 
+import gc
 import io
 import multiprocessing
 import signal
@@ -75,6 +76,14 @@ CALLS = {
         wide(10, 32, 1), X := np.random.default_rng(0).random((200_000, 10)), X[:, 0], eps=en.Q(1, 9), **limit
     ),
 }
+
+
+@pytest.fixture(autouse=True)
+def small_heap():
+    """Collecting what thousands of earlier tests left takes longer than a limit, and is no part of a call."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 def seconds_taken(call):

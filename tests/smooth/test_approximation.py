@@ -148,7 +148,7 @@ def test_the_slack_covers_the_distance_to_the_blend_even_when_it_is_large(varian
     st.lists(st.integers(-5, 5), min_size=30, max_size=30),
 )
 def test_the_two_lowest_levels_form_the_squared_radius(name, variant, d, bits, radius, direction):
-    levels, offset, eta = _radius_levels(Method(name, variant, THETA), d, Fraction(1, 2**bits))
+    levels, offset, eta, _ = _radius_levels(Method(name, variant, THETA), d, Fraction(1, 2**bits))
     net = smooth.TreeNet(name, d, levels)
     assert eta <= Fraction(1, 2**bits)
     for x in points(d, radius, direction):
