@@ -1,6 +1,7 @@
 """Ball arithmetic: values are Fractions where they are known to be rational, and Arb balls otherwise."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -8,9 +9,10 @@ import flint
 
 from exactnets.core import graph
 from exactnets.core.algebraic import ball_ends, to_fmpq
-from exactnets.core.expr import ONE, ZERO, Expr, Output, Product, Reciprocal, Relu, Sum, Variable
+from exactnets.core.claims import Claim, Comparison, Connective
+from exactnets.core.expr import ONE, ZERO, Expr, Output, Product, Reciprocal, Relu, Sum, Variable, as_expr
 from exactnets.core.precision import working_precision
-from exactnets.core.reals import Ends, Real, Tie
+from exactnets.core.reals import PRECISIONS, Ends, Real, Tie
 from exactnets.core.smooth import Smooth, needs_positive
 
 MAX_BINARY_EXPONENT = 10_000_000
@@ -98,6 +100,26 @@ def enclose(expr: Expr, point: Mapping[Variable, Fraction]) -> Any:
         else:
             values[node] = _on_balls(node, [ball(operand) for operand in operands])
     return values[expr]
+
+
+def truth_values(claims: Sequence[Claim], point: Mapping[Variable, Fraction]) -> list[bool | None]:
+    """Whether each claim holds, or None if balls do not tell."""
+    found: dict[Any, bool | None] = {}
+    for node in graph.walk(claims, lambda node: node.children if isinstance(node, Connective) else ()):
+        found[node] = None
+        if isinstance(node, Connective):
+            values = [found[child] for child in node.children]
+            # Either of these is an "or" whose first part is negated.
+            if node.word in ("not", "implies"):
+                values[0] = None if values[0] is None else not values[0]
+            decisive = node.word != "and"
+            found[node] = decisive if decisive in values else None if None in values else not decisive
+        elif isinstance(node, Comparison):
+            with working_precision(PRECISIONS[1]), suppress(ValueError):
+                gap = enclose(as_expr(node.children[0]) - as_expr(node.children[1]), point)
+                if gap < 0 or gap > 0 or gap == 0:
+                    found[node] = node.compute([gap, 0])
+    return [found[claim] for claim in claims]
 
 
 def midpoint(value: Any) -> Fraction:

@@ -169,7 +169,8 @@ def value_at(node: Node, point: Mapping[Any, Any]) -> Any:
     }
     reals = {name: value for name, value in point.items() if isinstance(name, Variable)}
     exact = common_field(chain(reals.values(), *lists.values()))
-    sizes = graph.bindings({n: v for n, v in point.items() if n not in reals and n not in lists})
+    others = {name: value for name, value in point.items() if name not in reals and name not in lists}
+    sizes = graph.bindings({n: n.evaluable(v) if isinstance(n, Symbol) else v for n, v in others.items()})
     values = {name: graph.evaluate([run], {})[0] for name, run in sizes.items()}
     values |= {name: exact(value) for name, value in reals.items()}
     values |= {name: tuple(map(exact, items)) for name, items in lists.items()}
@@ -274,6 +275,10 @@ class Reciprocal(Expr):
 
 class NonPositiveDivisor(ValueError):
     """An expression was used where one of its divisors is zero or negative."""
+
+    remedy = "keep it positive with on="
+    point: dict[Any, Any] | None = None
+    """Where, once a statement has said so."""
 
 
 class Call(Node):

@@ -5,6 +5,7 @@ from typing import Any
 
 from exactnets.core.expr import ZERO, Expr, Value, rectify
 from exactnets.core.numbers import rational
+from exactnets.core.sequences import Run, split
 
 
 def exact(value: Any) -> Any:
@@ -18,7 +19,7 @@ def relu(z: Value) -> Any:
 
 
 def maximum(*values: Any) -> Any:
-    """The largest of the arguments, or of one list, as a balanced tree of a + relu(b - a).
+    """The largest of the arguments, or of one list or sequence, as a balanced tree of a + relu(b - a).
 
     >>> maximum(1, 5, 3)
     Fraction(5, 1)
@@ -27,7 +28,7 @@ def maximum(*values: Any) -> Any:
 
 
 def minimum(*values: Any) -> Any:
-    """The least of the arguments, or of one list, as a balanced tree of a - relu(a - b)."""
+    """The least of the arguments, or of one list or sequence, as a balanced tree of a - relu(a - b)."""
     return _tournament(values, -1)
 
 
@@ -43,6 +44,10 @@ def clamp(z: Value, low: Value, high: Value) -> Any:
 
 def _tournament(values: tuple[Any, ...], sign: int) -> Any:
     listed = values[0] if len(values) == 1 and isinstance(values[0], Iterable) else values
+    if isinstance(listed, Run) and split(listed)[0] is not None:
+        from exactnets.core.recurrence import tree  # It imports this module.
+
+        return tree(maximum if sign > 0 else minimum, listed)
     level = [exact(value) for value in listed]
     if not level:
         raise ValueError("a maximum or minimum needs at least one value")

@@ -56,6 +56,10 @@ class Symbol(Node):
     name: str
     sort: str
 
+    def evaluable(self, value: Any) -> Any:
+        """A user's value, for `bound_to`, where it need only be evaluated and not stand in a formula."""
+        return value
+
     def require_fit(self, value: Any, others: Mapping[Any, Node]) -> None:
         """Raise if a user's value does not suit what replaces the other symbols."""
 

@@ -44,6 +44,12 @@ def rational(value: Any) -> Fraction:
     if isinstance(value, numbers.Real):
         if value != value or abs(value) == float("inf"):
             raise TypeError(f"{value} is not a finite number, so it cannot stand in a formula")
+        if (near := float(value)) == value and Decimal(repr(near)) == Decimal(near):
+            whole_number = f"{int(near)} or " if near.is_integer() else ""
+            raise TypeError(
+                f"the float {value} may be exact, but a formula takes no floats, since most are rounded; "
+                f'write it exactly, as {whole_number}en.Q("{value}")'
+            )
         raise TypeError(
             f"the float {value} was rounded before exactnets saw it; "
             f'write it exactly, as en.Q("{value}") or en.Q(numerator, denominator)'

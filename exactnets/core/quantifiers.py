@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from exactnets.core.claims import Claim, all_of, any_of, as_claim, parts
+from exactnets.core.claims import Claim, all_of, any_of, as_claim, implies, parts
 from exactnets.core.expr import Constant, Expr, Variable, as_expr
 from exactnets.core.graph import Node
 from exactnets.core.integers import is_whole, only_prove
 from exactnets.core.reals import Tie
 from exactnets.core.sequences import Items, Lazy, Range, Run, as_items, at, split, upto
-from exactnets.core.tracing import Applying, Function, Index, parameters, reals, trace
+from exactnets.core.tracing import Applying, Function, Index, conditions, parameters, reals, trace
 from exactnets.core.unknowns import Unknown
 from exactnets.runtime.registry import provider
 
@@ -63,16 +63,36 @@ class ForAll(Claim, Applying):
         inputs = self.function.inputs
         own = [Variable(symbol.name) for symbol in inputs[: len(inputs) - len(values)]]
         given = [as_node(symbol, value) for symbol, value in zip(inputs[len(own) :], values, strict=True)]
-        result: bool | None = provider("holds_everywhere")(self.function.apply([*own, *given])[0])
+        result: bool | None = provider("holds_everywhere")(*_guarded(self.function.apply([*own, *given])[0]))
         if result is None:
             raise Tie("a claim about all real numbers was not decided")
         return result
 
+    def halves(self) -> tuple[Function, Function]:
+        """The guard, and what is claimed, and may be evaluated, only where that holds."""
+        function = self.function
+        guard, claim = _guarded(function.results[0])
+        return Function(function.inputs, (guard,)), Function(function.inputs, (claim,)) if parts(
+            guard
+        ) else function
+
     def conditions(self) -> list[Claim]:
-        count = len(self.function.inputs) - len(self.children)
-        return [
-            for_all(lambda *own: self.function.conditions_at([*own, *self.children]), count)
-        ] * self.function.is_partial
+        """A guard is the quantifier's domain, so what it guards need be defined only there."""
+        if not self.function.is_partial:
+            return []
+        inputs, (guard, claim) = self.function.inputs, _guarded(self.function.results[0])
+        needed = all_of(conditions([claim]))
+        defined = Function(inputs, (implies(guard, needed) if parts(guard) else needed,))
+        return [for_all(lambda *own: defined.apply([*own, *self.children]), len(inputs) - len(self.children))]
+
+
+def _guarded(claim: Any) -> tuple[Claim, Claim]:
+    """For implies(a, implies(b, c)) with a c that may be undefined: a & b, and c. A guard is defined everywhere."""
+    guards = []
+    while claim.is_partial and getattr(claim, "word", "") == "implies" and not claim.children[0].is_partial:
+        guard, claim = claim.children
+        guards.append(guard)
+    return all_of(guards), claim
 
 
 def as_node(symbol: Any, value: Any) -> Node:
@@ -147,7 +167,10 @@ def _symbolic(item: Any) -> Any:
 
 
 def for_all(condition: Callable[..., Any], count: int | None = None) -> Claim:
-    """The claim that `condition(s, t, ...)` holds for all real s, t, ...: what is known of an `en.any_function`."""
+    """The claim that `condition(s, t, ...)` holds for all real s, t, ...: what is known of an `en.any_function`.
+
+    If it is `en.implies(guard, claim)`, the claim's divisors, roots and logarithms need suit only the guard.
+    """
     placeholders = reals(len(parameters(condition)) if count is None else count)
     if not placeholders:
         raise TypeError(

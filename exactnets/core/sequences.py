@@ -147,6 +147,8 @@ def _plain(item: Expr) -> Any:
 class NegativeCount(NonPositiveDivisor):
     """An expression was used where one of its counts is negative, or one of its slices passes an end."""
 
+    remedy = "rule that out with on="
+
 
 class Range(Run, Applying):
     """function(0), ..., function(count - 1). The children are the count and what the function captured.

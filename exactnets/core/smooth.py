@@ -23,6 +23,8 @@ guessing: ContextVar[bool] = ContextVar("guessing", default=False)
 class OutsideDomain(NonPositiveDivisor):
     """A logarithm or a root was used where it has no value."""
 
+    remedy = "rule that out with on="
+
 
 class Smooth(Expr):
     """name(z), or for "pow" z ** exponent with z >= 0."""
@@ -43,8 +45,11 @@ class Smooth(Expr):
 
         (z,), is_strict = values, needs_positive(self.name, self.exponent)
         if self.name in ("log", "pow") and (z <= 0 if is_strict else z < 0):
+            # A whole power is printed as what it stands for outside its domain, such as relu(z)^2.
+            is_whole = self.exponent is not None and self.exponent.denominator == 1
+            shown = f"real_power({self.children[0]!r:.80}, {self.exponent})" if is_whole else f"{self!r:.80}"
             raise OutsideDomain(
-                f"the argument of {self!r:.80} must {'be positive' if is_strict else 'not be negative'}, but is {z}"
+                f"the argument of {shown} must {'be positive' if is_strict else 'not be negative'}, but is {z}"
             )
         value = real_value(self.name, self.exponent, z)
         return (

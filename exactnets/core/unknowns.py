@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
@@ -16,8 +17,8 @@ from exactnets.core.expr import (
     as_expr,
 )
 from exactnets.core.graph import Node, Symbol
-from exactnets.core.integers import as_count, is_whole
-from exactnets.core.numbers import whole
+from exactnets.core.integers import as_count, as_whole, is_whole
+from exactnets.core.numbers import rational, whole
 from exactnets.core.sequences import (
     Items,
     Range,
@@ -29,6 +30,20 @@ from exactnets.core.sequences import (
     value_of,
 )
 from exactnets.core.tracing import Function, reals, trace
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Callback(Function):
+    """A user's function that needs numbers, as one that reads a table does. It has values, but no formula."""
+
+    call: Callable[..., Any]
+    refusal: str
+
+    def apply(self, arguments: Sequence[Node]) -> NoReturn:
+        raise TypeError(self.refusal)
+
+    def compute(self, values: Sequence[Any]) -> list[Any]:
+        return [rational(self.call(*map(as_whole, values)))]
 
 
 class Unknown(Run, Symbol):
@@ -92,12 +107,25 @@ class Unknown(Run, Symbol):
             return self, Range(function, as_expr(len(table)), *captured)
         if not callable(value) and not isinstance(value, Function):
             raise TypeError(f"{self.name} stands for a function, such as lambda t: 2 * t; got {value!r:.60}")
-        function, captured = (
-            (value, [])
-            if isinstance(value, Function)
-            else trace(lambda *x: [as_expr(value(*x))], reals(self.rank))
-        )
+        function, captured = (value, []) if isinstance(value, Function) else self._traced(value)
         return self, Range(function, Constant(ZERO), *captured, is_function=True)
+
+    def _traced(self, callback: Callable[..., Any]) -> tuple[Function, list[Node]]:
+        try:
+            return trace(lambda *x: [as_expr(callback(*x))], reals(self.rank))
+        except (TypeError, LookupError, AttributeError) as error:
+            raise TypeError(
+                f"the Python function given for {self.name} fails on symbols, so no formula can hold it, and only .at "
+                f"of a claim or an expression without en.for_all or an integral can call it ({error!r:.300})"
+            ) from error
+
+    def evaluable(self, value: Any) -> Any:
+        if self.sort.startswith("function") and callable(value) and not isinstance(value, Node):
+            try:
+                self._traced(value)
+            except TypeError as error:
+                return Callback(tuple(reals(self.rank)), (), call=value, refusal=str(error))
+        return value
 
     def require_fit(self, value: Any, others: Mapping[Any, Node]) -> None:
         if self.sort == "rows" and isinstance(value, Iterable) and not isinstance(value, Run):

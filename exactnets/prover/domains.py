@@ -58,5 +58,5 @@ def _show_divisors_positive(condition: Claim, budget: Budget) -> GaveUp | None:
         ):
             rule = f"the domain's conditions are defined only if {all_of(divisors)!r:.200}, which is not so"
         where = show_point(public_point(outcome.point))
-        raise NonPositiveDivisor(f"{rule} at {where}; add a condition that keeps it so")
+        raise NonPositiveDivisor(f"{rule}{where and f' at {where}'}; add a condition that keeps it so")
     return outcome if isinstance(outcome, GaveUp) else None

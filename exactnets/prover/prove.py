@@ -7,7 +7,7 @@ from typing import Any
 
 from exactnets.checker import digest
 from exactnets.core.algebraic import public
-from exactnets.core.claims import Claim, as_goal
+from exactnets.core.claims import Claim, as_goal, parts
 from exactnets.prover.attempts import Outcome
 from exactnets.prover.counts import decide_counts
 from exactnets.prover.deciding import decide
@@ -77,10 +77,12 @@ def settle(
     return result_for(statement, outcome, budget)
 
 
-def holds_everywhere(claim: Claim) -> bool | None:
+def holds_everywhere(guard: Claim, claim: Claim) -> bool | None:
     """For the value of `en.for_all` at a point. None if a short search does not tell."""
+    statement = Statement(claim, guard if parts(guard) else None)
+    statement.is_quantified = True
     with Budget(DEFAULT_TIMEOUT, quiet=True) as budget:
-        outcome = within(SECOND, lambda: decide(Statement(claim, None), [], budget), budget)
+        outcome = within(SECOND, lambda: decide(statement, [], budget), budget)
     return None if isinstance(outcome, GaveUp) else not isinstance(outcome, Counterexample)
 
 

@@ -69,7 +69,9 @@ def _values_at(order: Sequence[Node], point: Mapping[Any, Any], tick: Tick) -> P
                 probes = (
                     [Fraction(generator.randint(-9, 9), 6) for _ in range(count)] for _ in range(_PROBES)
                 )
-                values[node] = all(_applied(node.function, [*probe, *operands], tick)[0] for probe in probes)
+                guard, claim = node.halves()
+                points = ([*probe, *operands] for probe in probes)
+                values[node] = all(_applied(claim, p, tick)[0] for p in points if guard.compute(p)[0])
             elif isinstance(node, Fold):
                 values[node] = trajectory(node, operands, tick)[-1]
             elif isinstance(node, Every):

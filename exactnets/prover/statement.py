@@ -11,6 +11,7 @@ from typing import Any
 from exactnets.checker import describe
 from exactnets.core import graph
 from exactnets.core.algebraic import approximate, public
+from exactnets.core.balls import truth_values
 from exactnets.core.claims import Claim, Comparison, all_of, as_claim, parts
 from exactnets.core.counted import Counted, counts_in, without_counts
 from exactnets.core.domain import Domain, as_domain
@@ -22,8 +23,8 @@ from exactnets.core.numbers import to_decimal
 from exactnets.core.quantifiers import Every, ForAll
 from exactnets.core.reals import Tie
 from exactnets.core.recurrence import Fold, Tree
-from exactnets.core.sequences import NegativeCount, as_items, value_of
-from exactnets.core.smooth import OutsideDomain, Smooth
+from exactnets.core.sequences import as_items, value_of
+from exactnets.core.smooth import Smooth
 from exactnets.core.tracing import conditions, walk_deep
 from exactnets.core.unknowns import Unknown
 from exactnets.nets.net import Net, NetCall
@@ -34,6 +35,7 @@ Point = dict[Any, Any]
 SHOWN_DIGITS = 7
 _LONG_RATIO: int = 10**14
 _LONG_FORMULA, _LONG_LIST = 28, 12
+_GUARD = "rule that out with a guard, as in en.for_all(lambda t: en.implies(t > 0, ...))"
 
 
 class Statement:
@@ -47,6 +49,8 @@ class Statement:
         self.counts = [node for node in nodes if isinstance(node, Counted)]
         self.unbounded = self
         """Without the conditions that `bounded` added, if it made this statement."""
+        self.is_quantified = False
+        """Whether it is the inside of an `en.for_all`, whose variables no `on=` can reach."""
         if any(symbol.binder for symbol in self.symbols):
             raise ValueError("an argument of a recurrence's step was kept and used outside that step")
         if len({symbol.name for symbol in self.symbols}) < len(self.symbols):
@@ -137,12 +141,34 @@ class Statement:
         try:
             return self.contains(point) and not graph.run(self._orders[1], [self.claim], point)[0]
         except Tie:
-            return False
+            return self._fails_in_balls(point)
         except NonPositiveDivisor as error:
-            remedy = (
-                "rule that out" if isinstance(error, NegativeCount | OutsideDomain) else "keep it positive"
-            )
-            raise type(error)(f"{error} at {show_point(public_point(point))}; {remedy} with on=") from None
+            located = self._located(error, point)
+            located.point = point
+            raise located from None
+
+    def _fails_in_balls(self, point: Point) -> bool:
+        """Balls also hold what is too vast or too tiny for a fraction, such as exp(10^6)."""
+        if self.has_loops or self.nets or not all(isinstance(value, Fraction) for value in point.values()):
+            return False
+        *needed, holds = truth_values([*conditions([self.claim]), self.claim], point)
+        return holds is False and all(needed)
+
+    def _located(self, error: NonPositiveDivisor, point: Point) -> NonPositiveDivisor:
+        """With the point, and with what would help."""
+        text, where = str(error), show_point(public_point(point))
+        if self.is_quantified:
+            located = type(error)(f"{text} at {where}" if where else text)
+            located.remedy = _GUARD
+            return located
+        if error.remedy == _GUARD:
+            return type(error)(f"{text}{where and f', where {where}'}; {_GUARD}")
+        if not where:
+            return error
+        has_guard = any(getattr(node, "word", "") == "implies" and node.is_partial for node in self.nodes)
+        return type(error)(
+            f"{text} at {where}; {error.remedy}{', since a guard counts only directly inside en.for_all' * has_guard}"
+        )
 
     @cached_property
     def test_work(self) -> float:
@@ -165,11 +191,17 @@ class Statement:
                 (claim,) = claim.function.apply([as_items(run)[first], *captured])
             else:
                 options = parts(claim) if claim.word == "and" else claim.children[1:]
-                claim = options[graph.evaluate(options, point).index(False)]
+                try:
+                    claim = options[graph.evaluate(options, point).index(False)]
+                except Tie:
+                    claim = options[truth_values(options, point).index(False)]
         if not isinstance(claim, Comparison):
             return claim, None
-        left, right = graph.evaluate(claim.children, point)
-        return claim, abs(left - right)
+        try:
+            claim.compute(sides := graph.evaluate(claim.children, point))
+        except Tie:
+            return claim, None
+        return claim, abs(sides[0] - sides[1])
 
     def subs(self, replacements: Mapping[Any, Node]) -> Statement:
         condition, claim = graph.substitute([self.domain.condition, self.claim], replacements)

@@ -13,7 +13,7 @@ from exactnets.checker import Rejected, integrals
 from exactnets.core import graph
 from exactnets.core.claims import Claim, parts
 from exactnets.core.domain import Domain
-from exactnets.core.expr import keeping
+from exactnets.core.expr import NonPositiveDivisor, keeping
 from exactnets.core.graph import Node
 from exactnets.core.integrals import Integral, integral_of
 from exactnets.core.named import FunctionCall
@@ -59,6 +59,11 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
                 return run(goal, budget)
             except (Unsuited, Rejected) as error:
                 return GaveUp(why, str(error))
+            except NonPositiveDivisor as error:
+                # It may speak of variables that stand for integrals. The claim itself says it in the user's terms.
+                if error.point is not None:
+                    _test(goal.statement, error.point, {})
+                raise
 
         return Tactic(activity, attempt, **shares)
 
