@@ -13,6 +13,8 @@ from exactnets.lean.table import EVALUATED, NAT, PROP, Equation, K, Part, congru
 
 WORDS = {"==": "eq", ">=": "ge", ">": "gt", "!=": "ne", "": "any"}
 _SLACK = 24
+_LAST = 1 << 24
+"""Lean counts atoms down from here. The latest then leads its polynomial, so a long sum is added up in linear time."""
 
 
 def word(sign: str) -> Part:
@@ -22,17 +24,15 @@ def word(sign: str) -> Part:
 class Tree:
     """Arithmetic on atoms: as a term, and as the data from which Lean's kernel works out its polynomial."""
 
-    __slots__ = ("atoms", "data", "denominator", "op", "parts", "size", "term", "value")
+    __slots__ = ("data", "denominator", "is_constant", "op", "parts", "size", "term", "value")
 
     def __init__(self, op: str, *parts: Tree, value: int = 0, term: Part | None = None) -> None:
         self.op, self.parts, self.value = op, parts, value
         below = [part.denominator for part in parts]
         self.denominator: int = below[0] * (value or below[1]) if op in ("mul", "div") else lcm(*below)
         self.size: int = 1 + sum(part.size for part in parts)
-        self.atoms: frozenset[int] = frozenset([value] if op == "var" else []).union(
-            *(p.atoms for p in parts)
-        )
-        own = [value] * (op in ("var", "num", "div"))
+        self.is_constant: bool = op != "var" and all(part.is_constant for part in parts)
+        own = [_LAST - value] if op == "var" else [value] * (op in ("num", "div"))
         self.term: Part = term or named(op)(*(part.term for part in parts), *own)
         self.data: Part = named(f"Term.{op}")(*(part.data for part in parts), *own, *below[: op == "mul"])
 
@@ -96,6 +96,10 @@ class Algebra:
 
     def canonical(self, poly: Poly) -> Tree:
         if (name := key(poly)) not in self._canonical:
+            if poly and poly[max(poly)] < 0:
+                # So the negation of a sign takes no arithmetic.
+                self._canonical[name] = Tree("neg", self.canonical(negative(poly)))
+                return self._canonical[name]
             level = [self._monomial(monomial, poly[monomial]) for monomial in sorted(poly)] or [Tree("num")]
             while len(level) > 1:
                 level = [
@@ -127,13 +131,13 @@ class Algebra:
                     K, self.known[atoms[0]].tree.term if atoms else named("num")(0)
                 )
             half = len(atoms) // 2
-            return named("Lean.RArray.branch 0")(K, atoms[half], context(atoms[:half]), context(atoms[half:]))
+            return named("Lean.RArray.branch 0")(K, _LAST - atoms[half], context(atoms[:half]), context(atoms[half:]))
 
-        if left is right or (left.op == right.op == "num" and left.value == right.value):
+        if left is right or (left.op == right.op == "neg" and left.parts[0] is right.parts[0]) or (left.op == right.op == "num" and left.value == right.value):
             return Equation.same(K, left.term)
         scale = lcm(left.denominator, right.denominator)
         proof = named("ring")(
-            context(sorted(left.atoms | right.atoms)), left.data, right.data, scale, EVALUATED
+            context(sorted(_atoms(left, right), reverse=True)), left.data, right.data, scale, EVALUATED
         )
         return Equation(K, left.term, right.term, proof)
 
@@ -160,6 +164,16 @@ class Algebra:
         equation = congruence(named(op), K, *(number.equation for number in numbers), *own)
         return Number(equation, Tree(op, *(number.tree for number in numbers), value=divisor), poly)
 
+    def total(self, signs: str, numbers: Sequence[Number]) -> Number:
+        """From left to right. The first sign may be a minus too."""
+        first = numbers[0] if signs[0] == "+" else self.apply("neg", numbers[0])
+        equation, tree = first.equation, first.tree
+        for sign, number in zip(signs[1:], numbers[1:], strict=True):
+            op = "add" if sign == "+" else "sub"
+            equation, tree = congruence(named(op), K, equation, number.equation), Tree(op, tree, number.tree)
+        weights = (1 if sign == "+" else -1 for sign in signs)
+        return Number(equation, tree, combine(zip(weights, (number.poly for number in numbers), strict=True)))
+
     def tidy(self, number: Number) -> Number:
         """A tree that is used again would else be multiplied out again."""
         is_long = number.tree.size > _SLACK + 2 * sum(4 + len(monomial) for monomial in number.poly)
@@ -184,7 +198,7 @@ class Algebra:
         def proof(tree: Tree) -> Part:
             if tree.op == "var":
                 return (assumed or {}).get(tree.value) or self.known[tree.value].natural()  # type: ignore[misc]
-            if not tree.atoms:
+            if tree.is_constant:
                 return (
                     named("gt_ge")(tree.term, _positive(tree))
                     if tree.value
@@ -208,6 +222,14 @@ class Algebra:
     def from_normal(self, sign: str, number: Number, proof: Part) -> Part:
         """From the sign of its normal form, that of its term."""
         return holding(sign, self.normal(number).equation).flipped().forward(proof)
+
+
+def _atoms(*trees: Tree) -> set[int]:
+    seen, stack = set(trees), list(trees)
+    while stack:
+        stack += (new := [part for part in stack.pop().parts if part not in seen and not part.is_constant])
+        seen.update(new)
+    return {tree.value for tree in seen if tree.op == "var"}
 
 
 def holding(sign: str, equation: Equation) -> Equation:

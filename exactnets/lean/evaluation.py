@@ -179,15 +179,7 @@ class Evaluation(Loops):
             case "mul" | "div":
                 return self.apply(op, *args, divisor=data or 0)
             case "sum":
-                first, signs = (
-                    args[0] if data[0] == "+" else self.apply("neg", args[0]),
-                    zip(data[1:], args[1:], strict=True),
-                )
-                return reduce(
-                    lambda total, own: self.apply("add" if own[0] == "+" else "sub", total, own[1]),
-                    signs,
-                    first,
-                )
+                return self.total(data, args)
             case "relu" | "floor" | "inv":
                 return {"relu": self.relu, "floor": self.floor, "inv": self.reciprocal}[op](*args)
             case "cast" | "icast":

@@ -167,6 +167,10 @@ theorem not_ge (a : K) : (¬holds .ge a) = holds .gt (-a) := by simp only [holds
 
 theorem not_gt (a : K) : (¬holds .gt a) = holds .ge (-a) := by simp only [holds]; grind only
 
+theorem not_ge_neg (a : K) : (¬holds .ge (-a)) = holds .gt a := by rw [not_ge, AddCommGroup.neg_neg]
+
+theorem not_gt_neg (a : K) : (¬holds .gt (-a)) = holds .ge a := by rw [not_gt, AddCommGroup.neg_neg]
+
 theorem not_eq (a : K) : (¬holds .eq a) = holds .ne a := rfl
 
 theorem not_ne (a : K) : (¬holds .ne a) = holds .eq a := propext Classical.not_not

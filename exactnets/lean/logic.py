@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from exactnets.checker.logic import Poly, key
+from exactnets.checker.logic import Poly, key, negative
 from exactnets.lean.algebra import Algebra, Number, holding
 from exactnets.lean.table import FALSE, PROP, Equation, K, Part, congruence, function, named, variable
 
@@ -24,6 +24,7 @@ class Form:
     term: Part
     poly: Poly
     halves: Sequence[Form] = ()
+    denial: Claim | None = None
 
     def parts(self, word: str) -> list[Form]:
         return [part for half in self.halves for part in half.parts(word)] if self.word == word else [self]
@@ -145,24 +146,23 @@ class Logic(Algebra):
         return claim.after(Equation(PROP, comparison(relation, left.term, right.term), claim.term, law))
 
     def negation(self, claim: Claim) -> Claim:
-        form, denied = claim.form, congruence(named("Not"), PROP, claim.equation)
+        if claim.form.denial is None:
+            claim.form.denial = self._denial(claim.form)
+        return claim.form.denial.after(congruence(named("Not"), PROP, claim.equation))
+
+    def _denial(self, form: Form) -> Claim:
+        name, own = _DENIALS[form.word], [half.term for half in form.halves]
         if form.word in ("and", "or"):
             opposite = join(_OPPOSITE[form.word], [self.negation(claim_of(half)) for half in form.halves])
-            own = (
-                _DENIALS[form.word]
-                if form.halves
-                else "not_true_eq_false"
-                if form.word == "and"
-                else "not_false_eq_true"
-            )
-            law = named(own)(*(half.term for half in form.halves))
+            name = name if own else {"and": "not_true_eq_false", "or": "not_false_eq_true"}[form.word]
         else:
             number = self.of(form.poly)
-            opposite = self.sign(
-                _OPPOSITE[form.word], self.apply("neg", number) if ">" in form.word else number
-            )
-            law = named(_DENIALS[form.word])(number.term)
-        return opposite.after(denied.then(Equation(PROP, denied.right, opposite.term, law)))
+            if ">" in form.word and number.tree.op == "neg":
+                name, other = f"{name}_neg", (number := self.of(negative(form.poly)))
+            else:
+                other = self.apply("neg", number) if ">" in form.word else number
+            opposite, own = self.sign(_OPPOSITE[form.word], other), [number.term]
+        return opposite.after(Equation(PROP, named("Not")(form.term), opposite.term, named(name)(*own)))
 
     def implication(self, claims: Sequence[Claim]) -> Claim:
         whole = claims[-1]

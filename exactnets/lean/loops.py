@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -19,16 +20,21 @@ from exactnets.lean.table import (
     K,
     Part,
     arrow,
+    bound,
     congruence,
     entry,
     for_all,
     function,
     named,
+    projection,
     tuple_equation,
     tuple_of,
     tuple_sort,
     variable,
 )
+
+_nesting = ContextVar("nesting", default=0)
+"""How many functions are being written, each inside the last."""
 
 
 class Opaque(NamedTuple):
@@ -49,21 +55,23 @@ class Function:
 
     @cached_property
     def term(self) -> Part:
-        own = [variable(sort) for sort in self.sorts]
-        return function(
-            own, self.body([Opaque(x, sort is K) for x, sort in zip(own, self.sorts, strict=True)])
-        )
+        return self._closed(self.sorts, lambda own: own)
 
     @cached_property
     def as_step(self) -> Part:
         """With its state as one tuple."""
         size = len(self.sorts) - 1
-        state, index = variable(tuple_sort(size)), variable(self.sorts[-1])
-        arguments = [
-            *(Opaque(entry(state, k, size)) for k in range(size)),
-            Opaque(index, self.sorts[-1] is K),
-        ]
-        return function([state, index], self.body(arguments))
+        sorts = tuple_sort(size), self.sorts[-1]
+        return self._closed(sorts, lambda own: [*(entry(own[0], k, size) for k in range(size)), own[1]])
+
+    def _closed(self, sorts: Sequence[Part], arguments: Callable[[list[Part]], list[Part]]) -> Part:
+        token = _nesting.set(level := _nesting.get() + 1)
+        try:
+            own = [bound(sort, "argument", level, k) for k, sort in enumerate(sorts)]
+            given = zip(arguments(own), self.sorts, strict=True)
+            return function(own, self.body([Opaque(x, sort is K) for x, sort in given]))
+        finally:
+            _nesting.reset(token)
 
     @cached_property
     def on_reals(self) -> Function:
@@ -118,8 +126,7 @@ class Loops(Arithmetic):
         rest = tuple_of([number.term for number in start]), step.as_step
 
         def entries(whole: Equation, numbers: Sequence[Number]) -> list[Number]:
-            state = variable(sort)
-            picks = (congruence(function([state], entry(state, k, size)), K, whole) for k in range(size))
+            picks = (congruence(projection(k, size), K, whole) for k in range(size))
             own = [whole] if size == 1 else picks
             return [
                 self.tidy(number.after(equation).as_term(entry(whole.left, k, size)))
@@ -153,10 +160,10 @@ class Loops(Arithmetic):
         size, sort, index = len(start), tuple_sort(len(start)), self._index(depth)
         given, start = self._placeholders(size, depth), [self.normal(number) for number in start]
         generic = [self.normal(number) for number in step.call([*given, index], depth + 1)]
-        bound, state, j = [*(number.term for number in given), index.term], variable(sort), variable(NAT)
+        generals, state, j = [*(n.term for n in given), index.term], bound(sort, "state"), bound(NAT, "step")
 
         def on_state(body: Part) -> Part:
-            own = function(bound, body)
+            own = function(generals, body)
             return (
                 own
                 if size == 1
@@ -183,7 +190,7 @@ class Loops(Arithmetic):
             claims = [test(entry(state, k, size)) for k in range(size)]
             before = variable(conjunction(claims))
             after = both([test(n.tree.term) for n in generic], [prove(n.poly, assumed) for n in generic])
-            entered = function([*bound, *own], after)(
+            entered = function([*generals, *own], after)(
                 *(entry(state, k, size) for k in range(size)), j, *each(claims, before)
             )
             initially = both([test(n.tree.term) for n in start], [prove(n.poly) for n in start])
@@ -197,7 +204,7 @@ class Loops(Arithmetic):
             )
             return each([test(entry(whole.right, k, size)) for k in range(size)], proof)[position]
 
-        free = [variable(K) for _ in arguments]
+        free = [bound(K, "argument of an atom", k) for k in range(len(arguments))]
         general = named("loop")(sort, named("nat")(free[0]), tuple_of(free[1:]), plain)
         for k, atom in enumerate(atoms):
             self.register(
@@ -241,10 +248,10 @@ class Loops(Arithmetic):
             )
         own, given, index = self.nat(self.of(count.count)), self._placeholders(2, depth), self._index(depth)
         joined, read = self.normal(pair.call(given, depth + 1)), self.normal(item.call([index], depth + 1))
-        bound = [number.term for number in given]
-        plain = function(bound, joined.tree.term), function([index.term], read.tree.term)
+        generals = [number.term for number in given]
+        plain = function(generals, joined.tree.term), function([index.term], read.tree.term)
         laws = (
-            named("ext2")(K, K, K, pair.term, plain[0], function(bound, joined.equation.evidence)),
+            named("ext2")(K, K, K, pair.term, plain[0], function(generals, joined.equation.evidence)),
             named("ext")(NAT, K, item.term, plain[1], function([index.term], read.equation.evidence)),
         )
         equations = map(Equation, (arrow(K, K, K), arrow(NAT, K)), (pair.term, item.term), plain, laws)
@@ -320,12 +327,12 @@ class Loops(Arithmetic):
 
     def for_all(self, holds: Function, depth: int) -> Claim:
         given = self._placeholders(len(holds.sorts), depth)
-        generic, bound = holds.call(given, depth + 1), [number.term for number in given]
+        generic, generals = holds.call(given, depth + 1), [number.term for number in given]
         head = "forall", depth, len(given), generic.form.key
         equation = generic.in_order_of(self._conditions.setdefault(head, generic.form)).equation
-        sides = [for_all(bound, side) for side in (equation.left, equation.right)]
+        sides = [for_all(generals, side) for side in (equation.left, equation.right)]
         ways = [
-            function([known := variable(side), *bound], way.forward(known(*bound)))
+            function([known := variable(side), *generals], way.forward(known(*generals)))
             for side, way in zip(sides, (equation, equation.flipped()), strict=True)
         ]
         whole = Equation(PROP, sides[0], sides[1], named("both_ways")(*sides, *ways))

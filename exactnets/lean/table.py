@@ -34,6 +34,12 @@ def variable(sort: Part, value: Part | None = None) -> Part:
     return Part("v", sort, *([] if value is None else [value]))
 
 
+@cache
+def bound(sort: Part, *role: object) -> Part:
+    """One variable for each role, so that functions which are written alike are one part of the table."""
+    return variable(sort)
+
+
 def function(variables: Sequence[Part], body: Part) -> Part:
     """A variable that has a value is bound by `let`."""
     return Part("f", *variables, body) if variables else body
@@ -55,6 +61,11 @@ EVALUATED = named("Eq.refl 1")(named("Bool"), named("Bool.true"))
 @cache
 def tuple_sort(size: int) -> Part:
     return K if size == 1 else named("Prod 0 0")(K, tuple_sort(size - 1))
+
+
+@cache
+def projection(position: int, size: int) -> Part:
+    return function([whole := bound(tuple_sort(size))], entry(whole, position, size))
 
 
 def tuple_of(entries: Sequence[Part]) -> Part:
