@@ -88,10 +88,8 @@ class Algebra:
             is_closed = not is_open and all(self.known[a].is_closed for z in inside for m in z for a in m)
             if is_closed and term.kind != "v":
                 self.definitions.append(term := variable(K, term))
-            proofs = {
-                name: cache(value) if name in ("whole", "natural") else value for name, value in facts.items()
-            }
-            self.known[atom] = Atom(Tree("var", value=atom, term=term), is_closed, **proofs)
+            facts |= {name: cache(facts[name]) for name in ("whole", "natural") if name in facts}
+            self.known[atom] = Atom(Tree("var", value=atom, term=term), is_closed, **facts)
         return self.known[atom]
 
     def canonical(self, poly: Poly) -> Tree:
@@ -131,9 +129,15 @@ class Algebra:
                     K, self.known[atoms[0]].tree.term if atoms else named("num")(0)
                 )
             half = len(atoms) // 2
-            return named("Lean.RArray.branch 0")(K, _LAST - atoms[half], context(atoms[:half]), context(atoms[half:]))
+            return named("Lean.RArray.branch 0")(
+                K, _LAST - atoms[half], context(atoms[:half]), context(atoms[half:])
+            )
 
-        if left is right or (left.op == right.op == "neg" and left.parts[0] is right.parts[0]) or (left.op == right.op == "num" and left.value == right.value):
+        if (
+            left is right
+            or (left.op == right.op == "neg" and left.parts[0] is right.parts[0])
+            or (left.op == right.op == "num" and left.value == right.value)
+        ):
             return Equation.same(K, left.term)
         scale = lcm(left.denominator, right.denominator)
         proof = named("ring")(

@@ -41,7 +41,7 @@ class Arithmetic(Logic):
     def _kink(self, atom: int) -> tuple[Number, Number]:
         """A ReLU or a reciprocal, and its argument."""
         z, kind = self.of(self.atoms.arguments[atom]), self.atoms.kinds[atom]
-        facts = {
+        facts: Any = {
             "whole": lambda: named("whole_relu")(z.term, self.whole(z.poly)),
             "natural": lambda: named("relu_ge")(z.term),
         }
@@ -140,7 +140,7 @@ class Arithmetic(Logic):
 
     def length(self, atom: Poly, term: Part, *, is_open: bool = False) -> Count:
         """A natural number that is an atom."""
-        facts = {"whole": lambda: named("whole_cast")(term), "natural": lambda: named("cast_ge")(term)}
+        facts: Any = {"whole": lambda: named("whole_cast")(term), "natural": lambda: named("cast_ge")(term)}
         self.register(atom, cast := named("cast")(term), is_open=is_open, more={"length": term}, **facts)
         return Count(term, self.of(atom).as_term(cast), atom)
 

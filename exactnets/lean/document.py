@@ -5,22 +5,23 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from typing import Any
 
 from exactnets import checker
 from exactnets.checker.interpolation import is_student
 from exactnets.checker.logic import RULES, Context
-from exactnets.lean.rules import Stated, proof_of
+from exactnets.lean.rules import NO_PROOF, Stated, proof_of
 from exactnets.lean.spelling import Speller
 from exactnets.lean.statement import NotExported, Term, Translator
-from exactnets.lean.table import tabulate
+from exactnets.lean.table import Part, tabulate
 
 _NAME = re.compile(r"[A-Za-z_]\w*|[∑∏]")
 _DEFINED = re.compile(r'^(?:theorem|def|abbrev|inductive|class) (\w+)|^local notation\S* "(.)', re.MULTILINE)
-_DEEPEST = 20_000
+_RESERVED = "K Claim proved Nat Int True False Lean Std Classical ExactNets Proof Statement"
+_DEEPEST, MAX_UNITS = 20_000, 50_000
 _OPENING = """\
 -- Written by exactnets. It needs Lean 4 and nothing else: run `lean` on it.
 -- What is proved is `Claim`, below. Its proof follows, and the last lines of the file show that it holds.
@@ -67,46 +68,25 @@ def _deep_recursion() -> Iterator[None]:
 class _Document:
     def __init__(self, context: Context) -> None:
         self.context, self.basics, self.library = context, _chunks("basics.lean"), _chunks("library.lean")
-        self.reserved = {
-            "K",
-            "Claim",
-            "Nat",
-            "Int",
-            "True",
-            "False",
-            "Lean",
-            "Std",
-            "Classical",
-            "ExactNets",
-            "Proof",
-        }
-        self.reserved.update(*map(_defined, self.basics))
+        self.reserved = set(_RESERVED.split()).union(*map(_defined, self.basics))
         self.names: dict[Term, str] = {}
         self.constants: set[str] = set()
-        self.stated: dict[str, Stated] = {}
+        self._earlier: dict[str, tuple[Any, Stated]] = {}
 
     def theorem(self, theorem: Any, space: str) -> tuple[str, str]:
         """Its definitions and claim, and its proof. Both belong in this namespace."""
-        statement, proof = theorem["statement"], theorem["proof"]
-        if is_student(statement):
-            raise NotExported("the statement of a student cannot be exported")
-        translator = Translator(statement["definitions"], self.context.arrays)
-        own = Stated(f"{space}.proved", statement["variables"], translator.statement(statement["variables"]))
-        speller = Speller(self.reserved)
-        definitions = [speller.definition(function) for function, _ in translator.named.values()]
-        self.names |= {
-            function: f"{space}.{speller.names[function]}" for function, _ in translator.named.values()
-        }
-
-        lemmas = [self.stated[name] for name in proof["lemmas"]]
-        cases = checker.obligations(
-            theorem, [self.statements[name] for name in proof["lemmas"]], self.context
+        statement, variables = theorem["statement"], theorem["statement"]["variables"]
+        translator, speller = (
+            Translator(statement["definitions"], self.context.arrays),
+            Speller(self.reserved),
         )
-        for case, steps in zip(cases, proof["steps"], strict=True):
-            case.replay(steps, RULES)
-        term, is_archimedean = proof_of(theorem, own, lemmas, cases, self.names)
-        self.stated[checker.digest(theorem)] = own._replace(is_archimedean=is_archimedean)
+        own = Stated(f"{space}.proved", variables, translator.statement(variables))
+        functions = [function for function, _ in translator.named.values()]
+        definitions = [speller.definition(function) for function in functions]
+        self.names |= {function: f"{space}.{speller.names[function]}" for function in functions}
 
+        term, is_archimedean = self._proof(theorem, own)
+        self._earlier[checker.digest(theorem)] = statement, own._replace(is_archimedean=is_archimedean)
         rows = tabulate(term)
         self.constants |= {row[0].partition(".")[0] for row in rows if isinstance(row[0], str)}
         claim = speller.statement(own.statement, ["Archimedean K"] * is_archimedean)
@@ -116,15 +96,44 @@ class _Document:
             f'theorem proved (K : Type) [OrderedField K] : Claim K := by replay r#"\n{table}"#',
         )
 
+    def _proof(self, theorem: Any, own: Stated) -> tuple[Part, bool]:
+        """The checker goes first, to name the atoms as the steps expect. Its verdict is not Lean's concern."""
+        proof, is_rejected = theorem["proof"], False
+        lemmas = [self._earlier[name] for name in proof["lemmas"]]
+        cases = checker.obligations(theorem, [statement for statement, _ in lemmas], self.context)
+        for case, steps in zip(cases, proof["steps"], strict=True):
+            try:
+                with checker.rejecting_malformed():
+                    case.replay(steps, RULES)
+            except checker.Rejected:
+                is_rejected = True
+        with suppress(*(LookupError, AssertionError, checker.Rejected) * is_rejected):
+            return proof_of(theorem, own, [stated for _, stated in lemmas], cases, self.names)
+        return NO_PROOF, False
+
+
+def _require_exportable(theorems: Sequence[Any], context: Context) -> None:
+    for theorem in theorems:
+        if is_student(statement := theorem["statement"]):
+            raise NotExported("a student's statement bounds an integral, which Lean's core does not have")
+        nets = [context.net(own) for own in statement["definitions"] if "blocks" in own]
+        if sum(size for net in nets for size in net.sizes) > MAX_UNITS:
+            raise NotExported(f"the statement's nets are past the limit of {MAX_UNITS:,} values for Lean")
+        Translator(statement["definitions"], context.arrays).statement(statement["variables"])
+        for rule in {rule for steps in theorem["proof"]["steps"] for rule, *_ in steps} - {
+            *RULES,
+            "cells",
+            "bounds",
+        }:
+            raise NotExported(f"the step {rule!r:.40} cannot be exported: Lean's core has no analysis")
+
 
 def lean_file(certificate: Any, tick: Callable[[], None] = lambda: None) -> str:
     """Raises `NotExported`, which names the step or the function that has no counterpart."""
     document = _Document(Context(tick, dict(certificate.get("arrays", {}))))
-    document.statements = {
-        checker.digest(theorem): theorem["statement"] for theorem in certificate["theorems"]
-    }
-    *earlier, last = certificate["theorems"]
     with _deep_recursion():
+        _require_exportable(certificate["theorems"], document.context)
+        *earlier, last = certificate["theorems"]
         lemmas = [
             (f"Lemma{k}", *document.theorem(own, f"ExactNets.Proof.Lemma{k}"))
             for k, own in enumerate(earlier, 1)

@@ -181,7 +181,7 @@ class Evaluation(Loops):
             case "sum":
                 return self.total(data, args)
             case "relu" | "floor" | "inv":
-                return {"relu": self.relu, "floor": self.floor, "inv": self.reciprocal}[op](*args)
+                return {"relu": self.relu, "floor": self.floor, "inv": self.reciprocal}[op](args[0])
             case "cast" | "icast":
                 return args[0] if isinstance(args[0], Number) else args[0].cast
             case "count":
@@ -206,9 +206,7 @@ class Evaluation(Loops):
                 )
                 return state if state[1:] else state[0]
             case "pow" | "tree" | "every" | "forall":
-                return {"pow": self.power, "tree": self.tree, "every": self.every, "forall": self.for_all}[
-                    op
-                ](*args, depth)
+                return getattr(self, {"pow": "power", "forall": "for_all"}.get(op, op))(*args, depth)
             case "witness":
                 return self.witnesses(max(args[0].form.poly)[0])[data]
             case "<=" | "<" | "==":
@@ -225,18 +223,17 @@ class Evaluation(Loops):
             return own
         written = self.value(plain[0], frame)
         written = self.plus(written, plain[1]) if plain[1] else written
-        # An index that is read as a real may be negative. This one is not, and its cast is its count.
         return Count(written.term, written.cast, own.count)
 
     def _listed(self, items: Sequence[Term], index: Number, frame: Frame) -> Number:
         terms, index = [self.term(item, frame) for item in items], self.normal(index)
         position = index.poly.get((), 0)
         if is_constant(index.poly) and position >= 0 and position.denominator == 1:
-            value = self.value(items[int(position)], frame) if position < len(items) else self.of({})
+            value: Number = self.value(items[int(position)], frame) if position < len(items) else self.of({})
             moved = congruence(named("listed")(whole := _list(terms)), K, index.equation)
             return value.after(
                 moved.then(Equation(K, moved.right, value.term, named("listed_at")(whole, int(position))))
-            )  # type: ignore[no-any-return]
+            )
         one, places = self.constant(1), [index]
         for _ in items:
             places.append(self.tidy(self.apply("sub", places[-1], one)))

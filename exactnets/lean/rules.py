@@ -14,6 +14,9 @@ from exactnets.lean.loops import Function, Opaque, both, each
 from exactnets.lean.statement import NotExported, Term, Translator, parameters
 from exactnets.lean.table import FALSE, NAT, Equation, K, Part, congruence, for_all, function, named, variable
 
+NO_PROOF = named("True.intro")
+"""What stands where a proof stops short. Lean rejects it."""
+
 
 class Stated(NamedTuple):
     """A theorem that Lean has been given."""
@@ -77,11 +80,11 @@ class _Replay(Evaluation):
         definitions = theorem["statement"]["definitions"] + proof["definitions"]
         self.translator = Translator(definitions, case.evaluator.context.arrays, keeps_names=False)
 
-    def refute(self, bound: Sequence[Part], place: int | None = None, step: Any = None) -> Part:
+    def refute(self, bound: Sequence[Part], place: int = -1, step: Any = None) -> Part:
         """The claim, by contradiction. In an induction, the length is at `place` among the variables."""
         values = self._inputs(bound)
         self.place, self.step, goal, facts = place, step, list(values), []
-        if place is not None:
+        if place >= 0:
             goal[place] = self.plus(values[place], 1) if step else values[place]
         self._translate(values)
         if step:
@@ -171,7 +174,7 @@ class _Replay(Evaluation):
         return self.sign(sign, self._number(operand))
 
     def _arguments(self, stated: Stated, indices: Sequence[int]) -> list[Any]:
-        values = []
+        values: list[Any] = []
         for (_, sort), index in zip(stated.variables, indices, strict=True):
             own = [
                 self.value(term, self.frame) for term in self.translator.arguments(self.terms[index], sort)
@@ -180,8 +183,9 @@ class _Replay(Evaluation):
         return values
 
     def _close(self, facts: list[Fact]) -> Part:
-        """A proof of False. A branch that is left open gets something else, which Lean will reject."""
+        """A proof of False."""
         for rule, *own in self.steps:
+            self.case.tick()
             if rule == "cases":
                 return self._cases(facts, facts[own[0]], *own[1:])
             if rule in ("sign", "either", "integer"):
@@ -198,7 +202,7 @@ class _Replay(Evaluation):
                     fact, Fact(opposite, self.sign_of_constant(opposite.word, self.of(opposite.poly)))
                 )
             facts = [*facts, fact]
-        return named("True.intro")
+        return NO_PROOF
 
     def _cases(self, facts: list[Fact], fact: Fact, groups: Sequence[Sequence[int]] | None = None) -> Part:
         if fact.form.word == "!=":
