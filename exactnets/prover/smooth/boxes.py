@@ -147,7 +147,7 @@ class BoxSearch:
             # A vast value has a vast error, which its gap makes up for.
             scale = gap.bit_length() - box.unit.bit_length()
             lost = max((high - low).bit_length() - max(scale - _ROUGH_BITS, 0), 0)
-            return max(-scale, 0) + lost  # type: ignore[no-any-return]
+            return max(-scale, 0) + lost
         is_tie = (formula.word == ">" and not high) or (formula.word == "!=" and low == high == 0)
         return _SPARE_BITS if is_tie else math.inf
 
