@@ -2,9 +2,12 @@
 
 import errno
 import os
+from collections.abc import Callable
 from pathlib import Path
 
+from exactnets.checker import to_bytes
 from exactnets.prover.certificate import Certificate
+from exactnets.runtime.atomic import write_atomically
 
 
 def certificate_at(path: Path) -> Certificate | None:
@@ -16,16 +19,24 @@ def certificate_at(path: Path) -> Certificate | None:
 
 
 def update_certificate(path: Path, certificate: Certificate | None, *, is_named: bool = False) -> None:
-    """Save the certificate or, if there is none, remove an earlier one, which would pass for this run's.
-
-    Unless the user named the path, a link there or a file of another kind is never replaced.
-    """
-    if certificate is None:
-        if certificate_at(path):
-            path.unlink()
-    elif is_named or not os.path.lexists(path) or (not path.is_symlink() and certificate_at(path)):
+    """As `update_file`, except that a certificate replaces anything at a path that the user named."""
+    if certificate and is_named:
         certificate.save(path)
     else:
-        raise OSError(
-            errno.EEXIST, "a link or a file that is no certificate is in the way; move it", str(path)
-        )
+        content = to_bytes(certificate.data) if certificate else b""
+        update_file(path, content, certificate_at, "that is no certificate")
+
+
+def update_file(path: Path, content: bytes, is_ours: Callable[[Path], object], other: str) -> None:
+    """Save the content or, if there is none, remove an earlier file of its kind, which would pass for this run's.
+
+    A link, or a file of another kind, is never replaced.
+    """
+    if not content:
+        if is_ours(path):
+            path.unlink()
+    elif not os.path.lexists(path) or (not path.is_symlink() and is_ours(path)):
+        with write_atomically(path) as file:
+            file.write(content)
+    else:
+        raise OSError(errno.EEXIST, f"a link or a file {other} is in the way; move it", str(path))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from exactnets.cli import query_options, status, worker_options
+from exactnets.runtime.budget import Budget, OutOfTime
 
 Confirm = Callable[[Any, dict[str, bytes]], str]
 """Given a statement and its arrays, rejects one about something else, or returns lines to print after it."""
@@ -23,6 +24,7 @@ def register(subparsers: Any) -> None:
         "--query", type=Path, metavar="Q", help="confirm that it shows this VNN-LIB query unsat"
     )
     parser.add_argument("--reference", action="store_true", help="use the standard library alone")
+    parser.add_argument("--lean", action="store_true", help="have Lean 4 check the proof too")
     parser.add_argument(
         "--timeout", type=float, default=3600, metavar="S", help="give up after S seconds (3600)"
     )
@@ -36,7 +38,6 @@ def register(subparsers: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from exactnets import checker
-    from exactnets.runtime.budget import Budget, OutOfTime
     from exactnets.runtime.tasks import Timed
 
     if arguments.memory is not None and not arguments.memory > 0:
@@ -49,8 +50,10 @@ def run(arguments: argparse.Namespace) -> int:
         nullcontext() if arguments.reference else worker_options.open_executor(arguments, budget.timeout)
     )
 
+    second: dict[str, Any] = {}
     try:
         with workers as executor, budget:
+            lean = _find_lean(budget) if arguments.lean else None
             budget.activity = "reading the files"
             confirm = (
                 _query_test(arguments, budget.tick) if arguments.query else _net_test(arguments, budget.tick)
@@ -67,6 +70,9 @@ def run(arguments: argparse.Namespace) -> int:
             about = confirm(statement, data.get("arrays", {}))
             used = "" if arguments.json else f"\n{checker.trusted_parts(data)}"
             verdict, text, outcome = "accepted", checker.describe(statement) + used + about, status.SUCCESS
+            if lean:
+                second = _ask_lean(lean, data, budget)
+                verdict, text, outcome = _with_lean(second, text, is_json=arguments.json)
     except checker.Rejected as error:
         verdict, text, outcome = "rejected", str(error), status.FAILED
     except OutOfTime as error:
@@ -83,11 +89,35 @@ def run(arguments: argparse.Namespace) -> int:
         found = (
             {"reason": text} if outcome else {"statement": text, "extensions": checker.extensions_used(data)}
         )
-        json.dump({"verdict": verdict, **found}, sys.stdout, indent=2)
+        json.dump({"verdict": verdict, **found, **({"lean": second} if second else {})}, sys.stdout, indent=2)
         print()
     else:
         print(verdict, text, sep=": " if outcome else "\n")
     return outcome
+
+
+def _find_lean(budget: Budget) -> Any:
+    from exactnets.lean.running import Lean
+
+    budget.activity = "looking for Lean"
+    return Lean.find()
+
+
+def _ask_lean(lean: Any, data: Any, budget: Budget) -> dict[str, Any]:
+    from exactnets.lean.exporting import replayed
+
+    return vars(replayed(data, lean, budget)) | {"version": lean.version}
+
+
+def _with_lean(said: dict[str, Any], text: str, *, is_json: bool) -> tuple[str, str, int]:
+    """The verdict, text and status of a certificate that our own checker has accepted."""
+    name, ours = f"Lean {said['version']}", "our checker accepts the proof, but"
+    if said["verdict"] == "accepted":
+        line = f"\n{name} accepts it too, with these axioms: {', '.join(said['axioms']) or 'none'}"
+        return "accepted", text + ("" if is_json else line), status.SUCCESS
+    if said["verdict"] == "rejected":
+        return "rejected", f"{ours} {name} does not: {said['reason']}", status.FAILED
+    return "undecided", f"{ours} Lean gives no verdict: {said['reason']}", status.UNDECIDED
 
 
 def _net_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Confirm:

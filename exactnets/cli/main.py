@@ -19,6 +19,7 @@ from exactnets.cli import (
     eval,
     experiment,
     info,
+    lean,
     plot,
     prove,
     status,
@@ -27,7 +28,7 @@ from exactnets.cli import (
 )
 from exactnets.runtime.budget import Undecided
 
-COMMANDS = (prove, check, verify, supports, info, eval, deepen, convert, plot, experiment)
+COMMANDS = (prove, check, lean, verify, supports, info, eval, deepen, convert, plot, experiment)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

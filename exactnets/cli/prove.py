@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import shlex
 import sys
 from collections.abc import Iterator
@@ -16,13 +17,22 @@ def register(subparsers: Any) -> None:
     parser.add_argument("scripts", nargs="*", type=Path, metavar="SCRIPT", help="default: the bundled proofs")
     parser.add_argument("--certificates", type=Path, metavar="DIR", help="save each certificate there")
     parser.add_argument("--report", type=Path, metavar="FILE.html", help="write a page to send to a referee")
+    parser.add_argument(
+        "--lean", type=Path, metavar="DIR", help="write Lean files there, and run Lean on each"
+    )
+    parser.add_argument(
+        "--lean-timeout", type=float, default=600, metavar="S", help="to write one, and to run one (600)"
+    )
     parser.add_argument("--all", action="store_true", help="list each part of the bundled statements")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from exactnets.cli import lean_files
+    from exactnets.lean.running import Lean
     from exactnets.reporting import scripts
+    from exactnets.reporting.rows import by_file
     from exactnets.reporting.summary import summarise
     from exactnets.reporting.table import print_summary, print_table
 
@@ -36,6 +46,12 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError(
             f"--report takes the name of an .html file in a folder that exists, got {arguments.report}"
         )
+    if not 0 < arguments.lean_timeout < math.inf:
+        raise ValueError(
+            f"--lean-timeout must be a positive number of seconds, got {arguments.lean_timeout:g}"
+        )
+    if lean := Lean.find() if arguments.lean else None:
+        arguments.lean.mkdir(parents=True, exist_ok=True)
     # A user's scripts may read what those before them wrote.
     run_bundled = scripts.run_together if arguments.report else scripts.run_apart
     runs = map(scripts.run, paths) if arguments.scripts else run_bundled(paths)
@@ -65,23 +81,34 @@ def run(arguments: argparse.Namespace) -> int:
         }
         for number, (row, seconds) in enumerate(rows, 1)
     ]
+    exports = {}
+    if lean:
+        certificates = by_file([row for row, _ in rows])
+        exports = lean_files.replay_all(certificates, arguments.lean, lean, arguments.lean_timeout, faults)
+        for number, (row, _) in enumerate(rows, 1):
+            names = [name for name in row.certificate_files(number).values() if name in exports]
+            records[number - 1]["lean"] = [lean_files.record(n, exports[n], arguments.lean) for n in names]
     if arguments.report:
         from exactnets.reporting.page import page
         from exactnets.runtime.atomic import write_atomically
 
         with write_atomically(arguments.report) as file:
-            file.write(page(sections, summary).encode(errors="replace"))
+            file.write(page(sections, summary, exports).encode(errors="replace"))
     if arguments.json:
         print(json.dumps(records, indent=2))
     elif arguments.scripts or arguments.all:
         print_table(rows)
     else:
         print_summary(summary)
+    if lean and not arguments.json:
+        print(f"\n{lean_files.summary(exports, arguments.lean, lean)}")
     for fault in faults:
         print(f"exactnets: error: {fault.filename}: {fault.strerror}", file=sys.stderr)
     if faults:
         return status.BAD_INPUT
-    return min((row.exit_status for row, _ in rows if row.exit_status), default=status.SUCCESS)
+    statuses = [row.exit_status for row, _ in rows]
+    statuses += [lean_files.STATUSES.get(outcome.verdict, status.SUCCESS) for _, outcome in exports.values()]
+    return min(filter(None, statuses), default=status.SUCCESS)
 
 
 def _announced(paths: list[Path]) -> Iterator[Path]:

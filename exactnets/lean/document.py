@@ -20,7 +20,6 @@ from exactnets.lean.table import Part, tabulate
 
 _NAME = re.compile(r"[A-Za-z_]\w*|[∑∏]")
 _DEFINED = re.compile(r'^(?:theorem|def|abbrev|inductive|class) (\w+)|^local notation\S* "(.)', re.MULTILINE)
-_RESERVED = "K Claim proved Nat Int True False Lean Std Classical ExactNets Proof Statement"
 _DEEPEST, MAX_UNITS = 20_000, 50_000
 _OPENING = """\
 -- Written by exactnets. It needs Lean 4 and nothing else: run `lean` on it.
@@ -68,7 +67,6 @@ def _deep_recursion() -> Iterator[None]:
 class _Document:
     def __init__(self, context: Context) -> None:
         self.context, self.basics, self.library = context, _chunks("basics.lean"), _chunks("library.lean")
-        self.reserved = set(_RESERVED.split()).union(*map(_defined, self.basics))
         self.names: dict[Term, str] = {}
         self.constants: set[str] = set()
         self._earlier: dict[str, tuple[Any, Stated]] = {}
@@ -76,10 +74,7 @@ class _Document:
     def theorem(self, theorem: Any, space: str) -> tuple[str, str]:
         """Its definitions and claim, and its proof. Both belong in this namespace."""
         statement, variables = theorem["statement"], theorem["statement"]["variables"]
-        translator, speller = (
-            Translator(statement["definitions"], self.context.arrays),
-            Speller(self.reserved),
-        )
+        translator, speller = Translator(statement["definitions"], self.context.arrays), Speller()
         own = Stated(f"{space}.proved", variables, translator.statement(variables))
         functions = [function for function, _ in translator.named.values()]
         definitions = [speller.definition(function) for function in functions]

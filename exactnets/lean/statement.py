@@ -132,10 +132,12 @@ class Translator:
         if not run.listed:
             return run.function(*indices)
         # In the step of an induction, a sequence is followed by its own next item.
-        (last, *others), own = run.listed, run.function(*indices)
-        is_next = not others and last.op == own.op == "app" and last.args[0] is own.args[0]
-        is_next = is_next and natural(last.args[1]) == (run.length, 0)
-        return own if is_next else self.unread("a sequence with listed items after it")
+        last, *others = run.listed
+        if not others and last.op == "app" and run.rank == 1 and natural(last.args[1]) == (run.length, 0):
+            after = run.function(last.args[1])
+            if (after.op, after.args) == (last.op, last.args):
+                return run.function(*indices)
+        return self.unread("a sequence with listed items after it")
 
     def inline(self, index: int, arguments: Sequence[Any]) -> list[Any]:
         definition = self.definitions[index]
@@ -155,14 +157,7 @@ class Translator:
         name = "N" if "blocks" in definition else definition.get("name")
         if not (name and self.keeps_names and all(isinstance(v, Run) or v.sort == "K" for v in arguments)):
             return self.inline(index, arguments)
-        sorts = [
-            ("sequence", "rows")[v.rank - 1] if isinstance(v, Run) and v.rank < 3 else "real"
-            for v in arguments
-        ]
-        sorts = [
-            f"function/{v.rank}" if isinstance(v, Run) and v.rank > 2 else s
-            for v, s in zip(arguments, sorts, strict=True)
-        ]
+        sorts = [f"run/{v.rank}" if isinstance(v, Run) else "real" for v in arguments]
         given = [
             part for value, sort in zip(arguments, sorts, strict=True) for part in self.arguments(value, sort)
         ]
@@ -176,10 +171,17 @@ class Translator:
 
     def _names(self, index: int, arguments: Sequence[Any]) -> list[str]:
         """The author's, and for what the function captured that of the variable which it is given."""
-        written = [*self.definitions[index].get("parameters", ()), *[""] * len(arguments)]
-        first = (v.length if isinstance(v, Run) else v.args[0] if v.op == "cast" else v for v in arguments)
-        given = [own.data.removesuffix("_length") if own and own.op == "var" else "x" for own in first]
-        return [name or other for name, other in zip(written, given, strict=False)]
+
+        def given(value: Any) -> str:
+            if isinstance(value, Run):
+                return (given(value.length) if value.length else "").removesuffix("_length") or "items"
+            return given(value.args[0]) if value.op == "cast" else value.data if value.op == "var" else ""
+
+        written = self._written(index, len(arguments))
+        return [name or given(value) for name, value in zip(written, arguments, strict=True)]
+
+    def _written(self, index: int, count: int) -> list[str]:
+        return [*self.definitions[index].get("parameters", ()), *[""] * count][:count]
 
     def _define(self, name: str, index: int, variables: Sequence[Sequence[str]]) -> tuple[Term, list[int]]:
         def body(*params: Term) -> Term:
@@ -211,6 +213,11 @@ class Translator:
         return top if value.denominator == 1 else self.term("div", top, data=value.denominator)
 
     def sum(self, offset: Fraction, terms: Sequence[tuple[Fraction, Term]]) -> Term:
+        # a + (-b) is written a - b.
+        terms = [
+            (-w, term.args[0]) if k and w == 1 and (term.op, term.data) == ("sum", "-") else (w, term)
+            for k, (w, term) in enumerate(terms)
+        ]
         signed = [(weight, self.number(weight, term)) for weight, term in terms if weight]
         if offset or not signed:
             signed.insert(
@@ -253,8 +260,10 @@ class Translator:
                 return self.call(index, several(arguments))
             case "range", [index, count, captured]:
                 rank, own = self.definitions[index]["inputs"] - len(captured), several(captured)
-                length = self.count(values[count].data) if values[count].op == "num" else None
-                length = length or self.term("count", values[count], sort="Nat")
+                steps = values[count]
+                length = (
+                    self.count(steps.data) if steps.op == "num" else self.term("count", steps, sort="Nat")
+                )
                 return Run(length, lambda *x: self.call(index, [*x, *own])[0], (), rank)
             case "fold", [index, run, start, captured]:
                 return self._fold(index, values[run], several(start), several(captured))
@@ -266,19 +275,21 @@ class Translator:
                 names = self._bound(index, self.definitions[index]["inputs"] - len(captured), "t")
                 condition = self.function(names, lambda *x: self.call(index, [*x, *several(captured)])[0])
                 return self.term("forall", condition, sort="Prop")
-        raise NotExported(
-            f"{_MISSING.get(kind, f'the function {kind}')} has no meaning in every ordered field"
-        )
+        raise _needs_analysis(kind)
 
     def _bound(self, index: int, count: int, default: str) -> list[tuple[str, str]]:
-        written = [*self.definitions[index].get("parameters", ()), *[""] * count]
-        return [(name or default, "K") for name in written[:count]]
+        return [(name or default, "K") for name in self._written(index, count)]
 
-    def _over(self, run: Run, bound: list[tuple[str, str]], body: Callable[..., Term]) -> Term:
-        """A function of some reals and an index. The body gets the item there in place of the index."""
-        assert run.function is not None
-        item = run.function
-        return self.function([*bound, ("j", "Nat")], lambda *x: body(*x[:-1], item(self.term("cast", x[-1]))))
+    def _over(self, run: Run, bound: list[tuple[str, str]], name: str, body: Callable[..., Term]) -> Term:
+        """A function of some reals and an index. The body gets the item there, which the author calls `name`."""
+
+        def at_item(*x: Term) -> Term:
+            assert run.function is not None
+            item = run.function(index := self.term("cast", x[-1]))
+            x[-1].data = name if item is index else ""
+            return body(*x[:-1], item)
+
+        return self.function([*bound, ("", "Nat")], at_item)
 
     def _fold(self, index: int, run: Run, state: list[Term], captured: list[Any]) -> list[Term]:
         definition, size = self.definitions[index], len(state)
@@ -290,7 +301,10 @@ class Translator:
             run = Run(self.length(run), lambda _: self.term("num", data=0))
         if run.length is not None:
             step = self._over(
-                run, self._bound(index, size, "s"), lambda *x: self._tuple(self.call(index, [*x, *captured]))
+                run,
+                self._bound(index, size, "s"),
+                self._written(index, size + 1)[-1],
+                lambda *x: self._tuple(self.call(index, [*x, *captured])),
             )
             state = self._parts(self._loop(run.length, state, step), size)
         for item in run.listed:
@@ -317,17 +331,16 @@ class Translator:
         def holds(item: Term) -> Any:
             return self.call(index, [item, *captured])[0]
 
-        parts = (
-            []
-            if run.length is None
-            else [self.term("every", run.length, self._over(run, [], holds), sort="Prop")]
-        )
+        parts = []
+        if run.length is not None:
+            condition = self._over(run, [], self._written(index, 1)[0], holds)
+            parts.append(self.term("every", run.length, condition, sort="Prop"))
         parts += map(holds, run.listed)
         return parts[0] if len(parts) == 1 else self.term("and", *parts, sort="Prop")
 
     def _tree(self, index: int, run: Run, captured: list[Any]) -> Term:
         pair = self.function(self._bound(index, 2, "t"), lambda *x: self.call(index, [*x, *captured])[0])
-        items = self._over(Run(None, lambda j: self.item(run, [j])), [], lambda item: item)
+        items = self._over(Run(None, lambda j: self.item(run, [j])), [], "", lambda item: item)
         return self.term("tree", self.length(run), pair, items)
 
     def _net(self, net: Net, inputs: list[Term]) -> list[Term]:
@@ -345,7 +358,7 @@ class Translator:
             elif isinstance(block, Bumps):
                 value = self._bumps(block, inputs)
             else:
-                raise NotExported(f"{_MISSING['root']} has no meaning in every ordered field")
+                raise _needs_analysis("root")
             values.append(value)
         return values[-1]
 
@@ -371,7 +384,11 @@ class Translator:
         return [self.sum(Fraction(0), terms) for terms in columns]
 
 
-_MISSING = {"root": "an irrational root", "integral": "an integral", "pow": "a root or a real power"}
+def _needs_analysis(kind: str) -> NotExported:
+    names = {"root": "an irrational root", "integral": "an integral", "pow": "a root or a real power"}
+    return NotExported(
+        f"{names.get(kind, f'the function {kind}')} cannot be exported: Lean's core has no analysis"
+    )
 
 
 def _ratio(text: str) -> Fraction:
@@ -383,7 +400,7 @@ def arrow(rank: int) -> str:
 
 
 def parameters(name: str, sort: str) -> list[tuple[str, str]]:
-    """The Lean variables, with their types, that stand for one of a certificate's."""
+    """The Lean variables, with their types, that stand for one of a certificate's, or for any `run/RANK`."""
     if sort in ("real", "integer", "size"):
         return [(name, {"real": "K", "integer": "Int", "size": "Nat"}[sort])]
     return [(name, arrow(rank_of(sort))), *[(f"{name}_length", "Nat")] * (not sort.startswith("function"))]

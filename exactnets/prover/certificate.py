@@ -12,6 +12,8 @@ from exactnets.checker.logic import Context
 from exactnets.nets.net import Net
 from exactnets.prover.statement import Statement
 from exactnets.runtime.atomic import write_atomically
+from exactnets.runtime.budget import DEFAULT_TIMEOUT
+from exactnets.runtime.registry import provider
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +40,11 @@ class Certificate:
     def check(self, *, reference: bool = False) -> None:
         """Raise `Rejected` unless the proof holds. `reference` keeps to the standard library."""
         checker.check(self.data, reference=reference)
+
+    def to_lean(self, *, timeout: float = DEFAULT_TIMEOUT) -> str:
+        """Check the proof, and give the text of a file for Lean 4. A ValueError names what cannot be exported."""
+        text: str = provider("to_lean")(self.data, timeout)
+        return text
 
     def proves(self, claim: Any, *, on: Any = None) -> bool:
         """Whether the proof holds and its statement is this claim on this domain."""

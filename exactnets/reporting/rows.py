@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
@@ -67,6 +67,15 @@ class Row:
     @property
     def exit_status(self) -> int:
         return {"refuted": 1, "failed": 1, "error": 2, "unknown": 3}.get(self.verdict, 0)
+
+
+def by_file(rows: Sequence[Row]) -> dict[str, Certificate | None]:
+    """The certificate of each result of a table, if it has one, by the name of its file."""
+    return {
+        name: row.certificates[index]
+        for number, row in enumerate(rows, 1)
+        for index, name in row.certificate_files(number).items()
+    }
 
 
 collector: ContextVar[Callable[[Row], None] | None] = ContextVar("collector", default=None)

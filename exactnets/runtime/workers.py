@@ -22,12 +22,16 @@ T = TypeVar("T")
 def local_workers(count: int | None = None) -> AbstractContextManager[Workers | None]:
     """A worker for each core, by default. None stands for working in this process alone."""
     if count is None:
-        count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        count = core_count()
     if isinstance(count, bool) or not isinstance(count, Integral):
         raise TypeError(f"the number of workers must be a whole number, got {count!r:.60}")
     if count < 1:
         raise ValueError(f"the number of workers must be at least 1, got {count}")
     return Workers(count) if count > 1 and can_have_workers() else nullcontext()
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def can_have_workers() -> bool:

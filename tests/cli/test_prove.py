@@ -140,7 +140,7 @@ en.report("seen", en.Evidence("measured", "<i>once</i>"), picture=lambda ax: "<u
     assert not {"script", "b", "i", "u", "link"} & set(names)
     assert (names.count("img"), names.count("math")) == (3, 6)  # Two statements of three lines each.
     assert all(a.get("src", a.get("href", "#")).startswith(("data:", "#")) for _, a in tags)
-    (link,) = [attributes for _, attributes in tags if "download" in attributes]
+    (link,) = [attributes for _, attributes in tags if attributes.get("download", "").endswith(".cert")]
     (tmp_path / link["download"]).write_bytes(b64decode(link["href"].partition(",")[2]))
     assert main(["check", str(tmp_path / link["download"]), "--reference"]) == 0
 
