@@ -76,11 +76,23 @@ abbrev denote (atoms : Lean.RArray K) (t : Term) : K :=
   Term.rec (fun i => atoms.get i) (fun n => num n) (fun _ a => neg a) (fun _ n a => div a n)
     (fun _ _ a b => add a b) (fun _ _ a b => sub a b) (fun _ _ _ a b => mul a b) t
 
+def product (p q : CommRing.Poly) : CommRing.Poly :=
+  CommRing.Poly.rec (fun k => q.mulConst_k k) (fun k m _ rest => (q.mulMon_k k m).combine_k rest) p
+theorem product_eq (atoms : Lean.RArray K) (p q : CommRing.Poly) :
+    (product p q).denote atoms = p.denote atoms * q.denote atoms := by
+  induction p with
+  | num k => exact (congrArg _ (CommRing.Poly.mulConst_k_eq_mulConst k q)).trans (CommRing.Poly.denote_mulConst ..)
+  | add k m p ih =>
+    show ((q.mulMon_k k m).combine_k (product p q)).denote atoms = (k • m.denote atoms + p.denote atoms) * _
+    rw [CommRing.Poly.combine_k_eq_combine, CommRing.Poly.denote_combine, CommRing.Poly.mulMon_k_eq_mulMon,
+      CommRing.Poly.denote_mulMon, ih, Ring.zsmul_eq_intCast_mul, Semiring.right_distrib]
+
 /-- d times the term, with whole coefficients, provided that `divides` holds. -/
-def scaled (t : Term) : Nat → CommRing.Expr :=
-  Term.rec (fun i d => .mul (.num (.ofNat d)) (.var i)) (fun n d => .num (.ofNat (Nat.mul d n)))
-    (fun _ a d => .neg (a d)) (fun _ n a d => a (Nat.div d n)) (fun _ _ a b d => .add (a d) (b d))
-    (fun _ _ a b d => .sub (a d) (b d)) (fun _ _ n a b d => .mul (a n) (b (Nat.div d n))) t
+def scaled (t : Term) : Nat → CommRing.Poly :=
+  Term.rec (fun i d => .add (.ofNat d) (.mult ⟨i, 1⟩ .unit) (.num 0)) (fun n d => .num (.ofNat (Nat.mul d n)))
+    (fun _ a d => (a d).mulConst_k (.negSucc 0)) (fun _ n a d => a (Nat.div d n)) (fun _ _ a b d => (a d).combine_k (b d))
+    (fun _ _ a b d => (a d).combine_k ((b d).mulConst_k (.negSucc 0)))
+    (fun _ _ n a b d => product (a n) (b (Nat.div d n))) t
 def splits (d n : Nat) : Bool := (Nat.ble 1 n).and' (Nat.beq (Nat.mul n (Nat.div d n)) d)
 def divides (t : Term) : Nat → Bool :=
   Term.rec (fun _ _ => true) (fun _ _ => true) (fun _ a => a) (fun _ n a d => (splits d n).and' (a (Nat.div d n)))
@@ -89,26 +101,36 @@ def divides (t : Term) : Nat → Bool :=
 
 theorem scaled_eq (atoms : Lean.RArray K) (t : Term) (d : Nat) (h : divides t d = true) :
     (scaled t d).denote atoms = num d * denote atoms t := by
-  have whole (n : Nat) : CommRing.Expr.denote atoms (.num (.ofNat n)) = (num n : K) := rfl
+  have whole (n : Nat) : ((Int.ofNat n : Int) : K) = num n := Ring.intCast_ofNat n
+  have plus (p q : CommRing.Poly) : (p.combine_k q).denote atoms = p.denote atoms + q.denote atoms := by
+    rw [CommRing.Poly.combine_k_eq_combine, CommRing.Poly.denote_combine]
+  have minus (p : CommRing.Poly) : (p.mulConst_k (.negSucc 0)).denote atoms = -p.denote atoms := by
+    rw [CommRing.Poly.mulConst_k_eq_mulConst, CommRing.Poly.denote_mulConst]
+    exact (congrArg (· * _) Ring.intCast_neg_one).trans ((Ring.neg_mul ..).trans (congrArg _ (Semiring.one_mul _)))
   have times (m n : Nat) : (num (Nat.mul m n) : K) = num m * num n := Semiring.ofNat_mul m n
   have both {a b : Bool} (h : a.and' b = true) : a = true ∧ b = true := by simpa using h
   have parts {d n : Nat} (h : splits d n = true) : (num d : K) = num n * num (Nat.div d n) := by
     rw [← times, Nat.eq_of_beq_eq_true (both h).2]
   induction t generalizing d with
-  | var i => rfl
-  | num n => exact times d n
-  | neg a ih => exact (congrArg (-·) (ih d h)).trans (Ring.mul_neg ..).symm
+  | var i =>
+    show Int.ofNat d • (atoms.get i * 1) + ((0 : Int) : K) = num d * atoms.get i
+    rw [Ring.zsmul_eq_intCast_mul, whole, Ring.intCast_zero, Semiring.add_zero, Semiring.mul_one]
+  | num n => exact (whole _).trans (times d n)
+  | neg a ih => exact (minus _).trans ((congrArg (-·) (ih d h)).trans (Ring.mul_neg ..).symm)
   | add a b ia ib =>
+    refine (plus ..).trans ?_
     exact (congr (congrArg (· + ·) (ia d (both h).1)) (ib d (both h).2)).trans (Semiring.left_distrib ..).symm
   | sub a b ia ib =>
-    have : ∀ d a b : K, d * a - d * b = d * (a - b) := by grind only
-    exact (congr (congrArg (· - ·) (ia d (both h).1)) (ib d (both h).2)).trans (this ..)
+    have : ∀ d a b : K, d * a + -(d * b) = d * (a - b) := by grind only
+    refine (plus ..).trans ((congrArg _ (minus _)).trans ?_)
+    exact (congr (congrArg (· + -·) (ia d (both h).1)) (ib d (both h).2)).trans (this ..)
   | div a n ih =>
     have : ∀ n e a : K, 0 < n → e * a = n * e * (a / n) := by grind only
     exact parts (both h).1 ▸ (ih _ (both h).2).trans (this _ _ _ (num_pos n (both (both h).1).1))
   | mul a b n ia ib =>
     have : ∀ n e a b : K, n * a * (e * b) = n * e * (a * b) := by grind only
     have own := both (both h).2
+    refine (product_eq ..).trans ?_
     exact parts (both h).1 ▸ (congr (congrArg (· * ·) (ia _ own.1)) (ib _ own.2)).trans (this ..)
 
 theorem cancel (d a b : K) (h : d ≠ 0) (same : d * a = d * b) : a = b := by
@@ -116,12 +138,12 @@ theorem cancel (d a b : K) (h : d ≠ 0) (same : d * a = d * b) : a = b := by
   grind only
 
 def agree (a b : Term) (d : Nat) : Bool :=
-  ((Nat.ble 1 d).and' ((divides a d).and' (divides b d))).and' ((scaled a d).toPoly_k.beq' (scaled b d).toPoly_k)
+  ((Nat.ble 1 d).and' ((divides a d).and' (divides b d))).and' ((scaled a d).beq' (scaled b d))
 theorem ring (atoms : Lean.RArray K) (a b : Term) (d : Nat) (h : agree a b d = true) :
     denote atoms a = denote atoms b := by
-  simp only [agree, Bool.and'_eq_and, Bool.and_eq_true, CommRing.Poly.beq'_eq, CommRing.Expr.toPoly_k_eq_toPoly] at h
+  simp only [agree, Bool.and'_eq_and, Bool.and_eq_true, CommRing.Poly.beq'_eq] at h
   have same := congrArg (CommRing.Poly.denote atoms) h.2
-  rw [CommRing.Expr.denote_toPoly, CommRing.Expr.denote_toPoly, scaled_eq _ _ _ h.1.2.1, scaled_eq _ _ _ h.1.2.2] at same
+  rw [scaled_eq _ _ _ h.1.2.1, scaled_eq _ _ _ h.1.2.2] at same
   exact cancel _ _ _ (Preorder.ne_of_gt (num_pos d h.1.1)) same
 
 inductive Word | eq | ge | gt | ne | any
