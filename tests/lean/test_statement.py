@@ -13,6 +13,7 @@ import exactnets as en
 from exactnets import Q, relu
 from exactnets import constructions as c
 from exactnets.checker.logic import Context, Evaluator, Family, Run, has_sign, rank_of, require_shape
+from exactnets.lean.running import TESTED_VERSION
 from exactnets.lean.spelling import RESERVED, Speller
 from exactnets.lean.statement import NotExported, Translator
 from exactnets.prover.statement import Statement
@@ -354,3 +355,19 @@ def test_lines_are_short():
         own = Statement(term == value, None)
         definitions, claim = spelt(own.data, own.arrays)
         assert max(map(len, "\n".join([*definitions, claim]).splitlines())) <= 100
+
+
+def lemma_4():
+    u, rest = en.variable("u"), en.sequence("rest")
+    chain, product = c.chain(u, rest, n), u * en.product_of(rest, lambda t: t)
+    cube = en.box({u: (-1, 1)}).where(en.every(rest, lambda t: abs(t) <= 1))
+    own = Statement((abs(chain - product) <= rest.length * 4 ** (-n - 1)) & (abs(chain) <= 1), cube)
+    definitions, claim = spelt(own.data, own.arrays)
+    return "\n\n".join([*definitions, f"def Claim (K : Type) [OrderedField K] : Prop :=\n{claim}"])
+
+
+def test_the_manual_shows_lemma_4_and_the_tested_version():
+    root = Path(__file__).parents[2]
+    page, script = ((root / name).read_text(encoding="utf-8") for name in ("docs/lean.md", ".ci/run"))
+    assert f"```lean\n{lemma_4()}\n```" in page
+    assert all(f"lean4={TESTED_VERSION}" in text for text in (page, script))
