@@ -6,7 +6,16 @@ kernel and `tensors` reads its nets. `cells`, `bounds` (with `doubles`), `enclos
 defines the format.
 """
 
-from .certificates import FORMAT, VERSION, check, extensions_used, obligations, statement_of, trusted_parts
+from .certificates import (
+    EXTENSIONS,
+    FORMAT,
+    VERSION,
+    check,
+    extensions_used,
+    obligations,
+    statement_of,
+    trusted_parts,
+)
 from .data import (
     MAX_NUMBER_LENGTH,
     Rejected,
@@ -23,5 +32,5 @@ from .statements import describe, is_same_statement, name_of, named_nets
 __all__ = [
     "FORMAT", "MAX_NUMBER_LENGTH", "VERSION", "Rejected", "check", "describe", "digest", "extensions_used",
     "is_same_statement", "name_of", "named_nets", "obligations", "read", "read_ratio", "rejecting_malformed", "require",
-    "require_intact", "statement_of", "to_bytes", "trusted_parts", "write_ratio",
+    "require_intact", "statement_of", "to_bytes", "trusted_parts", "write_ratio", "EXTENSIONS",
 ]  # fmt: skip

@@ -117,7 +117,7 @@ def _subdivide(
             most -= 1
             if most < 0 or part.depth >= MAX_DEPTH or len(cone.rays) < 2:
                 return None
-            normal = part.cut = (part.depth < 4 and _factor_cut(cone, curves)) or bisector(cone)
+            normal = part.cut = (part.depth < 4 and factor_cut(cone, curves)) or bisector(cone)
         part.halves = [_Part(half, part.depth + 1) for half in cone.halves(normal, tick)]
         queue += part.halves
     # The checker halves along lines by itself, so only further cuts make a tree.
@@ -157,7 +157,7 @@ def integral(vector: Sequence[Any]) -> Vector:
     return [int((entry * scale).numerator) for entry in vector]
 
 
-def _factor_cut(cone: Cone, curves: Sequence[Curve]) -> Vector | None:
+def factor_cut(cone: Cone, curves: Sequence[Curve]) -> Vector | None:
     """Bernstein coefficients cannot see past a zero inside a cell, so cut along linear factors first."""
     for _, poly in curves:
         for factor, _ in factors(poly):
