@@ -155,10 +155,10 @@ class Relaxation:
             if a := rest.get((atom,)):
                 side, span = 1 if a > 0 else -1, ranges[atom]
                 slope = ZERO if is_flat else self.slope(atom, side, span)
-                if slope and a.height_bits() > _LONG_BITS and atom not in self._roots:
-                    # Otherwise the multipliers would grow by the length of a weight at each layer.
-                    if excess := rounded(a, a, _SHORT_BITS) - a:
-                        add(excess, self.meanings[atom][0])
+                # Unless they are rounded, the multipliers grow by the length of a weight at each layer.
+                is_long = slope and a.height_bits() > _LONG_BITS and atom not in self._roots
+                if is_long and (excess := rounded(a, a, _SHORT_BITS) - a):
+                    add(excess, self.meanings[atom][0])
                 add(abs(rest[atom,]), self.line(atom, side, slope, span))
         for atom in self.inputs:
             if a := rest.get((atom,)):
