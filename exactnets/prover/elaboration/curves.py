@@ -63,7 +63,7 @@ def _on_region(curves: Sequence[Formula], depth: int, region: Region) -> Proof:
         raise Stuck(SATISFIED)
     if wall := region.flat_wall():
         return _flattened(region, wall, curves)
-    for curve in sorted(curves[::-1], key=lambda curve: degree(curve.poly)):
+    for curve in sorted(curves, key=lambda curve: degree(curve.poly)):
         for side in [curve, scope.combine([(-ONE, [curve])])] if curve.word == "==" else [curve]:
             poly, is_strict = region.curve(side)[1], side.word == ">"
             tick(100 + 10 * len(poly) * len(cone.rays))
