@@ -17,6 +17,7 @@ from exactnets.lean.rules import NO_PROOF, Stated, proof_of
 from exactnets.lean.spelling import Speller
 from exactnets.lean.statement import NotExported, Term, Translator
 from exactnets.lean.table import Part, tabulate
+from exactnets.prover.elaboration import NotElaborated, elaborated
 
 _NAME = re.compile(r"[A-Za-z_]\w*|[∑∏]")
 _DEFINED = re.compile(r'^(?:theorem|def|abbrev|inductive|class) (\w+)|^local notation\S* "(.)', re.MULTILINE)
@@ -123,12 +124,19 @@ def _require_exportable(theorems: Sequence[Any], context: Context) -> None:
             raise NotExported(f"the step {rule!r:.40} cannot be exported: Lean's core has no analysis")
 
 
+def _in_kernel_rules(certificate: Any, tick: Callable[[], None]) -> Any:
+    try:
+        return elaborated(certificate, tick)
+    except NotElaborated as error:
+        raise NotExported(str(error)) from error
+
+
 def lean_file(certificate: Any, tick: Callable[[], None] = lambda: None) -> str:
     """Raises `NotExported`, which names the step or the function that has no counterpart."""
     document = _Document(Context(tick, dict(certificate.get("arrays", {}))))
     with _deep_recursion():
         _require_exportable(certificate["theorems"], document.context)
-        *earlier, last = certificate["theorems"]
+        *earlier, last = _in_kernel_rules(certificate, tick)["theorems"]
         lemmas = [
             (f"Lemma{k}", *document.theorem(own, f"ExactNets.Proof.Lemma{k}"))
             for k, own in enumerate(earlier, 1)
