@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.checker.logic import Atoms, Formula, combine, degree, is_constant, join, negative
+from exactnets.checker.logic import Atoms, Formula, Monomial, combine, degree, is_constant, join, negative
 from exactnets.checker.writing import reach
 from exactnets.core.algebraic import between, to_fmpq, to_fraction
 from exactnets.prover.algebra import polys_of
@@ -60,7 +60,7 @@ def by_bounding(atoms: Atoms, facts: Sequence[Formula], tick: Tick) -> Proof:
 class _Search:
     def __init__(self, net: Relaxation) -> None:
         self.net, self.tick = net, net.tick
-        self.columns = {(atom,): column for column, atom in enumerate([*net.inputs, *net.inner])}
+        self.columns: dict[Monomial, int] = {(atom,): k for k, atom in enumerate([*net.inputs, *net.inner])}
         self._floats: dict[Formula, Any] = {}
         self.pull = {
             atom: sum(abs(float(net.argument(other).get((atom,), 0))) for other in net.inner)
@@ -244,7 +244,7 @@ class _Search:
         size = len(self.columns)
         table = np.array([*(sign * self._row(row) for sign, row in sides), *map(self._row, lines)])
         table = table.reshape(-1, size + 1)
-        self.tick(2000 + table.size / 50 + 2 * np.count_nonzero(table))
+        self.tick(5000 + table.size / 50 + 2 * np.count_nonzero(table))
         is_row = np.arange(len(table)) < len(sides)
         box = [(float(ranges[atom].low), float(ranges[atom].high)) for atom in self.net.inputs]
         result = linprog(

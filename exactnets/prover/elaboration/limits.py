@@ -6,7 +6,7 @@ from math import comb
 
 from exactnets.checker.logic import degree
 from exactnets.prover.algebra import atoms_of
-from exactnets.prover.steps import Proof
+from exactnets.prover.steps import Proof, Terms
 from exactnets.runtime.budget import SECOND, STEP
 
 MAX_SIZE = 2_000_000
@@ -17,6 +17,8 @@ MAX_WALKED = 40_000
 """The moves of the checker's own walk on a `cells` step, which takes five to ten for each cell."""
 MAX_RELUS, MAX_WEIGHTS = 1_000, 50_000
 """Of a `bounds` step, and of a net that was kept whole."""
+MAX_BOUNDED = 300_000
+"""The nodes of a `bounds` step times its weights."""
 STEP_SIZE = 20
 
 
@@ -46,11 +48,19 @@ def size_of(proof: Proof) -> int:
     while pending:
         current = pending.pop()
         pending += [child for _, child in current.branches]
-        size += STEP_SIZE
-        for multiplier, facts in current.step[1] if current.step[0] == "combine" else ():
-            polys = [multiplier] * isinstance(multiplier, dict) + [fact.poly for fact in facts]
-            terms, order, count = 1, 0, len(atoms_of(polys)) if len(polys) > 1 else 0
-            for poly in polys:
-                size, order = size + terms * len(poly), order + degree(poly)
-                terms = min(terms * len(poly), comb(count + order, order))
+        size += STEP_SIZE + (size_of_sum(current.step[1]) if current.step[0] == "combine" else 0)
+    return size
+
+
+def size_of_sum(terms: Terms) -> int:
+    size = 0
+    for multiplier, facts in terms:
+        polys = [multiplier] * isinstance(multiplier, dict) + [fact.poly for fact in facts]
+        if len(polys) == 1:
+            size += len(polys[0])
+            continue
+        length, order, count = 1, 0, len(atoms_of(polys))
+        for poly in polys:
+            size, order = size + length * len(poly), order + degree(poly)
+            length = min(length * len(poly), comb(count + order, order))
     return size

@@ -180,7 +180,7 @@ class Relaxation:
                 for side, (top, terms) in tops.items():
                     is_kept = top.height_bits() <= _SHORT_BITS or not width
                     value = top if is_kept else rounded(top, width, _END_BITS)
-                    before = old and side * old.ends[side].value
+                    before = side * old.ends[side].value if old else value
                     # A small gain is not worth deriving the lines again.
                     if not old or value <= 0 < before or value < before - (old.high - old.low) / 64:
                         ends[side] = End(side * value, ONE, _bound(z, side, value, value - top, terms, scope))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from exactnets import checker
-from exactnets.checker.logic import RULES, Branches, Context, Formula, Refutation
+from exactnets.checker.logic import RULES, Branches, Context, Formula, Refutation, Rule
 from exactnets.checker.writing import name_atoms
 from exactnets.prover.elaboration.limits import Stuck
 from exactnets.prover.steps import Proof, listing, node
@@ -65,7 +65,7 @@ def rewritten(
 def _replayed(
     refutation: Refutation, steps: list[Any], rewrites: Mapping[str, Rewrite], shape: Sequence[int] | None
 ) -> list[Replacement]:
-    rules = RULES | checker.EXTENSIONS | dict.fromkeys(("cells", "bounds"), lambda *_: [])
+    rules: dict[str, Rule] = RULES | checker.EXTENSIONS | dict.fromkeys(("cells", "bounds"), lambda *_: [])
     replacements: list[Replacement] = []
     pending: list[tuple[int, list[Formula]]] = [(len(refutation.facts), [])]
     dropped = 0

@@ -53,7 +53,7 @@ def by_roots(region: Region, curves: Sequence[Formula], refute: Refuter) -> Proo
     if not inside and sum(map(len, factored.values())) == 1:
         return None
     scope, (below, above) = Scope(region.tick), centre(region.cone)
-    signs = {
+    signs: dict[Hashable, Formula] = {
         name: _sign(region, piece, value_at(piece, {axis: fmpq(above, below)}), scope, refute)
         for name, piece in pieces.items()
         if not inside or name != inside[0][1]
@@ -94,7 +94,7 @@ def _violated(factored: Factored, signs: dict[Hashable, Formula]) -> Proof | Non
         if zero := next((fact for fact in facts if fact.word == "=="), None):
             if curve.word == ">":
                 facts.remove(zero)
-                cofactor = reduce(multiply, [fact.poly for fact in facts], {(): -ratio})
+                cofactor = reduce(multiply, [{(): -ratio}, *(fact.poly for fact in facts)])
                 return summed([(ONE, [curve]), (cofactor, [zero])])
         elif ratio < 0 or curve.word == "==":
             return summed([(ONE if ratio < 0 else -ONE, [curve]), (abs(ratio), facts)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import inf
 from typing import Any
 
 from exactnets import checker
@@ -14,11 +15,16 @@ from exactnets.prover.algebra import polys_of
 from exactnets.prover.elaboration import limits, opening
 from exactnets.prover.elaboration.bounding import by_bounding
 from exactnets.prover.elaboration.limits import Meter, Stuck, size_of
+from exactnets.prover.elaboration.merging import merged
 from exactnets.prover.elaboration.rewriting import Replacement, kept, rewritten
 from exactnets.prover.elaboration.walking import by_walking
 from exactnets.prover.steps import Proof, either, node
 from exactnets.runtime.budget import STEP, Tick
 
+Method = Callable[[Tick], Proof]
+
+_FEW_AXES, _SPARSE_ROW = 2, 12
+"""Such a net has few cells, and little to settle on each."""
 _SMALL = 20_000
 """A proof of this size is taken without trying the other method."""
 _OF_REALS = {"cases", "either", "clash", "sign", "square", "combine", "unfold", "cells"}
@@ -118,17 +124,26 @@ def _cells(refutation: Refutation, facts: list[int], terms: list[int], trees: li
     cuts = [
         [cut and list(map(read_plane(cut, len(axes)).__getitem__, order)) for cut in tree] for tree in trees
     ]
-    return _smallest(
-        [partial(_walk, atoms, listed, axes, cuts), partial(by_bounding, atoms, listed)], refutation
-    )
+    walk, bound = partial(_walk, atoms, listed, axes, cuts), partial(by_bounding, atoms, listed)
+    return _smallest([(walk, 1), (bound, 1 / 4)], refutation)
 
 
-def _bounds(refutation: Refutation, facts: list[int], *_: Any) -> Replacement:
+def _bounds(refutation: Refutation, facts: list[int], levels: Any, tree: list[Any]) -> Replacement:
     atoms, listed = refutation.atoms, [refutation.facts[index] for index in facts]
-    axes = [atom for atom in sorted(reach(atoms, polys_of(listed))) if atoms.kinds[atom] != "relu"]
-    return _smallest(
-        [partial(by_bounding, atoms, listed), partial(_walk, atoms, listed, axes, [])], refutation
-    )
+    inside = sorted(reach(atoms, polys_of(listed)))
+    axes = [atom for atom in inside if atoms.kinds[atom] != "relu"]
+    weights = sum(len(atoms.arguments[atom]) for atom in inside)
+
+    def bound(tick: Tick) -> Proof:
+        if len(tree) * weights > limits.MAX_BOUNDED:
+            size = f"{len(tree):,} nodes times {weights:,} weights"
+            raise Stuck(f"{size} is past the limit of {limits.MAX_BOUNDED:,}")
+        return by_bounding(atoms, listed, tick)
+
+    walk = partial(_walk, atoms, listed, axes, [])
+    if len(axes) <= _FEW_AXES and weights <= _SPARSE_ROW * len(inside):
+        return _smallest([(walk, 1), (bound, 1)], refutation)
+    return _smallest([(bound, 1), (walk, 1 / 8)], refutation)
 
 
 def _walk(
@@ -141,24 +156,23 @@ def _walk(
     return by_walking(atoms, facts, axes, trees, tick)
 
 
-def _smallest(methods: Sequence[Callable[[Tick], Proof]], refutation: Refutation) -> Replacement:
-    """The first method is the step's own, and it is the one whose failure is reported."""
+def _smallest(methods: Sequence[tuple[Method, float]], refutation: Refutation) -> Replacement:
+    """Each method has a share of the work. If all fail, the first says why."""
     found: list[tuple[int, Proof]] = []
-    reasons, most = [], float(limits.MAX_WORK)
-    for method in methods:
-        meter = Meter(refutation.tick, most)
+    reasons, most = [], inf
+    for method, share in methods:
+        meter = Meter(refutation.tick, min(most, share * limits.MAX_WORK))
+        if any(size <= _SMALL for size, _ in found):
+            break
         try:
-            proof = method(meter)
+            proof = merged(method(meter), Meter(refutation.tick, inf))
         except (Stuck, checker.Rejected) as error:
             reasons.append(str(error))
-            most /= 4
         except (RecursionError, OverflowError):
             reasons.append("its splits are too deep, or its numbers too large")
         else:
-            found.append((size := size_of(proof), proof))
-            if size <= _SMALL:
-                break
-            most = min(most, 2 * meter.spent)
+            found.append((size_of(proof), proof))
+            most = meter.spent
     if not found:
         raise Stuck(reasons[0])
     size, best = min(found, key=lambda pair: pair[0])

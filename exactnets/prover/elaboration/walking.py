@@ -4,12 +4,13 @@ A ReLU is split where it takes both signs on the region, and elsewhere is shown 
 value in the axes, and adding multiples of such facts rids any other fact of its ReLUs.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from exactnets.checker.cells import Vector, closes
-from exactnets.checker.logic import Atoms, Formula, Poly, combine, degree, negative
+from exactnets.checker.logic import Atoms, Formula, Poly, combine, degree, key, negative
 from exactnets.checker.writing import reach
 from exactnets.prover.algebra import atoms_of, polys_of
 from exactnets.prover.derivation import ONE
@@ -27,6 +28,7 @@ from exactnets.prover.elaboration.scopes import (
 from exactnets.prover.steps import Proof, Terms, either, node, then
 from exactnets.runtime.budget import Tick
 
+_LONG_ARGUMENT = 8
 _WORTH_REWRITING = 4
 """How many settled ReLUs pay for each step that puts them into a fact once for all the cells below."""
 
@@ -39,20 +41,46 @@ def by_walking(
     tick: Tick,
 ) -> Proof:
     """The trees are those of a `cells` step, for the axes in rising order."""
-    walk = _Walk(atoms, facts, axes, trees, tick)
+    scope, inside = Scope(tick), reach(atoms, polys_of(facts), axes).difference(axes)
+    meanings = {atom: atoms.meaning(atom) for atom in sorted(inside)}
+    read = Counter(
+        atom for poly in (*polys_of(facts), *(atoms.arguments[a] for a in inside)) for m in poly for atom in m
+    )
+    outermost = {a: meanings[a] for a in inside if read[a] == 1 and len(atoms.arguments[a]) >= _LONG_ARGUMENT}
+    facts = [_as_choice(fact, outermost, scope) for fact in facts]
+    walk = _Walk(atoms, facts, meanings, axes, trees, tick)
     start = _Cell(Region.space(axes, tick), (), {}, dict.fromkeys(walk.relus), list(facts))
-    proof = walk.root.justify(walk.refute(start, Scope(tick)))
-    for atom, relu in reversed(walk.relus.items()):
-        proof = then(["unfold", atom], relu.meaning, proof)
+    proof = scope.justify(walk.root.justify(walk.refute(start, Scope(tick))))
+    for atom, meaning in reversed(meanings.items()):
+        proof = then(["unfold", atom], meaning, proof)
     return proof
+
+
+def _as_choice(fact: Formula, meanings: dict[int, list[Formula]], scope: Scope) -> Formula:
+    """A fact that rises with relu(z) holds with z or with 0 in its place, as |e| > c says e > c or -e > c.
+
+    The "or" grows shorter on the way down, where the ReLU would be settled at full length on each cell.
+    """
+    rising = [m[0] for m, c in fact.poly.items() if len(m) == 1 and m[0] in meanings and c > 0]
+    if fact.word not in (">=", ">") or len(rising) != 1:
+        return fact
+    weight, phases = -fact.poly[rising[0],], meanings[rising[0]][-1]
+    parts = [Formula(fact.word, combine([(ONE, fact.poly), (weight, phase.poly)])) for phase in phases.parts]
+    denials = (choice := Formula("or", {}, tuple(parts))).negated().parts
+    closed = [
+        ([phase], summed([(ONE, [fact]), (weight, [phase]), (ONE, [denial])]))
+        for phase, denial in zip(phases.parts, denials, strict=True)
+    ]
+    refuted = node(["cases", phases], closed)
+    return scope.defer(choice, lambda rest: node(either(choice), [(denials, refuted), ([choice], rest)]))
 
 
 class _Relu:
     """v = relu(z). Side 1 is where v - z = 0, and side -1 where v = 0."""
 
-    def __init__(self, atoms: Atoms, atom: int, root: Scope) -> None:
-        self.argument, self.meaning = atoms.arguments[atom], atoms.meaning(atom)
-        above_zero, above_argument, self.choice = self.meaning
+    def __init__(self, argument: Poly, meaning: list[Formula], root: Scope) -> None:
+        self.argument = argument
+        above_zero, above_argument, self.choice = meaning
         self.floors = {1: above_argument, -1: above_zero}
         self.phases = dict(zip((1, -1), self.choice.parts, strict=True))
         self.rules = {side: self._rule(side, root) for side in (1, -1)}
@@ -100,6 +128,7 @@ class _Walk:
         self,
         atoms: Atoms,
         facts: Sequence[Formula],
+        meanings: dict[int, list[Formula]],
         axes: Sequence[int],
         trees: Sequence[Sequence[Vector | None]],
         tick: Tick,
@@ -108,7 +137,9 @@ class _Walk:
         self.urgency: dict[int, int] = {}
         for position, poly in enumerate(polys_of(facts)):
             self.urgency = dict.fromkeys(reach(atoms, [poly], self.axes) - self.axes, position) | self.urgency
-        self.relus = {atom: _Relu(atoms, atom, self.root) for atom in sorted(self.urgency)}
+        self.relus = {
+            atom: _Relu(atoms.arguments[atom], meanings[atom], self.root) for atom in sorted(self.urgency)
+        }
         self.inner = {atom: atoms_of([relu.argument]) - self.axes for atom, relu in self.relus.items()}
         self._needs: dict[Formula, set[int]] = {}
 
@@ -197,6 +228,11 @@ class _Walk:
         if len(cell.relus) > 1:
             cell.facts = [self._shortened(fact, cell.values, scope) for fact in cell.facts]
         best = [atom for atom, rank in ranks.items() if rank == least]
+        # One split settles all the ReLUs that share its plane.
+        planes = {atom: key(known[atom], 1 / known[atom][max(known[atom])]) for atom in best}
+        counts = Counter(planes.values())
+        most = max(counts.values())
+        best = [atom for atom in best if counts[planes[atom]] == most]
         atom = best[len(best) // 2]
         if least[0]:
             return branching(["sign", known[atom]], self._signs(cell, atom, known[atom]))
