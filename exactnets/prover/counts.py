@@ -38,7 +38,7 @@ def decide_counts(statement: Statement, decide: Callable[[Statement], Outcome], 
                         return Counterexample(point)
         return None
 
-    # One real net comes first, as a check on the bounds.
+    # Most false claims fail on any net, and then need no search.
     if found := violating(sampled(_FIRST)):
         return found
     outcome = decide(statement.bounded)

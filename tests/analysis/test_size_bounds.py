@@ -66,6 +66,31 @@ def test_known_nets_stay_within_their_bounds(name):
         check(size, [{n: p, k: q, xs: [0] * (p + 1)} for p, q in sizes])
 
 
+def test_negative_biases_of_different_steps_may_coincide():
+    shifts = en.total(en.upto(n), lambda i: relu(x + i + 1 - n))
+    check(en.architecture(100 * (shifts + relu(x - 7))), [{n: 12}])
+
+
+def test_a_long_item_that_several_loops_read_is_shared():
+    def long(i):
+        return sum(relu(x - i - Q(place, 17)) for place in range(16))
+
+    items = en.upto(n).map(long)
+    cancelled = en.recurrence((0, 0), lambda h, i, item: (h + relu(item - long(i)), i + 1)).over(items)[0]
+    check(en.architecture([cancelled, *(en.total(items) for _ in range(3))]), [{n: 2}])
+
+
+@pytest.mark.parametrize("weights", [en.upto(k).map(lambda i: i + 1), []])
+def test_weights_past_the_end_of_a_list_are_zero(weights):
+    f = en.recurrence(x, lambda h, i: relu(ws[i + 1] * h)).over(en.upto(n))
+    check(en.architecture(f.subs({ws: weights})), [{n: 12, k: 9}, {n: 3, k: 5}])
+
+
+def test_weights_that_grow_for_a_product_of_sizes():
+    f = en.recurrence(x, lambda h: 3 * h - relu(h)).after((n - 1) * (k - 1))
+    check(en.architecture(f), [{n: 3, k: 4}, {n: 0, k: 0}])
+
+
 def random_family(seed, nesting=1):
     """Few and small weights, so that terms often cancel and units coincide."""
     draw = random.Random(seed)

@@ -65,7 +65,21 @@ def test_a_size_is_part_of_a_theorem():
 
 def test_a_real_net_is_counted_before_a_bound_is_believed(monkeypatch):
     monkeypatch.setattr(bounds.Case, "width", lambda case: [Most(3)])
-    assert en.architecture(c.square(x, n)).within(width=3).status == "refuted"
+    size = en.architecture(c.square(x, n))
+    assert size.within(width=3).status == "refuted"
+    with pytest.raises(RuntimeError, match="was derived, but the net at n = . has 4"):
+        size.within(width=4)
+
+
+def test_a_bound_that_forgets_an_unknown_net_is_refused(monkeypatch):
+    monkeypatch.setattr(bounds.Case, "depth", lambda case: [Most(1)])
+    with pytest.raises(RuntimeError, match="a fault in exactnets"):
+        en.architecture(en.relu(g + x), nets={g: (n, 2)}).within(depth=1)
+
+
+def test_an_unknown_net_stays_one_inside_an_expression():
+    depth = en.architecture(en.relu(g + x), nets={g: (n, k)}).depth.subs({g: 2 * g})
+    assert en.prove(depth <= n + 1) and en.prove(depth <= 1).status == "unknown"
 
 
 @pytest.mark.parametrize(
@@ -111,6 +125,7 @@ def test_a_domain_saves_channels_in_each_net():
         (lambda: en.architecture(c.square(x, n), nets={g: (1, 2)}), "a key of nets="),
         (lambda: en.architecture(c.square(x, n) + g, nets={g: 3}), "a pair"),
         (lambda: en.architecture(en.total(en.upto(n), lambda j: c.square(x, j))), "length of a loop changes"),
+        (lambda: en.architecture(en.sin(n) * c.square(x, n)).within(depth=n + 1), "piecewise linear"),
         (lambda: SQUARE.within(), "give a bound"),
         (lambda: SQUARE.within(height=3), "got height"),
         (lambda: list(SQUARE.widths), "widths\\[0\\]"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -11,20 +12,23 @@ from typing import Any
 from exactnets.analysis.sizes.bounds import Bounds, Case
 from exactnets.analysis.sizes.reading import Family
 from exactnets.core import graph
-from exactnets.core.claims import Claim, any_of, implies, parts
+from exactnets.core.claims import Claim, all_of, any_of, implies, parts
 from exactnets.core.counted import Counted
 from exactnets.core.domain import Domain, as_domain
-from exactnets.core.expr import Expr, Value, Variable, as_expr
+from exactnets.core.expr import Expr, NonPositiveDivisor, Reciprocal, Value, Variable, as_expr, rectify
 from exactnets.core.graph import Node
 from exactnets.core.integers import WholeValued, as_count, is_whole
 from exactnets.core.quantifiers import as_node
-from exactnets.core.sequences import Items, value_of
+from exactnets.core.sequences import value_of
 from exactnets.core.unknowns import Unknown
 from exactnets.prover.prove import prove
 from exactnets.prover.result import Result
+from exactnets.prover.sampling import Sampler
+from exactnets.prover.statement import Point, public_point, show_claim, show_point
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
 
 COUNTS = ("depth", "width", "units", "n_nonzero", "n_parameters", "max_weight")
+_SAMPLED_SIZES, _MOST_SAMPLED_UNITS = (0, 0, 1, 3), 2_000
 
 
 class Sizes:
@@ -58,38 +62,39 @@ class Sizes:
         return self._with(graph.bindings(values))
 
     def _with(self, values: Mapping[Any, Node]) -> Any:
-        family, values, inputs = self._family, dict(values), list[Any]()
-        for name in family.inputs:
-            given = values.get(name, name)
-            if isinstance(given, Items) and given.prefix is None:
-                if not all(isinstance(item, Variable) for item in given.items):
-                    values[name] = given = Items(
-                        None, [Variable(f"{name.name}[{i}]") for i in range(len(given.items))]
-                    )
-                inputs += given.items
-            elif isinstance(given, Variable | Unknown):
-                inputs.append(given)
-            else:
-                raise ValueError(f"{name.name} is among the inputs, so its value is a list or an en.sequence")
-        outputs = graph.substitute(family.outputs, values)
-        teachers = {
-            new: tuple(graph.substitute(pair, values))
-            for name, pair in family.teachers.items()
-            if isinstance(new := values.get(name, name), Variable) and new not in set(inputs)
-        }
+        family, values = self._family.at(values)
         on = self._on
         if values.keys() & set(graph.symbols([on.condition])):
             on = as_domain(graph.substitute([on.condition], values)[0])
-        if teachers or not all(
-            isinstance(s, Variable) and s in set(inputs) for s in [*inputs, *graph.symbols(outputs)]
-        ):
-            return Sizes(
-                Family(outputs, inputs, teachers, self.convention), on, self._timeout, self._count_net
-            )
-        domain = on if parts(on.condition) else None
+        if not all(isinstance(s, Variable) and s in set(family.inputs) for s in family.symbols):
+            return Sizes(family, on, self._timeout, self._count_net)
+        return self._one(family, on if parts(on.condition) else None)
+
+    def _one(self, family: Family, on: Domain | None = None) -> Any:
         return self._count_net(
-            outputs, inputs=inputs, convention=self.convention, on=domain, timeout=self._timeout
+            family.outputs, inputs=family.inputs, convention=self.convention, on=on, timeout=self._timeout
         )
+
+    @cached_property
+    def _samples(self) -> list[tuple[Point, Any]]:
+        """A few small nets, as they are really laid out, and where."""
+        divisors = [n.children[0] for n in graph.walk(self._family.outputs) if isinstance(n, Reciprocal)]
+        allowed = all_of([*self._given, *(as_expr(divisor) > 0 for divisor in divisors)])
+        sampler, found = Sampler(self._symbols, allowed, lambda work: None), []
+        for point in (p for least in _SAMPLED_SIZES for p in sampler.points(1, least + 2, least)):
+            try:
+                if self.units.work(point) > _MOST_SAMPLED_UNITS:
+                    continue
+                values = {s: as_node(s, v) for s, v in point.items() if s not in self._family.teachers}
+                family, _ = self._family.at(values)
+            except ValueError:
+                continue
+            # Any other error shows that the expression is no net, of which nothing is to be proved.
+            with suppress(NonPositiveDivisor):
+                if family.inputs:
+                    dense = {g: _dense(family.inputs, *pair) for g, pair in family.teachers.items()}
+                    found.append((point, self._one(family.at(dense)[0])))
+        return found
 
     def _counted(self, values: Sequence[Any]) -> Any:
         """The counts of one claim ask for the same net, one after another."""
@@ -117,6 +122,16 @@ class Sizes:
             for fact in getattr(self, name).upper_bounds
         ]
         return "\n".join([f"Sizes ({self.convention}):", *lines])
+
+
+def _dense(inputs: Sequence[Expr], depth: Expr, width: Expr) -> Expr:
+    """A net that takes up all the room of `nets=`."""
+    layers, units = map(int, graph.evaluate([depth, width], {}))
+    for _ in range(layers):
+        inputs = [
+            rectify(as_expr(sum((i + 2) ** j * z for i, z in enumerate(inputs))) - j) for j in range(units)
+        ]
+    return as_expr(sum(inputs) + 1)
 
 
 class _Widths:
@@ -182,7 +197,22 @@ class _Count(Counted):
     def facts(self) -> list[Claim]:
         lows = [low.expr for low in self.sizes._bounds.least_depths()] if self.name == "depth" else []
         facts = [*(self >= low for low in lows or [0]), *self.upper_bounds]
+        self._cross_check(facts)
         return [implies(self.sizes._given, facts)] if self.sizes._given else facts
+
+    def _cross_check(self, facts: Sequence[Claim]) -> None:
+        """The checker does not replay the derivation, so no bound is given out that a real net breaks."""
+        for place, (sample, counted) in enumerate(self.sizes._samples):
+            others = [symbol for symbol in graph.symbols(self.index) if symbol not in sample]
+            point = sample | next(Sampler(others, all_of([]), lambda work: None, place).points(1, place))
+            with suppress(NonPositiveDivisor):
+                value = Fraction(self._of(counted, graph.evaluate(self.index, point)))
+                for fact, holds in zip(facts, graph.evaluate(facts, point | {self: value}), strict=True):
+                    if not holds:
+                        raise RuntimeError(
+                            f"{show_claim(fact)} was derived, but the net at {show_point(public_point(point))} "
+                            f"has {value}; this is a fault in exactnets, so count the net at given sizes"
+                        )
 
     def work(self, point: Any) -> Fraction:
         groups = [graph.evaluate(group, point) for group in self.sizes.units._highs]

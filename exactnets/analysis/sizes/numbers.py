@@ -99,13 +99,17 @@ class Numbers:
         known = {"is_nonzero": True, "is_power_of_two": is_binary}
         if base < 1:
             return self.unknown(key, steps.home, Most(1), **known)
-        # A shown symbol is at least 1 in every case only if its exponent is never negative.
+        shown = self._shown_power(base, steps)
+        return shown or self.unknown(key, steps.home, self.growth(base, steps), lows=[[UNITY]], **known)
+
+    def _shown_power(self, base: Fraction, steps: Poly) -> Poly | None:
+        """Its symbol is at least 1 in every case only if the exponent of that is never negative."""
         shift = self.outward(steps).terms.get((), 0)
-        if not self.outward(steps - shift).part(-1) and not steps.is_signed:
-            shown = self._of(base, steps - shift, lambda n: power(base, n), lows=[[UNITY]], **known)
-            if shown:
-                return shown * base ** int(shift)
-        return self.unknown(key, steps.home, self.growth(base, steps), lows=[[UNITY]], **known)
+        if self.outward(rest := steps - shift).part(-1) or steps.is_signed:
+            return None
+        known = {"lows": [[UNITY]], "is_nonzero": True, "is_power_of_two": is_power_of_two(base)}
+        shown = self._of(base, rest, lambda n: power(base, n), **known) if rest else UNITY
+        return shown and shown * base ** int(shift)
 
     def growth(self, base: Fraction, steps: Poly) -> Most:
         """A bound on a power of a number above 1."""
@@ -113,7 +117,7 @@ class Numbers:
         is_whole = all(Fraction(w).denominator == 1 for high in highs for w in high.terms.values())
         if not is_whole or any(not self.is_size(symbol) for high in highs for symbol in high.symbols):
             return Most(UNBOUNDED)
-        return Most(*(self.power(base, high) for high in highs))
+        return Most(*(self._shown_power(base, high) or UNBOUNDED for high in highs))
 
     def rounds(self, leaves: Poly) -> Poly:
         """ceil(log2 leaves)."""

@@ -173,10 +173,9 @@ def above(poly: Poly, drops: Callable[[Symbol], bool]) -> list[Poly]:
 
 
 def loosened(poly: Poly, drops: Callable[[Symbol], bool]) -> Poly:
-    """Its value at other, unrelated values of some symbols."""
-    if not any(map(drops, poly.symbols)):
-        return poly
-    return Symbol(lows=[below(poly, drops)], highs=[above(poly, drops)]).poly
+    """Its value at other, unrelated values of some symbols. Each gets a new one, as the whole may be negative."""
+    own = filter(drops, poly.symbols)
+    return poly.replaced({s: Symbol(None, [below(s.poly, drops)], [above(s.poly, drops)]).poly for s in own})
 
 
 def highest(polys: Iterable[Poly]) -> list[Poly]:

@@ -52,6 +52,30 @@ class Family:
         sizes = [size for pair in self.teachers.values() for size in pair]
         return graph.symbols([*self.outputs, *sizes, *self.inputs])
 
+    def at(self, values: Mapping[Any, Node]) -> tuple[Family, dict[Any, Node]]:
+        """With some symbols replaced; and the replacements, in which a list of inputs holds variables."""
+        values, inputs = dict(values), list[Any]()
+        for name in self.inputs:
+            given = values.get(name, name)
+            if isinstance(given, Items) and given.prefix is None:
+                if not all(isinstance(item, Variable) for item in given.items):
+                    items = [Variable(f"{name.name}[{i}]") for i in range(len(given.items))]
+                    values[name] = given = Items(None, items)
+                inputs += given.items
+            elif isinstance(given, Variable | Unknown):
+                inputs.append(given)
+            else:
+                raise ValueError(f"{name.name} is among the inputs, so its value is a list or an en.sequence")
+        outputs = graph.substitute(self.outputs, values)
+        free, teachers = set(graph.symbols(outputs)) - set(inputs), {}
+        for name, pair in self.teachers.items():
+            # An unknown net takes the name of a variable that replaces it, and in any other expression stays one.
+            new = values[name] if isinstance(values.get(name), Variable) else name
+            if new in free:
+                depth, width = graph.substitute(pair, values)
+                teachers[new] = depth, width
+        return Family(outputs, inputs, teachers, self.convention), values
+
 
 class NoNet(Exception):
     """The expression is undefined in this case."""
@@ -167,7 +191,7 @@ class Reader:
         def item(*indices: Poly) -> Value:
             if is_input:
                 (index,) = indices
-                return self._input(symbol, index, at_most(NIL, index) and at_most(index + 1, count))
+                return self._input(symbol, index, _is_index(index, count))
             return number(self.numbers.unknown((symbol, indices), innermost(i.home for i in indices)))
 
         return Run(count, item, symbol, not is_input)
@@ -314,7 +338,7 @@ class Reader:
         return self._guessed[form]
 
     def _items(self, prefix: Run | None, listed: list[Value]) -> Run:
-        run = prefix or Run(NIL, number, None, True)
+        run = prefix or Run(NIL, lambda index: number(NIL), None, True)
         parts: list[Value | Run] = [run, *listed]
         key, is_number = tuple(part.key for part in parts), all(part.is_number for part in parts)
         driven = frozenset[Loop]().union(*(part.driven for part in parts))
@@ -322,11 +346,23 @@ class Reader:
 
     def _range(self, node: Range, operands: list[Any]) -> Run:
         count, captured = self.count(operands[0].form.offset, node.is_strict), operands[1:]
+        key = node.function, *(operand.key for operand in operands)
+
+        def item(*indices: Poly) -> Value:
+            value: Value = self.apply(node.function, [*map(number, indices), *captured])[0]
+            # Each loop over the run reads the very same nodes.
+            read_often([value])
+            if node.is_function or node.rank > 1 or _is_index(indices[0], count):
+                return value
+            # The run becomes a list, which is 0 past its ends.
+            home = innermost([indices[0].home, count.home])
+            return Value(combined([(self.numbers.unknown((key, indices), home, Most(1)), value.form)]))
+
         read_often(captured)
         return Run(
             count,
-            lambda *indices: self.apply(node.function, [*map(number, indices), *captured])[0],
-            (node.function, *(operand.key for operand in operands)),
+            item,
+            key,
             all(operand.is_number for operand in operands),
             home_of(operands),
             frozenset[Loop]().union(*(operand.driven for operand in operands)),
@@ -365,6 +401,10 @@ class Reader:
             *(a.driven for a in arguments), *(loop.driven for loop in chain(parent))
         )
         return parent, driven
+
+
+def _is_index(index: Poly, count: Poly) -> bool:
+    return at_most(NIL, index) and at_most(index + 1, count)
 
 
 def _operands(node: Node) -> Sequence[Node]:
