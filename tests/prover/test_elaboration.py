@@ -208,3 +208,17 @@ def test_the_tick_can_stop_it():
 
     with pytest.raises(KeyboardInterrupt):
         elaborated(in_one_step(*CURVED["cuts"]), tick)
+
+
+@pytest.mark.parametrize("weights", [(1, 0), (-1, 0), (1, -1), (0, 0), (2, 3)])
+def test_steps_that_name_the_outputs_of_a_whole_net(weights):
+    """Written out, the net is a ReLU, its negative, x or 0, so that the ReLU of its output is no new atom."""
+    net = en.Net.from_layers([([[1], [-1]], [0, 0]), ([list(weights)], [0])])
+    statement = Statement(en.relu(net(x)) >= net(y), [x == y])
+    theorem, (start,) = attempts.begin(statement.data, statement.arrays, [], None, [net], Budget(60))
+    calls = [atom for atom, kind in enumerate(start.atoms.kinds) if kind == "call"]
+    relu = start.atoms.kinds.index("relu")
+    facts = len(start.facts)
+    steps = [["unfold", relu], ["equal", *calls], ["cells", list(range(facts + 4)), [0, 1, *calls, relu], []]]
+    data = attempts.certify(theorem, [start], [steps], [], Budget(60)).data
+    assert "congruence" in [step[0] for step in replayed(data)]

@@ -94,7 +94,8 @@ def _violated(factored: Factored, signs: dict[Hashable, Formula]) -> Proof | Non
         if zero := next((fact for fact in facts if fact.word == "=="), None):
             if curve.word == ">":
                 facts.remove(zero)
-                cofactor = reduce(multiply, [{(): -ratio}, *(fact.poly for fact in facts)])
+                scale: Poly = {(): -ratio}
+                cofactor = reduce(multiply, [fact.poly for fact in facts], scale)
                 return summed([(ONE, [curve]), (cofactor, [zero])])
         elif ratio < 0 or curve.word == "==":
             return summed([(ONE if ratio < 0 else -ONE, [curve]), (abs(ratio), facts)])

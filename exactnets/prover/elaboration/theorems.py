@@ -23,6 +23,7 @@ from exactnets.runtime.budget import STEP, Tick
 
 Method = Callable[[Tick], Proof]
 
+_SOME_AXES = 5
 _FEW_AXES, _SPARSE_ROW = 2, 12
 """Such a net has few cells, and little to settle on each."""
 _SMALL = 20_000
@@ -143,7 +144,8 @@ def _bounds(refutation: Refutation, facts: list[int], levels: Any, tree: list[An
     walk = partial(_walk, atoms, listed, axes, [])
     if len(axes) <= _FEW_AXES and weights <= _SPARSE_ROW * len(inside):
         return _smallest([(walk, 1), (bound, 1)], refutation)
-    return _smallest([(bound, 1), (walk, 1 / 8)], refutation)
+    # In many dimensions a single cell has too many vertices for the walk to be worth a try.
+    return _smallest([(bound, 1), (walk, 1 / 8)] if len(axes) <= _SOME_AXES else [(bound, 1)], refutation)
 
 
 def _walk(
