@@ -9,7 +9,18 @@ from math import lcm
 from typing import Any
 
 from exactnets.checker.logic import Atoms, Poly, combine, is_constant, key, multiply, negative, subtract
-from exactnets.lean.table import EVALUATED, NAT, PROP, Equation, K, Part, congruence, named, numeral, variable
+from exactnets.lean.table import (
+    EVALUATED,
+    NAT,
+    PROP,
+    Equation,
+    K,
+    Part,
+    congruence,
+    named,
+    numeral,
+    wide_variable,
+)
 
 WORDS = {"==": "eq", ">=": "ge", ">": "gt", "!=": "ne", "": "any"}
 _SLACK = 24
@@ -86,8 +97,8 @@ class Algebra:
         ((atom,),) = poly
         if atom not in self.known:
             is_closed = not is_open and all(self.known[a].is_closed for z in inside for m in z for a in m)
-            if is_closed and term.kind != "v":
-                self.definitions.append(term := variable(K, term))
+            if is_closed and not term.is_variable:
+                self.definitions.append(term := wide_variable(K, term))
             facts |= {name: cache(facts[name]) for name in ("whole", "natural") if name in facts}
             self.known[atom] = Atom(Tree("var", value=atom, term=term), is_closed, **facts)
         return self.known[atom]

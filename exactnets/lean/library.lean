@@ -1,4 +1,9 @@
 open Lean in
+/-- A wide variable is a constant until it is bound, as `abstract` skips what has no variable. -/
+def opened (field : Array Expr) : Expr → Expr := Expr.replace fun
+  | .const name@(.num _ k) _ => some (field[k]?.getD (.fvar ⟨name⟩))
+  | _ => none
+open Lean in
 /-- A row is a name with its levels, a numeral, or how to join earlier parts, which it counts backwards. -/
 def part (env : Environment) (field : Array Expr) (parts : Array Expr) (row : Array Json) : Expr :=
   let nat (k : Nat) := match row[k]! with | .num n => n.mantissa.toNat | _ => 0
@@ -8,10 +13,13 @@ def part (env : Environment) (field : Array Expr) (parts : Array Expr) (row : Ar
   | .num _ => (row.size - 1).fold (fun k _ head => .app head (back (k + 1))) (back 0)
   | .str "n" => mkRawNatLit (nat 1)
   | .str "v" => .fvar ⟨.num `v parts.size⟩
+  | .str "w" => .const (.num `w parts.size) []
   | .str "r" => .forallE `x (back 1) (back 2) .default
   | .str "f" | .str "p" =>
     -- Each variable comes with its type, and with its value or else itself.
     let own := all ()
+    let is_wide := (own.size / 3).any fun k _ => own[3 * k]!.isConst
+    let own := if is_wide then (opened field (mkAppN default own)).getAppArgs else own
     let bound := (Array.range (own.size / 3)).map (own[3 * ·]!)
     bound.size.foldRev (init := own.back!.abstract bound) fun k _ body =>
       let type := own[3 * k + 1]!.abstractRange k bound
@@ -21,8 +29,8 @@ def part (env : Environment) (field : Array Expr) (parts : Array Expr) (row : Ar
     let name := ([`ExactNets.Proof, `ExactNets].map (· ++ name.toName)).find? env.contains |>.getD name.toName
     let head := mkConst name ((List.range (row.size - 1)).map fun k => .ofNat (nat (k + 1)))
     match (env.find? name).map ConstantInfo.type with
-    | some (Expr.forallE `K _ (.forallE _ _ _ .instImplicit) _) => mkAppN head field
-    | some (Expr.forallE `K ..) => .app head field[0]!
+    | some (Expr.forallE `K _ (.forallE _ _ _ .instImplicit) _) => mkApp2 head parts[0]! (.const (.num `w 1) [])
+    | some (Expr.forallE `K ..) => .app head parts[0]!
     | _ => head
   | _ => default
 open Lean in
@@ -31,7 +39,7 @@ elab "replay " table:str : tactic => Elab.Tactic.liftMetaFinishingTactic fun goa
   let (env, field) := (← getEnv, (← getLCtx).getFVars.extract 1)
   let rows ← ofExcept (Json.parse table.getString >>= Json.getArr?)
   let add (parts : Array Expr) (row : Json) := parts.push (part env field parts (row.getArr?.toOption.getD #[]))
-  goal.assign (rows.foldl add #[field[0]!, .sort 0]).back!
+  goal.assign (opened field (rows.foldl add #[.const (.num `w 0) [], .sort 0]).back!)
 open Lean.Grind
 
 abbrev num (n : Nat) : K := OfNat.ofNat n
@@ -59,6 +67,8 @@ abbrev le (a b : K) : Prop := a ≤ b
 abbrev lt (a b : K) : Prop := a < b
 
 abbrev Every (n : Nat) (P : Nat → Prop) : Prop := ∀ j < n, P j
+
+theorem either (a b goal : Prop) (f : a → goal) (g : b → goal) (h : a ∨ b) : goal := h.elim f g
 
 theorem both_sides (f : K → K → K) (a b c d : K) (h : a = b) (g : c = d) : f a c = f b d := congr (congrArg f h) g
 

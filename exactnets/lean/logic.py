@@ -50,15 +50,16 @@ class Fact(NamedTuple):
 
     def by_cases(self, goal: Part, case: Callable[[Fact], Part]) -> Part:
         """A proof of the goal from one for each part of an "or", in order."""
-        if self.form.word != "or":
-            return case(self)
-        if not self.form.halves:
-            return named("False.elim 0")(goal, self.proof)
-        cases = [
-            function([given := variable(half.term)], Fact(half, given).by_cases(goal, case))
-            for half in self.form.halves
-        ]
-        return named("Or.elim")(*(half.term for half in self.form.halves), goal, self.proof, *cases)
+
+        def implied(form: Form) -> Part:
+            # No case stands inside another's binder, under which Lean would copy all that they share.
+            if form.word != "or":
+                return function([given := variable(form.term)], case(Fact(form, given)))
+            if not form.halves:
+                return named("False.elim 0")(goal)
+            return named("either")(*(half.term for half in form.halves), goal, *map(implied, form.halves))
+
+        return implied(self.form)(self.proof) if self.form.word == "or" else case(self)
 
     def entails(self, goal: Form) -> Part:
         """A formula with the same parts, perhaps in another order; or an "or" of which this is a part."""

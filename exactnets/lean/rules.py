@@ -12,7 +12,19 @@ from exactnets.lean.evaluation import Evaluation, Frame, Integer, run_of, sort_o
 from exactnets.lean.logic import Claim, Fact, claim_of, join
 from exactnets.lean.loops import Function, Opaque, both, each
 from exactnets.lean.statement import NotExported, Term, Translator, parameters
-from exactnets.lean.table import FALSE, NAT, Equation, K, Part, congruence, for_all, function, named, variable
+from exactnets.lean.table import (
+    FALSE,
+    NAT,
+    Equation,
+    K,
+    Part,
+    congruence,
+    for_all,
+    function,
+    named,
+    variable,
+    wide_variable,
+)
 
 NO_PROOF = named("True.intro")
 """What stands where a proof stops short. Lean rejects it."""
@@ -36,7 +48,7 @@ def proof_of(
 ) -> tuple[Part, bool]:
     """The proof, and whether it assumes that the field is Archimedean. The checker has been through the `cases`."""
     subject, params = theorem["proof"]["induction"], own.statement.params
-    bound = [variable(sort_of(param.sort)) for param in params]
+    bound = [wide_variable(sort_of(param.sort)) for param in params]
     replays = [_Replay(theorem, own, lemmas, case, k, names) for k, case in enumerate(cases)]
     archimedean = variable(named("Archimedean"))
     if subject is None:
@@ -149,7 +161,7 @@ class _Replay(Evaluation):
 
     def _hoist(self, facts: Sequence[Fact]) -> list[Fact]:
         """What holds in every branch is proved outside them all."""
-        given = [variable(fact.form.term) for fact in facts]
+        given = [wide_variable(fact.form.term) for fact in facts]
         self.hoisted += zip(given, (fact.proof for fact in facts), strict=True)
         return [
             part for fact, own in zip(facts, given, strict=True) for part in Fact(fact.form, own).conjuncts()

@@ -8,12 +8,16 @@ from functools import cache, reduce
 
 
 class Part:
-    """A constant, an application (a), a numeral (n), a variable (v), a function (f), a ∀ (p) or an → (r)."""
+    """A constant, an application (a), a numeral (n), a variable (v, w), a function (f), a ∀ (p) or an → (r)."""
 
     __slots__ = ("kind", "parts")
 
     def __init__(self, kind: str, *parts: Part) -> None:
         self.kind, self.parts = kind, parts
+
+    @property
+    def is_variable(self) -> bool:
+        return self.kind in ("v", "w")
 
     def __call__(self, *arguments: Part | int) -> Part:
         own = [numeral(part) if isinstance(part, int) else part for part in arguments]
@@ -32,6 +36,11 @@ def numeral(value: int) -> Part:
 
 def variable(sort: Part, value: Part | None = None) -> Part:
     return Part("v", sort, *([] if value is None else [value]))
+
+
+def wide_variable(sort: Part, value: Part | None = None) -> Part:
+    """One that is bound around most of a proof. The many binders inside can then skip what has no other."""
+    return Part("w", *variable(sort, value).parts)
 
 
 @cache
@@ -162,7 +171,7 @@ def tabulate(root: Part) -> list[list[int | str]]:
             stack += reversed(missing)
         else:
             own = [places[id(inner)] for inner in _cited(part)]
-            name = id(part) if part.kind == "v" else (part.kind, *own)
+            name = id(part) if part.is_variable else (part.kind, *own)
             place = places[id(part)] = known.setdefault(name, len(rows) + 2)
             if place == len(rows) + 2:
                 kind, *numbers = part.kind.split()
@@ -174,4 +183,4 @@ def _cited(part: Part) -> Sequence[Part]:
     if part.kind in ("f", "p"):
         *bound, body = part.parts
         return [*(own for x in bound for own in (x, *x.parts, x)[:3]), body]
-    return () if part.kind == "v" else part.parts
+    return () if part.is_variable else part.parts
