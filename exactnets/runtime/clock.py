@@ -1,6 +1,7 @@
 """The one clock: it keeps a time limit inside any long step, limits memory, and shows progress on a terminal."""
 
 import ctypes
+import gc
 import math
 import os
 import signal
@@ -116,8 +117,12 @@ def _can_interrupt(frame: FrameType | None, owner: FrameType) -> bool:
     """An import or a compilation is let finish, since half of one would spoil later calls."""
     if frame is None or _module(frame).startswith(_FRAGILE):
         return False
+    # Python discards what is raised in a finaliser or in a callback of its collector.
+    callbacks = [getattr(callback, "__code__", None) for callback in gc.callbacks]
     while frame is not None and frame is not owner:
-        if frame.f_code.co_name == "_find_and_load" or _module(frame).startswith("numba."):
+        if frame.f_code.co_name in ("_find_and_load", "__del__") or frame.f_code in callbacks:
+            return False
+        if _module(frame).startswith("numba."):
             return False
         frame = frame.f_back
     return True

@@ -98,7 +98,7 @@ def test_a_refutation_names_the_conjunct():
 
 
 def test_an_unknown_result_has_a_reason_and_no_truth_value():
-    result = en.prove(abs(c.gate(x, y, 40) - x * y) <= Q(1, 4**41), on=SQUARE, timeout=0.3)
+    result = en.prove(abs(c.gate(x, y, 40) - x * y) <= Q(1, 4**41), on=SQUARE, timeout=0.001)
     assert result.status == "unknown" and "time limit" in result.reason
     with pytest.raises(TypeError, match="no truth value"):
         bool(result)

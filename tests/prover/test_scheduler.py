@@ -89,13 +89,20 @@ def test_losers_are_unwound_and_a_timeout_keeps_what_was_learnt():
     )
 
 
-def test_time_is_said_to_run_out_only_when_it_has():
-    results = [
-        en.prove(en.recurrence((0, 1), lambda a, b: (b, a + b)).after(n)[0] != 4 * 10**6, timeout=0.4),
-        en.prove(abs(c.gate(x, y, 40) - x * y) <= en.Q(1, 4**41), on={x: (0, 1), y: (0, 1)}, timeout=0.4),
-    ]
-    assert all(result.gave_up.why is Why.TIME and result.seconds >= 0.4 for result in results)
-    assert "the step of the induction on n" in results[0].reason
+def test_time_is_said_to_run_out_only_when_it_has(monkeypatch):
+    looks = itertools.count()  # A clock that moves when it is read is the same on every machine.
+    for module in ("budget", "clock"):
+        monkeypatch.setattr(f"exactnets.runtime.{module}.monotonic", lambda: next(looks))
+    claim = en.recurrence((0, 1), lambda a, b: (b, a + b)).after(n)[0] != 4 * 10**6
+    whole = en.prove(claim, timeout=10**9)
+    cut = en.prove(claim, timeout=(limit := 0.9 * whole.seconds))
+    assert whole.gave_up.why is not Why.TIME and "time limit" not in whole.reason
+    assert cut.gave_up.why is Why.TIME and cut.seconds >= limit
+    assert "the step of the induction on n" in cut.reason
+
+    claim, square = abs(c.gate(x, y, 40) - x * y) <= en.Q(1, 4**41), {x: (0, 1), y: (0, 1)}
+    cut = en.prove(claim, on=square, timeout=1000)
+    assert cut.gave_up.why is Why.TIME and cut.seconds >= 1000
 
 
 def trained(slack):

@@ -126,6 +126,23 @@ def test_a_task_that_never_ticks_is_stopped(pool):
         Timed(executor, Budget(0.05)).submit(spin).result(30)
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_no_interruption_is_spent_where_python_would_discard_it():
+    def linger(*_):
+        end = time.monotonic() + 0.2
+        while time.monotonic() < end:
+            pass
+
+    with pytest.raises(OutOfTime), Budget(0.01):
+        gc.callbacks.append(linger)
+        try:
+            gc.collect()
+            type("Slow", (), {"__del__": lambda self: linger()})()
+        finally:
+            gc.callbacks.remove(linger)
+        spin()
+
+
 def test_a_worker_forgets_the_limit_of_the_call_that_started_it():
     with Workers(1) as workers:
         with suppress(OutOfTime), Budget(0.01):
@@ -168,7 +185,7 @@ import signal, threading, exactnets as en
 from exactnets import constructions as c
 signal.signal(signal.SIGINT, signal.default_int_handler)
 x, y = en.variables("x y")
-claim, prove = abs(c.gate(x, y, 40) - x * y) <= en.Q(1, 4**41), en.prove
+claim, prove = abs(c.gate(x, y, 2000) - x * y) <= en.Q(1, 4**2001), en.prove
 threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
 prove(claim, on={x: (0, 1), y: (0, 1)}, timeout=600)
 """
