@@ -17,9 +17,8 @@ from exactnets import checker
 from exactnets import constructions as c
 from exactnets.lean.exporting import export_all, run_all
 from exactnets.lean.running import Lean
-from exactnets.reporting import scripts
+from exactnets.reporting import scope, scripts
 from exactnets.reporting.rows import by_file
-from exactnets.reporting.scope import scope
 
 LIMIT, TARGET_SECONDS, TARGET_SHARE = 300, 60, 0.9
 ANALYSIS = {"exp", "log", "sin", "cos", "tanh", "atan", "pow", "integral"}
@@ -52,7 +51,8 @@ def kind_of(certificate):
     if nodes & ANALYSIS or "integrals" in checker.extensions_used(certificate.data):
         return ANALYTIC
     # Those whose conditions may exclude some sizes are held to the same target.
-    return ALL_SIZES if scope([certificate.statement]).startswith(("all sizes", "sizes that")) else OTHERS
+    is_general = scope.scope([certificate.statement]).startswith((scope.ALL_SIZES, scope.SOME_SIZES))
+    return ALL_SIZES if is_general else OTHERS
 
 
 def main(paths):

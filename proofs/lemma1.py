@@ -5,8 +5,7 @@ fit the data exactly: one for each margin. The least risk (3) is then 0, so ever
 The rows are numbered as they rise along a direction w that tells them apart.
 """
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from saving import saved
 
 import exactnets as en
 from exactnets import constructions as c
@@ -45,9 +44,7 @@ lemma1 = en.prove(fits(f, x, X, y, w, m, d), on=on, using=using)
 
 
 def for_saved_net(rows, labels, direction, depth):
-    with TemporaryDirectory() as folder:
-        c.shallow_interpolant(rows, labels, depth=depth, direction=direction).save(Path(folder) / "net.json")
-        net = en.load(Path(folder) / "net.json")
+    net = saved(c.shallow_interpolant(rows, labels, depth=depth, direction=direction))
     xs = en.variables("x", len(direction))
     instance = lemma1.at({x: xs, X: rows, y: labels, w: direction, d: len(xs), L: depth - 1, margin: 1})
     return en.prove(fits(net(xs), xs, rows, labels, direction, len(rows), len(xs)), using=[instance])

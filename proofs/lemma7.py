@@ -5,8 +5,7 @@ at each input, (ii) w(g_w) = sum |c_j|, and (iii) the Lipschitz constant 1 / q. 
 in any dimension: x, z and the items of X are only names of points.
 """
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from saving import saved
 
 import exactnets as en
 from exactnets import constructions as c
@@ -37,9 +36,7 @@ en.report("Lemma 7: (i) to (iii)", lemma7, up_to="Euclid's distance being a metr
 
 # On a line the cones are a ReLU net.
 points, listed = [[Q(-3, 4)], [0], [Q(1, 2)]], [3, -1, Q(-1, 2)]
-with TemporaryDirectory() as folder:
-    en.Net.from_expr(c.signed_cones([x], points, listed), [x]).save(Path(folder) / "cones.json")
-    net = en.load(Path(folder) / "cones.json")
+net = saved(en.Net.from_expr(c.signed_cones([x], points, listed), [x]))
 values = {
     X: [p for (p,) in points],
     weights: listed,

@@ -5,8 +5,7 @@ the cube of side 3 tau around row j, and 0 off those cubes. So for small tau its
 triangle inequality (6) it is at least c / 2 from every target of norm at least c.
 """
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from saving import saved
 
 import exactnets as en
 from exactnets import constructions as c
@@ -43,12 +42,6 @@ en.report("Proposition 1: (32) interpolates, and (6)", proposition1, up_to="the 
 
 cn = en.prove(fits(c.cn_net(X, y, tau=tau, at=x), x, X, y, m, d), on=[tau > 0, m >= 1, apart(m**-5 + tau)])
 en.report("CN net: interpolation", cn)
-
-
-def saved(net):
-    with TemporaryDirectory() as folder:
-        net.save(Path(folder) / "net.json")
-        return en.load(Path(folder) / "net.json")
 
 
 rows, labels, xs = [[0, 0], [Q(1, 2), Q(-1, 3)]], [1, -3], en.variables("x", 2)

@@ -6,8 +6,7 @@ f = sum y_i N_i + C G_n(g / C, 1 - sum N_i), with N_i the bump at x_i, and the g
 |y_j| + C more. So (22) ||f - g|| <= eps for small tau and nu.
 """
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from saving import saved
 
 import exactnets as en
 from exactnets import constructions as c
@@ -51,11 +50,7 @@ rows, labels, xs, square = (
     [u, v],
     {u: (-1, 1), v: (-1, 1)},
 )
-with TemporaryDirectory() as folder:
-    c.product_student(teacher, rows, labels, tau=Q(1, 8), c_star=2, steps=5).save(
-        Path(folder) / "student.json"
-    )
-    student = en.load(Path(folder) / "student.json")
+student = saved(c.product_student(teacher, rows, labels, tau=Q(1, 8), c_star=2, steps=5))
 instance = theorem6.at({g: teacher(xs), x: xs, X: rows, y: labels, d: 2, n: 5, C: 2, tau: Q(1, 8)})
 claims = learns(student(xs), teacher(xs), xs, rows, labels, 3, 2, 5, 2, Q(1, 8))
 bounded = en.prove(abs(teacher(xs)) <= 2, on=square)

@@ -26,10 +26,9 @@ from exactnets.core.algebraic import ball_ends
 from exactnets.core.balls import ball, rational_root
 from exactnets.core.domain import Domain
 from exactnets.core.expr import MAX_POWER, Expr, Variable, as_expr, as_inputs
-from exactnets.core.integrals import Integral, Norm, integral_of
+from exactnets.core.integrals import Norm, holds_integral, integral_of
 from exactnets.core.numbers import rational
 from exactnets.core.smooth import is_smooth, real_power
-from exactnets.core.tracing import walk_deep
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided
 
 MEASURES = ("lebesgue", "uniform")
@@ -84,7 +83,7 @@ def _is_term(f: Expr, domain: Domain, over: list[Variable]) -> bool:
     """Whether a symbol is left free, or another integral is left in."""
     roots = [domain.condition, f]
     is_free = {*domain.bounds, *graph.symbols(roots)} != set(over)
-    return is_free or any(isinstance(node, Integral) for node in walk_deep(roots))
+    return is_free or holds_integral(roots)
 
 
 @undecided_past_limits()

@@ -26,11 +26,8 @@ def _bounds(refutation: Refutation, *arguments: Any) -> Branches:
 
 
 EXTENSIONS: dict[str, logic.Rule] = {"cells": cells, "bounds": _bounds}
-EXTENSIONS |= {"enclose": enclosures.enclose, "taylor": enclosures.taylor, "law": enclosures.law}
-EXTENSIONS |= integrals.RULES
-_PACKAGES = dict.fromkeys(["enclose", "taylor", "law"], "enclosures") | dict.fromkeys(
-    integrals.RULES, "integrals"
-)
+EXTENSIONS |= enclosures.RULES | integrals.RULES
+_PACKAGES = dict.fromkeys(enclosures.RULES, "enclosures") | dict.fromkeys(integrals.RULES, "integrals")
 """The extension of a rule, unless it has the rule's name."""
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from exactnets.cli import status
 from exactnets.cli.certificate_files import update_file
-from exactnets.lean.exporting import MARK, Export, export_all, run_all
+from exactnets.lean.document import MARK
+from exactnets.lean.exporting import Export, export_all, run_all
 from exactnets.lean.running import Lean, Outcome
 from exactnets.prover.certificate import Certificate
 

@@ -29,7 +29,6 @@ def register(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from exactnets.cli import lean_files
     from exactnets.lean.running import Lean
     from exactnets.reporting import scripts
     from exactnets.reporting.rows import by_file
@@ -81,10 +80,13 @@ def run(arguments: argparse.Namespace) -> int:
         }
         for number, (row, seconds) in enumerate(rows, 1)
     ]
-    exports = {}
+    exports, statuses = {}, [row.exit_status for row, _ in rows]
     if lean:
+        from exactnets.cli import lean_files
+
         certificates = by_file([row for row, _ in rows])
         exports = lean_files.replay_all(certificates, arguments.lean, lean, arguments.lean_timeout, faults)
+        statuses += [lean_files.STATUSES.get(own.verdict, status.SUCCESS) for _, own in exports.values()]
         for number, (row, _) in enumerate(rows, 1):
             names = [name for name in row.certificate_files(number).values() if name in exports]
             records[number - 1]["lean"] = [lean_files.record(n, exports[n], arguments.lean) for n in names]
@@ -106,8 +108,6 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"exactnets: error: {fault.filename}: {fault.strerror}", file=sys.stderr)
     if faults:
         return status.BAD_INPUT
-    statuses = [row.exit_status for row, _ in rows]
-    statuses += [lean_files.STATUSES.get(outcome.verdict, status.SUCCESS) for _, outcome in exports.values()]
     return min(filter(None, statuses), default=status.SUCCESS)
 
 

@@ -16,7 +16,7 @@ from exactnets.core.quantifiers import for_all
 from exactnets.core.reals import Tie
 from exactnets.core.sequences import Lazy
 from exactnets.core.smooth import Smooth
-from exactnets.core.tracing import Applying, Function, conditions, reals, trace
+from exactnets.core.tracing import Applying, Function, conditions, reals, trace, walk_deep
 from exactnets.runtime.registry import provider
 
 
@@ -85,6 +85,10 @@ def _is_rational(value: Any) -> bool:
         if isinstance(value, tuple)
         else isinstance(value, Fraction | Function | Lazy)
     )
+
+
+def holds_integral(roots: Sequence[Node]) -> bool:
+    return any(isinstance(node, Integral) for node in walk_deep(roots))
 
 
 def integral_of(f: Value, variables: Sequence[Variable], region: Claim) -> Integral:

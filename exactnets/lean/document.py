@@ -22,8 +22,10 @@ from exactnets.prover.elaboration import NotElaborated, elaborated
 _NAME = re.compile(r"[A-Za-z_]\w*|[∑∏]")
 _DEFINED = re.compile(r'^(?:theorem|def|abbrev|inductive|class) (\w+)|^local notation\S* "(.)', re.MULTILINE)
 _DEEPEST, MAX_UNITS = 20_000, 50_000
-_OPENING = """\
--- Written by exactnets. It needs Lean 4 and nothing else: run `lean` on it.
+MARK = b"-- Written by exactnets."
+"""How each file begins."""
+_OPENING = f"""\
+{MARK.decode()} It needs Lean 4 and nothing else: run `lean` on it.
 -- What is proved is `Claim`, below. Its proof follows, and the last lines of the file show that it holds.
 import Lean
 namespace ExactNets

@@ -13,18 +13,14 @@ from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
 from exactnets import checker
-from exactnets.checker.logic import Context
-from exactnets.checker.writing import upgraded_theorems
 from exactnets.lean.document import lean_file
 from exactnets.lean.running import Lean, Outcome
 from exactnets.lean.statement import NotExported
+from exactnets.prover.elaboration import upgraded
 from exactnets.runtime.budget import Budget, OutOfTime
 from exactnets.runtime.workers import core_count, local_workers
 
 T = TypeVar("T")
-
-MARK = b"-- Written by exactnets."
-"""How each file begins."""
 
 
 class Export(NamedTuple):
@@ -37,9 +33,7 @@ class Export(NamedTuple):
 def written(certificate: Any, budget: Budget) -> str:
     """The file of a certificate, of any version, that the checker has accepted."""
     budget.activity = "writing the Lean file"
-    if certificate["version"] == 1:
-        theorems = upgraded_theorems(certificate["theorems"], Context(budget.tick), checker.obligations)
-        certificate = certificate | {"version": checker.VERSION, "theorems": theorems}
+    certificate = upgraded(certificate, budget.tick)
     try:
         return lean_file(certificate, budget.tick)
     except checker.Rejected as error:

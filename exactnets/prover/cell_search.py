@@ -117,7 +117,7 @@ def _subdivide(
             most -= 1
             if most < 0 or part.depth >= MAX_DEPTH or len(cone.rays) < 2:
                 return None
-            normal = part.cut = (part.depth < 4 and factor_cut(cone, curves)) or bisector(cone)
+            normal = part.cut = cut_for(cone, curves, part.depth)
         part.halves = [_Part(half, part.depth + 1) for half in cone.halves(normal, tick)]
         queue += part.halves
     # The checker halves along lines by itself, so only further cuts make a tree.
@@ -157,17 +157,16 @@ def integral(vector: Sequence[Any]) -> Vector:
     return [int((entry * scale).numerator) for entry in vector]
 
 
-def factor_cut(cone: Cone, curves: Sequence[Curve]) -> Vector | None:
-    """Bernstein coefficients cannot see past a zero inside a cell, so cut along linear factors first."""
-    for _, poly in curves:
-        for factor, _ in factors(poly):
-            if degree(factor) == 1:
-                normal = integral(
-                    [factor.get((axis,) if axis else (), 0) for axis in range(len(cone.rays[0]))]
-                )
-                if not cone.side(normal):
-                    return normal
-    return None
+def cut_for(cone: Cone, curves: Sequence[Curve], depth: int) -> Vector:
+    """Bernstein coefficients cannot see past a zero inside a cell, so the first cuts follow linear factors."""
+    planes = (plane for _, poly in curves for plane in linear_factors(poly, len(cone.rays[0])))
+    return (depth < 4 and next((plane for plane in planes if not cone.side(plane)), None)) or bisector(cone)
+
+
+def linear_factors(poly: Poly, size: int) -> list[Vector]:
+    """As normals with so many entries."""
+    flat = [factor for factor, _ in factors(poly) if degree(factor) == 1]
+    return [integral([factor.get((axis,) if axis else (), 0) for axis in range(size)]) for factor in flat]
 
 
 def points_meeting(

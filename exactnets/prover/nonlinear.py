@@ -178,7 +178,7 @@ class _Group:
     def _linear(self, facts: Iterable[Formula]) -> Proof | None:
         self._assumed += (facts := list(facts))
         self.tick(sum(15 + 4 * len(fact.poly) for fact in facts))
-        conflict = next(filter(None, map(self.simplex.add, facts)), None) or self.simplex.solve()
+        conflict = self.simplex.conflict(facts)
         return node(combination(conflict)) if conflict else None
 
 

@@ -5,7 +5,7 @@ for a small enough delta > 0.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from flint import fmpq
@@ -79,6 +79,10 @@ class Simplex:
                 elif _beyond(side, bound[0], self._values[variable]):
                     self._move(variable, bound[0])
         return None
+
+    def conflict(self, facts: Iterable[Formula]) -> Terms | None:
+        """Add the facts and solve. It stops at the first contradiction."""
+        return next(filter(None, map(self.add, facts)), None) or self.solve()
 
     def facts(self) -> list[Formula]:
         """Those that no other makes needless at a glance."""

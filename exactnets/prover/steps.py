@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,13 @@ class Proof:
     branches: Branches
     used: frozenset[Formula]
     """The facts from outside that it needs. A split that gave none of them can be dropped."""
+
+    def walk(self) -> Iterator[Proof]:
+        """It and the proofs inside it, in the order of their steps."""
+        pending = [self]
+        while pending:
+            yield (current := pending.pop())
+            pending += [child for _, child in reversed(current.branches)]
 
 
 def node(step: list[Any], branches: Branches = ()) -> Proof:

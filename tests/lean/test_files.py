@@ -7,8 +7,7 @@ import pytest
 
 import exactnets as en
 from exactnets import Q, checker, relu
-from exactnets.lean.document import lean_file
-from exactnets.lean.exporting import MARK
+from exactnets.lean.document import MARK, lean_file
 from exactnets.lean.statement import NotExported
 from exactnets.prover.statement import Statement
 

@@ -30,6 +30,7 @@ def test_a_changed_theorem_is_refuted(monkeypatch, script, old, new):
             raise Stopped(result.status)
         return result
 
+    monkeypatch.syspath_prepend(PROOFS)
     source = (PROOFS / script).read_text(encoding="utf-8")
     assert source.count(old) == 1
     # A theorem about any metric fails if it does on the line.

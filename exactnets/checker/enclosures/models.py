@@ -15,7 +15,7 @@ from typing import Any
 from ..data import require
 from ..logic import Atoms, Formula, Monomial, Poly
 from .derivatives import coefficients
-from .values import Interval, around, hull, scaled, span
+from .values import Interval, around, hull, in_units, scaled, span
 
 Model = dict[Monomial, Interval]
 MAX_TERMS, _MAX_BITS = 2_000, 40_000
@@ -97,7 +97,7 @@ class Box:
         return hull(*halves)
 
     def _number(self, value: Any) -> Interval:
-        return around(int(value.numerator) * self.unit, int(value.denominator))
+        return in_units(value, self.unit)
 
     def _argument(self, atom: int) -> Poly:
         kind = self.atoms.kinds[atom]

@@ -21,7 +21,7 @@ from ..logic import (
 )
 from .derivatives import coefficients, exact_coefficients
 from .models import Box
-from .values import around
+from .values import in_units
 
 MAX_AXES, MAX_ORDER, MAX_UNIT_BITS = 100, 64, 8_192
 Ends = Sequence[tuple[Fraction, Fraction]]
@@ -107,14 +107,11 @@ def remainder(
     (name, exponent), (z,), (low, high) = origin.head, origin.arguments, ends
     require(low is None or high is None or low <= high, "an interval runs backwards")
 
-    def rounded(value: Any) -> tuple[int, int]:
-        return around(int(value.numerator) * unit, int(value.denominator))
-
     terms = exact_coefficients(atoms, name, exponent, centre, order)
     step = subtract(z, centre)
     known = reduce(lambda total, term: combine([(1, multiply(total, step)), (1, term)]), terms[::-1], Poly())
     rest, power = subtract(atoms.poly(atom), known), reduce(multiply, [step] * order, atoms.one)
-    reach = -inf if low is None else rounded(low)[0], inf if high is None else rounded(high)[1]
+    reach = -inf if low is None else in_units(low, unit)[0], inf if high is None else in_units(high, unit)[1]
     last = coefficients(name, exponent, reach, order + 1, unit, tick)[-1]
     gaps = [
         combine([(sign, rest), (atoms.number(-sign * end, unit), power)])

@@ -19,6 +19,11 @@ def around(top: int, bottom: int) -> Interval:
     return top // bottom, -(-top // bottom)
 
 
+def in_units(value: Any, unit: int) -> Interval:
+    """For a rational."""
+    return around(int(value.numerator) * unit, int(value.denominator))
+
+
 def scaled(ends: Interval, top: int, bottom: int = 1) -> Interval:
     """Times top / bottom, for a positive denominator."""
     low, high = ends if top > 0 else (-ends[1], -ends[0]) if top else (0, 0)

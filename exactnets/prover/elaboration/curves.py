@@ -7,19 +7,17 @@ from typing import Any
 from exactnets.checker.cells import Vector, across_lines, closes, stays_above
 from exactnets.checker.logic import Formula, combine, degree, negative
 from exactnets.prover.algebra import atoms_of, polys_of
-from exactnets.prover.cell_search import MAX_DEPTH, bisector, factor_cut, points_meeting
+from exactnets.prover.cell_search import MAX_DEPTH, cut_for, points_meeting
 from exactnets.prover.derivation import ONE
 from exactnets.prover.elaboration.bernstein import by_bernstein
 from exactnets.prover.elaboration.limits import Stuck
 from exactnets.prover.elaboration.products import by_products
 from exactnets.prover.elaboration.quadratics import by_quadratic
 from exactnets.prover.elaboration.regions import Region
-from exactnets.prover.elaboration.scopes import SATISFIED, Scope, contradiction, substituted, summed
+from exactnets.prover.elaboration.scopes import SATISFIED, Scope, contradiction, scaled, substituted, summed
 from exactnets.prover.elaboration.segments import by_roots
 from exactnets.prover.steps import Proof
 from exactnets.runtime.budget import Tick
-
-_FACTOR_DEPTH = 4
 
 
 def by_curves(region: Region, curves: Sequence[Formula], trees: Sequence[Sequence[Vector | None]]) -> Proof:
@@ -85,7 +83,7 @@ def _on_region(curves: Sequence[Formula], depth: int, region: Region) -> Proof:
     elif next(points_meeting(cone, conditions, tick, chords=False), None):
         raise Stuck(SATISFIED)
     else:
-        normal = (depth < _FACTOR_DEPTH and factor_cut(cone, conditions)) or bisector(cone)
+        normal = cut_for(cone, conditions, depth)
     deeper = partial(_on_region, curves, depth + 1)
     return region.split(region.plane(normal), deeper, deeper)
 
@@ -101,6 +99,6 @@ def _flattened(region: Region, wall: Formula, curves: Sequence[Formula]) -> Proo
     facts = []
     for fact in (*region.facts(), *curves):
         added = substituted(fact.poly, {top[0]: solved}, region.tick)[1]
-        terms = [(combine([(weight, m)]) if isinstance(m, dict) else weight * m, [wall]) for m, _ in added]
+        terms = scaled(weight, [(multiplier, [wall]) for multiplier, _ in added])
         facts.append(scope.combine([(ONE, [fact]), *terms]) if terms else fact)
     return scope.justify(_refute(facts, region.tick))

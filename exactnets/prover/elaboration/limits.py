@@ -44,12 +44,8 @@ class Meter:
 
 def size_of(proof: Proof) -> int:
     """About what a replay costs: the terms that are multiplied out, and STEP_SIZE for each step."""
-    size, pending = 0, [proof]
-    while pending:
-        current = pending.pop()
-        pending += [child for _, child in current.branches]
-        size += STEP_SIZE + (size_of_sum(current.step[1]) if current.step[0] == "combine" else 0)
-    return size
+    steps = (own.step for own in proof.walk())
+    return sum(STEP_SIZE + (size_of_sum(step[1]) if step[0] == "combine" else 0) for step in steps)
 
 
 def size_of_sum(terms: Terms) -> int:

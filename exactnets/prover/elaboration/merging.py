@@ -6,16 +6,13 @@ from typing import Any
 from exactnets.checker.logic import Formula, combine
 from exactnets.prover.derivation import ONE
 from exactnets.prover.elaboration.limits import STEP_SIZE, size_of_sum
-from exactnets.prover.elaboration.scopes import scaled
+from exactnets.prover.elaboration.scopes import inlined
 from exactnets.prover.steps import Proof, Terms, combination, node
 from exactnets.runtime.budget import Tick
 
 
 def merged(proof: Proof, tick: Tick) -> Proof:
-    order, pending = [], [proof]
-    while pending:
-        order.append(current := pending.pop())
-        pending += [child for _, child in reversed(current.branches)]
+    order = list(proof.walk())
     uses: Counter[Formula] = Counter()
     pinned: set[Formula] = set()
     for current in order:
@@ -47,9 +44,8 @@ def merged(proof: Proof, tick: Tick) -> Proof:
 def _expanded(terms: Terms, sums: dict[Formula, Terms]) -> Terms:
     """With the sums put in, and one term for each product of facts."""
     like: dict[tuple[Formula, ...], list[Any]] = {}
-    for weight, facts in terms:
-        for own, cited in scaled(weight, sums[facts[0]]) if facts and facts[0] in sums else [(weight, facts)]:
-            like.setdefault(tuple(cited), []).append(own)
+    for weight, facts in inlined(terms, sums):
+        like.setdefault(tuple(facts), []).append(weight)
     totals = [(_total(multipliers), list(facts)) for facts, multipliers in like.items()]
     return [(multiplier, facts) for multiplier, facts in totals if multiplier]
 

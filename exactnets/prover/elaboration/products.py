@@ -32,7 +32,7 @@ def by_products(region: Region, curves: Sequence[Formula], roots: Sequence[Poly]
     pool, new = [*map(scope.square, roots), *sums], [*curves, *walls]
     while new:
         tick(sum(len(fact.poly) for fact in pool) + sum(15 + 8 * len(fact.poly) for fact in new))
-        if found := next(filter(None, map(simplex.add, new)), None) or simplex.solve():
+        if found := simplex.conflict(new):
             return scope.justify(summed(inlined(found, sums)))
         new = list(islice((fact for fact in pool if not simplex.satisfies(fact)), PER_ROUND))
     return None

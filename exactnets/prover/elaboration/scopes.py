@@ -60,15 +60,14 @@ def inlined(terms: Terms, sums: Mapping[Formula, Terms]) -> Terms:
     return [
         term
         for weight, facts in terms
-        for term in (scaled(weight, sums[facts[0]]) if facts[0] in sums else [(weight, facts)])
+        for term in (scaled(weight, sums[facts[0]]) if facts and facts[0] in sums else [(weight, facts)])
     ]
 
 
 def conflict(facts: Sequence[Formula], tick: Tick) -> Terms | None:
     """A sum of the facts that is false, with each monomial taken as free."""
     tick(sum(15 + 8 * len(fact.poly) for fact in facts))
-    simplex = Simplex(tick)
-    return next(filter(None, map(simplex.add, facts)), None) or simplex.solve()
+    return Simplex(tick).conflict(facts)
 
 
 def contradiction(facts: Sequence[Formula], tick: Tick) -> Terms:

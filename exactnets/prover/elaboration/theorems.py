@@ -35,6 +35,14 @@ class NotElaborated(ValueError):
     """The message names a theorem and its step, and says why that was not elaborated."""
 
 
+def upgraded(certificate: Any, tick: Callable[[], None]) -> Any:
+    """In the present version of the format."""
+    if certificate["version"] != 1:
+        return certificate
+    theorems = upgraded_theorems(certificate["theorems"], Context(tick), checker.obligations)
+    return certificate | {"version": checker.VERSION, "theorems": theorems}
+
+
 def elaborated(certificate: Any, tick: Callable[[], None] = lambda: None) -> Any:
     """A certificate of version 2 with the same statements, no `cells` or `bounds` step, and no net kept whole.
 
@@ -45,9 +53,8 @@ def elaborated(certificate: Any, tick: Callable[[], None] = lambda: None) -> Any
     where = "the certificate"
     try:
         with checker.rejecting_malformed():
+            certificate = upgraded(certificate, tick)
             context, theorems = Context(tick, certificate.get("arrays", {})), certificate["theorems"]
-            if certificate["version"] == 1:
-                theorems = upgraded_theorems(theorems, context, checker.obligations)
             names = list(map(checker.digest, theorems))
             cited: dict[str, str] = {}
             for number, (name, theorem) in enumerate(zip(names, theorems, strict=True), 1):
@@ -59,7 +66,7 @@ def elaborated(certificate: Any, tick: Callable[[], None] = lambda: None) -> Any
                 cited[name] = checker.digest(done[name])
     except (Stuck, checker.Rejected) as error:
         raise NotElaborated(f"{where} cannot be brought down to the kernel's rules: {error}") from error
-    return certificate | {"version": checker.VERSION, "theorems": [done[name] for name in names]}
+    return certificate | {"theorems": [done[name] for name in names]}
 
 
 def _elaborated(theorem: Any, lemmas: list[Any], context: Context) -> Any:
@@ -112,10 +119,7 @@ def _detached(
 
 
 def _is_about_reals(proof: Proof) -> bool:
-    pending = [proof]
-    for current in pending:
-        pending += [child for _, child in current.branches]
-    return all(current.step[0] == "kept" and current.step[1][0] in _OF_REALS for current in pending)
+    return all(own.step[0] == "kept" and own.step[1][0] in _OF_REALS for own in proof.walk())
 
 
 def _cells(refutation: Refutation, facts: list[int], terms: list[int], trees: list[list[Any]]) -> Replacement:

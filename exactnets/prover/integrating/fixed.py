@@ -11,13 +11,13 @@ from flint import fmpq_poly
 
 from exactnets.checker import integrals
 from exactnets.checker.cells import Curve, Vector
-from exactnets.checker.logic import Monomial, Poly, degree, key
+from exactnets.checker.logic import Monomial, Poly, key
 from exactnets.core.algebraic import Algebraic, real_roots
 from exactnets.core.claims import Claim
 from exactnets.core.expr import as_expr
 from exactnets.core.integrals import integral_of
-from exactnets.prover.algebra import factors, polys_of, value_at
-from exactnets.prover.cell_search import integral
+from exactnets.prover.algebra import polys_of, value_at
+from exactnets.prover.cell_search import linear_factors
 from exactnets.prover.integrating.arguments import Argument, Known, Measured, shown
 from exactnets.prover.integrating.forms import Integrand, Unsuited
 
@@ -42,8 +42,7 @@ def measure(integrand: Integrand, poly: Poly) -> Measured:
 def _planes(curve: Poly, size: int) -> list[Vector]:
     """Those on which it vanishes. In one variable, also a point on either side of each irrational root."""
     if size > 2:
-        flat = [factor for factor, _ in factors(curve) if degree(factor) == 1]
-        return [integral([factor.get((axis,) if axis else (), 0) for axis in range(size)]) for factor in flat]
+        return linear_factors(curve, size)
     roots = real_roots(value_at(curve, {1: fmpq_poly([0, 1])}))
     points = [
         x for root in roots for x in (root.enclose(_ROOT_WIDTH) if isinstance(root, Algebraic) else [root])

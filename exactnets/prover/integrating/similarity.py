@@ -17,6 +17,7 @@ from typing import Any
 from flint import fmpq_mat
 
 from exactnets.checker.cells import Walk
+from exactnets.checker.integrals import is_bounded
 from exactnets.checker.logic import Formula, Poly, combine, is_constant, key
 from exactnets.checker.writing import reach
 from exactnets.core import graph
@@ -145,7 +146,7 @@ class Similarity:
             raise Unsuited("the kinks of a self-similar integrand may not depend on a free symbol")
         found: set[Fraction] = set()
         for cell in Walk(self.atoms, facts, self.budget.tick, [self._axis], polys).cells():
-            if cell.cone.lines or not all(ray[0] for ray in cell.cone.rays):
+            if not is_bounded(cell.cone):
                 raise Unsuited("a self-similar integral must be over a bounded interval")
             found.update(Fraction(ray[1], ray[0]) for ray in cell.cone.rays)
             if len(found) > _MOST_PIECES:

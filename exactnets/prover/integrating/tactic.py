@@ -15,11 +15,10 @@ from exactnets.core.claims import Claim, parts
 from exactnets.core.domain import Domain
 from exactnets.core.expr import NonPositiveDivisor, keeping
 from exactnets.core.graph import Node
-from exactnets.core.integrals import Integral, integral_of
+from exactnets.core.integrals import Integral, holds_integral, integral_of
 from exactnets.core.named import FunctionCall
 from exactnets.core.recurrence import Fold
 from exactnets.core.sequences import Items, as_steps
-from exactnets.core.tracing import walk_deep
 from exactnets.core.unknowns import Unknown
 from exactnets.prover.algebra import polys_of
 from exactnets.prover.attempts import Goal, Outcome, by_proof
@@ -135,12 +134,8 @@ def _require_tame(integrand: Integrand) -> None:
 def _opened(roots: Sequence[Node]) -> list[Any]:
     """With the calls of named functions that hold an integral replaced by their bodies."""
     calls = [n for n in graph.walk(roots) if isinstance(getattr(n, "call", None), FunctionCall)]
-    bodies = {n: n.call.body()[n.index] for n in calls if _holds_integral(n.call.function.results)}
+    bodies = {n: n.call.body()[n.index] for n in calls if holds_integral(n.call.function.results)}
     return _opened(graph.substitute(roots, bodies)) if bodies else list(roots)
-
-
-def _holds_integral(roots: Sequence[Node]) -> bool:
-    return any(isinstance(node, Integral) for node in walk_deep(roots))
 
 
 def _outermost(roots: Sequence[Node]) -> list[Integral]:
@@ -150,7 +145,7 @@ def _outermost(roots: Sequence[Node]) -> list[Integral]:
         for node in nodes
         if hasattr(node, "function") and not isinstance(node, Integral)
     ]
-    if any(map(_holds_integral, others)):
+    if any(map(holds_integral, others)):
         raise Unsuited("an integral stands inside a loop or a quantifier; state the claim for a size instead")
     return [node for node in nodes if isinstance(node, Integral)]
 
@@ -158,7 +153,7 @@ def _outermost(roots: Sequence[Node]) -> list[Integral]:
 def _read(statement: Statement) -> tuple[Claim, Claim, list[Claim]]:
     """The domain's condition, what must be proved, and those conditions that hold no integral."""
     condition, goal = _opened([statement.domain.condition, statement.goal])
-    return condition, goal, [claim for claim in parts(condition) if not _holds_integral([claim])]
+    return condition, goal, [claim for claim in parts(condition) if not holds_integral([claim])]
 
 
 def _by_values(goal: Goal, budget: Budget) -> Outcome:

@@ -87,8 +87,7 @@ class BranchBoxes:
             for value in ({monomial: atoms.one[()]} for monomial in sorted(monomials)):
                 with suppress(Unbounded):
                     pins.append(_pin(atoms, value, Fraction(sum(at.ends(at.model(value))), 2 * at.unit)))
-            conflict = next(filter(None, map(mixed.add, pins)), None) or mixed.solve()
-            terms = [(weight, used) for weight, used in conflict or () if used[0] not in pins]
+            terms = [(weight, used) for weight, used in mixed.conflict(pins) or () if used[0] not in pins]
             mixed.undo(mark)
             if not terms:
                 self.offer(point)

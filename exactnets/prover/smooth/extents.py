@@ -47,7 +47,7 @@ def linear(facts: Iterable[Formula], tick: Tick) -> Simplex | None:
     simplex = Simplex(tick)
     signs = [fact for fact in facts if fact.word in (">=", ">", "==")]
     tick(sum(15 + 4 * len(fact.poly) for fact in signs))
-    return None if any(map(simplex.add, signs)) or simplex.solve() else simplex
+    return None if simplex.conflict(signs) else simplex
 
 
 def ends_of(simplex: Simplex, poly: Poly) -> Ends:
