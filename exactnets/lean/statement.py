@@ -344,9 +344,8 @@ class Translator:
         return self.term("tree", self.length(run), pair, items)
 
     def _net(self, net: Net, inputs: list[Term]) -> list[Term]:
-        net.require_small()
         values = [inputs]
-        for block in net.blocks:
+        for block in net.opened.blocks:
             if isinstance(block, Affine):
                 matrices = [(values[source], weights.rows(Fraction)) for source, weights in block.terms]
                 value = [

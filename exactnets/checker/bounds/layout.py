@@ -135,9 +135,8 @@ class Layout:
 
     def _call(self, origin: Origin) -> None:
         """Add the blocks of a net that stayed whole."""
-        net = origin.net
-        assert net is not None
-        net.require_small()
+        assert origin.net is not None
+        net = origin.net.opened
         is_on_inputs = list(origin.arguments) == self.polys[: len(self.inputs)]
         values = [0 if is_on_inputs else self._affine(origin.arguments)]
         drawn_on = [{0}]  # For each value of the net, the levels that it reads once it is multiplied out.

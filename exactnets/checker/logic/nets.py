@@ -15,12 +15,16 @@ def write_out(
     given: Mapping[int, list[Poly]] | None = None,
 ) -> list[Poly]:
     """The outputs. The values in `given` are taken as they are."""
-    net.require_small()
-    values, number = [inputs], atoms.number
+    net = net.opened
+    values, number, known = (
+        [inputs],
+        atoms.number,
+        {net.places[v]: polys for v, polys in (given or {}).items()},
+    )
     for block in net.blocks:
         tick()
-        if given and len(values) in given:
-            value = given[len(values)]
+        if len(values) in known:
+            value = known[len(values)]
         elif isinstance(block, Affine):
             matrices, value = [(values[source], weights.rows(number)) for source, weights in block.terms], []
             for unit, bias in enumerate(block.bias.entries(number)):
@@ -35,6 +39,7 @@ def write_out(
             )
             value = [combine([(1, atoms.root(square, z)), (bias, atoms.one)]) for z, square, bias in entries]
         else:
+            assert isinstance(block, Bumps)
             value = _sums(block, inputs, atoms, tick)
         values.append(value)
     return values[-1]
