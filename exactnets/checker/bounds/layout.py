@@ -93,14 +93,17 @@ class Layout:
 
     def _box(self, ends: list[Poly]) -> tuple[list[float], list[float]]:
         lows, highs = dict.fromkeys(self.inputs, -inf), dict.fromkeys(self.inputs, inf)
+        huge = int(HUGE)
         for poly in ends:
             (atom,) = monomial = max(poly)
-            end = -poly.get((), 0) / poly[monomial]
-            if atom in lows and abs(end) <= int(HUGE):
+            # The fact says that -x, or x if its weight is negative, is at most top / bottom.
+            most = poly.get((), 0) / abs(poly[monomial])
+            top, bottom = int(most.numerator), int(most.denominator)
+            if atom in lows and abs(top) <= huge * bottom:
                 if poly[monomial] > 0:
-                    lows[atom] = max(lows[atom], -_float_above(-end))
+                    lows[atom] = max(lows[atom], -_float_above(top, bottom))
                 else:
-                    highs[atom] = min(highs[atom], _float_above(end))
+                    highs[atom] = min(highs[atom], _float_above(top, bottom))
         require(
             -inf not in lows.values() and inf not in highs.values(), "bounds needs both ends of every input"
         )
@@ -195,7 +198,7 @@ def _array(shape: list[int], entries: dict[int, Any]) -> Array:
     )
 
 
-def _float_above(value: Any) -> float:
-    exact = Fraction(int(value.numerator), int(value.denominator))
-    near = float(exact)
-    return near if near >= exact else nextafter(near, inf)
+def _float_above(top: int, bottom: int) -> float:
+    """The least float that is at least top / bottom, for a positive bottom. Python rounds that to the nearest."""
+    p, q = (near := top / bottom).as_integer_ratio()
+    return near if p * bottom >= top * q else nextafter(near, inf)

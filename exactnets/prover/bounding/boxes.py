@@ -15,16 +15,19 @@ from exactnets.prover.steps import Proof, Terms, combination, node
 
 Ends = dict[tuple[int, int], Fraction]
 """By atom and side: 1 for a lower end and -1 for an upper one."""
+_LINEAR = (">=", ">", "==")
 
 
 def is_end(atoms: Atoms, fact: Formula) -> bool:
-    return (
-        fact.word in (">=", ">", "==") and len(fact.poly) == 1 + (() in fact.poly) and _on_inputs(atoms, fact)
-    )
+    return fact.word in _LINEAR and len(fact.poly) == 1 + (() in fact.poly) and _on_inputs(atoms, fact)
 
 
 def _on_inputs(atoms: Atoms, fact: Formula) -> bool:
-    return all(atoms.kinds[atom] not in ("relu", "call") for monomial in fact.poly for atom in monomial)
+    for monomial in fact.poly:
+        for atom in monomial:
+            if atoms.kinds[atom] in ("relu", "call"):
+                return False
+    return True
 
 
 def stated_ends(atoms: Atoms, facts: Sequence[Formula]) -> Ends:
@@ -34,8 +37,21 @@ def stated_ends(atoms: Atoms, facts: Sequence[Formula]) -> Ends:
             (atom,) = monomial = max(fact.poly)
             end = to_fraction(-fact.poly.get((), 0) / fact.poly[monomial])
             for side in (1, -1) if fact.word == "==" else (1 if fact.poly[monomial] > 0 else -1,):
-                ends[atom, side] = side * max(side * end, side * ends.get((atom, side), end))
+                if (old := ends.setdefault((atom, side), end)) is not end:
+                    ends[atom, side] = max(old, end) if side > 0 else min(old, end)
     return ends
+
+
+def is_plain(atoms: Atoms, facts: Sequence[Formula], others: Sequence[Formula], ends: Ends) -> bool:
+    """Whether the linear conditions on the inputs are just the ends, and these leave room. `others` are no ends."""
+    if any(fact.word in _LINEAR and _on_inputs(atoms, fact) for fact in others):
+        return False
+    is_closed = not any(fact.word == ">" and is_end(atoms, fact) for fact in facts)
+    return all(
+        low <= high if is_closed else low < high
+        for (atom, side), low in ends.items()
+        if side > 0 and (high := ends.get((atom, -1))) is not None
+    )
 
 
 def end_fact(atoms: Atoms, atom: int, side: int, end: Any) -> Formula:
@@ -46,7 +62,7 @@ def assume_inputs(atoms: Atoms, facts: Sequence[Formula], simplex: Simplex) -> T
     """Give the simplex the linear conditions on the inputs. Returns a contradiction among them, if any."""
     for fact in facts:
         simplex.tick()
-        if fact.word in (">=", ">", "==") and _on_inputs(atoms, fact) and (conflict := simplex.add(fact)):
+        if fact.word in _LINEAR and _on_inputs(atoms, fact) and (conflict := simplex.add(fact)):
             return conflict
     return simplex.solve()
 

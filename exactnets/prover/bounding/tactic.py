@@ -66,8 +66,12 @@ class _Tactic:
 
     def refute(self, facts: list[Formula]) -> Proof:
         """Split cases until one step can take the facts, and every input has both ends."""
-        simplex = Simplex(self.budget.tick)
-        if conflict := boxes.assume_inputs(self.atoms, facts, simplex):
+        simplex, ends = Simplex(self.budget.tick), boxes.stated_ends(self.atoms, facts)
+        others = [fact for fact in facts if not boxes.is_end(self.atoms, fact)]
+        self.budget.tick(len(facts))
+        # In a plain box the simplex could find no contradiction, and no end that is not stated.
+        is_plain = boxes.is_plain(self.atoms, facts, others, ends)
+        if not is_plain and (conflict := boxes.assume_inputs(self.atoms, facts, simplex)):
             return node(combination(conflict))
         choices = [fact for fact in facts if fact.word in ("or", "!=")]
         shared = max(filter(self._can_share, choices), key=lambda fact: fact.size, default=None)
@@ -76,8 +80,7 @@ class _Tactic:
                 rest = [fact for fact in facts if fact is not choice]
                 parts = [part.conjuncts() for part in choice.disjuncts()]
                 return node(["cases", choice], [(part, self.refute([*rest, *part])) for part in parts])
-        ends = boxes.stated_ends(self.atoms, facts)
-        inside = reach(self.atoms, polys_of(fact for fact in facts if not boxes.is_end(self.atoms, fact)))
+        inside = reach(self.atoms, polys_of(others))
         sides = [
             (atom, side)
             for atom in sorted(inside)
@@ -85,7 +88,7 @@ class _Tactic:
             for side in (1, -1)
         ]
         missing = [side for side in sides if side not in ends]
-        implied = boxes.implied_ends(self.atoms, simplex, missing)
+        implied = [] if is_plain else boxes.implied_ends(self.atoms, simplex, missing)
         facts = facts + [fact for fact, _, _ in implied]
         if len(implied) < len(missing):
             self._attack_unbounded(facts, sides)
