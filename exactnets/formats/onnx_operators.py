@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, defs, helper
 
+from exactnets.formats import onnx_images
 from exactnets.nets import tensors
 from exactnets.nets.tensors import add, matmul, multiply, subtract
-from exactnets.nets.tracing import Tensor, constant, limit_size
+from exactnets.nets.tracing import Tensor, constant, limit_size, whole
 
 Operator = Callable[..., Any]
 # The last operator sets whose specifications the functions below were read against.
@@ -24,7 +25,7 @@ _FLOATS = ("tensor(float)", "tensor(double)", "tensor(float16)", "tensor(bfloat1
 
 def apply(name: str, schema: Any, inputs: Sequence[Tensor | None], attributes: dict[str, Any]) -> Any:
     """The outputs of a node whose operator set gives it this schema. Integers give integers of the same type."""
-    whole = _whole_type(schema, inputs)
+    kind = _whole_type(schema, inputs)
     # The defaults of Clip are the ends of a float type, which stand for no bound.
     defaults = {
         key: helper.get_attribute_value(attribute.default_value)
@@ -33,9 +34,9 @@ def apply(name: str, schema: Any, inputs: Sequence[Tensor | None], attributes: d
     }
     operation = _BEFORE_SET_7[name] if schema.since_version < 7 and name in _BEFORE_SET_7 else OPERATORS[name]
     result = operation(*inputs, **defaults | attributes)
-    if whole is None or isinstance(result, list) or result.is_whole:
+    if kind is None or isinstance(result, list) or result.is_whole:
         return result
-    return tensors.as_whole(result, whole, truncate=name in ("Div", "ReduceMean"))
+    return tensors.as_whole(result, kind, truncate=name in ("Div", "ReduceMean"))
 
 
 def _whole_type(schema: Any, inputs: Sequence[Tensor | None]) -> Any:
@@ -56,14 +57,6 @@ def _whole_type(schema: Any, inputs: Sequence[Tensor | None]) -> Any:
         if chosen.setdefault(formal.type_str, kind) != kind:
             raise ValueError("its inputs have different types")
     return chosen.get(schema.outputs[0].type_str)
-
-
-def _whole(values: Any) -> tuple[int, ...]:
-    if not isinstance(values, Tensor):
-        return tuple(values)
-    if not values.is_whole:
-        raise ValueError("its shapes, axes and indices must be constant integers")
-    return tuple(values.array.ravel().tolist())
 
 
 def _bound(value: Any) -> Tensor | None:
@@ -139,7 +132,7 @@ def _constant(**attributes: Any) -> Tensor:
 
 
 def _constant_of_shape(shape: Tensor, value: Tensor | None = None) -> Tensor:
-    return constant(value.array.reshape(()) if value else 0.0).broadcast(_whole(shape))
+    return constant(value.array.reshape(()) if value else 0.0).broadcast(whole(shape))
 
 
 def _dropout(
@@ -187,12 +180,12 @@ def _gemm(
 def _reduce(
     operation: Operator, x: Tensor, axes: Any = None, *, keepdims: int, noop_with_empty_axes: int = 0
 ) -> Any:
-    chosen = _whole(axes or ()) or (() if noop_with_empty_axes else range(x.array.ndim))
+    chosen = whole(axes or ()) or (() if noop_with_empty_axes else range(x.array.ndim))
     return operation(x, chosen, bool(keepdims))
 
 
 def _reshape(x: Tensor, shape: Any, *, allowzero: int = 0) -> Tensor:
-    sides = [side if side or allowzero else x.shape[axis] for axis, side in enumerate(_whole(shape))]
+    sides = [side if side or allowzero else x.shape[axis] for axis, side in enumerate(whole(shape))]
     return x.holding(x.array.reshape(sides))
 
 
@@ -204,16 +197,16 @@ def _scaler(x: Tensor, *, offset: Sequence[float] = (0,), scale: Sequence[float]
 
 
 def _slice(x: Tensor, starts: Any, ends: Any, axes: Any = None, steps: Any = None) -> Tensor:
-    starts, picks = _whole(starts), [slice(None)] * x.array.ndim
-    axes, steps = _whole(axes or range(len(starts))), _whole(steps or [1] * len(starts))
-    for axis, start, end, step in zip(axes, starts, _whole(ends), steps, strict=True):
+    starts, picks = whole(starts), [slice(None)] * x.array.ndim
+    axes, steps = whole(axes or range(len(starts))), whole(steps or [1] * len(starts))
+    for axis, start, end, step in zip(axes, starts, whole(ends), steps, strict=True):
         # Stepping backwards from before the first entry, Python takes nothing but ONNX takes that entry.
         picks[axis] = slice(max(start, -x.shape[axis]), end, step)
     return x.holding(x.array[tuple(picks)])
 
 
 def _split(x: Tensor, split: Any = None, *, axis: int = 0, num_outputs: int) -> list[Tensor]:
-    sizes = _whole(split or [-(-x.shape[axis] // num_outputs)] * num_outputs)
+    sizes = whole(split or [-(-x.shape[axis] // num_outputs)] * num_outputs)
     if split and (sum(sizes) != x.shape[axis] or min(sizes) < 0):
         raise ValueError(f"the sizes {list(sizes)} do not split an axis of {x.shape[axis]}")
     return [x.holding(part) for part in np.split(x.array, np.cumsum(sizes)[:-1], axis)]
@@ -222,15 +215,17 @@ def _split(x: Tensor, split: Any = None, *, axis: int = 0, num_outputs: int) -> 
 OPERATORS: dict[str, Operator] = {
     "Abs": tensors.absolute,
     "Add": add,
+    "AveragePool": onnx_images.average_pool,
     "BatchNormalization": _batch_norm,
     "Cast": _cast,
     "Clip": lambda x, min=None, max=None: tensors.clip(x, _bound(min), _bound(max)),
     "Concat": lambda *parts, axis: tensors.concatenate(parts, axis),
     "Constant": _constant,
     "ConstantOfShape": _constant_of_shape,
+    "Conv": onnx_images.conv,
     "Div": tensors.divide,
     "Dropout": _dropout,
-    "Expand": lambda x, shape: x.broadcast(np.broadcast_shapes(x.shape, _whole(shape))),
+    "Expand": lambda x, shape: x.broadcast(np.broadcast_shapes(x.shape, whole(shape))),
     "Flatten": _flatten,
     "Gather": _gather,
     "GatherND": _gather_nd,
@@ -239,9 +234,11 @@ OPERATORS: dict[str, Operator] = {
     "LeakyRelu": lambda x, alpha: tensors.leaky_relu(x, constant(alpha)),
     "MatMul": matmul,
     "Max": partial(_pairwise, tensors.maximum),
+    "MaxPool": onnx_images.max_pool,
     "Min": partial(_pairwise, tensors.minimum),
     "Mul": multiply,
     "Neg": tensors.negate,
+    "Pad": onnx_images.pad,
     "PRelu": tensors.leaky_relu,
     "ReduceMean": partial(_reduce, tensors.mean_over),
     "ReduceSum": partial(_reduce, tensors.sum_over),
@@ -251,11 +248,11 @@ OPERATORS: dict[str, Operator] = {
     "Slice": _slice,
     "Split": _split,
     "Sqrt": tensors.square_root,
-    "Squeeze": lambda x, axes=None: x.holding(x.array.squeeze(_whole(axes or ()) or None)),
+    "Squeeze": lambda x, axes=None: x.holding(x.array.squeeze(whole(axes or ()) or None)),
     "Sub": subtract,
     "Sum": add,
     "Transpose": lambda x, perm=None: x.holding(x.array.transpose(perm)),
-    "Unsqueeze": lambda x, axes: x.holding(np.expand_dims(x.array, _whole(axes))),
+    "Unsqueeze": lambda x, axes: x.holding(np.expand_dims(x.array, whole(axes))),
     "ai.onnx.ml.Scaler": _scaler,
 }
 _BEFORE_SET_7: dict[str, Operator] = {

@@ -247,15 +247,21 @@ class ExactArray:
         common = math.lcm(*{q for _, q in ratios})
         return np.array([p * (common // q) for p, q in ratios], object), common * self.denominator
 
-    def times(self, integers: Array) -> tuple[Array, int]:
-        """This matrix times one of Python integers, exactly: more such integers, and their common denominator."""
-        if self.values.dtype != object and len(self.values) * integers.shape[1] > _FEW_PRODUCTS:
+    def times(self, integers: Array, sliding: Callable[[Array], Any] | None = None) -> tuple[Array, int]:
+        """This matrix times one of Python integers, exactly: more such integers, and their common denominator.
+
+        For a kernel, `sliding` makes the convolution that has other numbers in the places of `values`.
+        """
+        is_large = self.n_nonzero and (sliding or len(self.values) * integers.shape[1] > _FEW_PRODUCTS)
+        if self.values.dtype != object and is_large:
             bits = int(abs(integers).max()).bit_length()
             if bits <= _SHORT_BITS:
-                layout = self.spread if self.positions is None else self.compressed
+                layout = sliding or (self.spread if self.positions is None else self.compressed)
                 image, scale = exact_product(self.values, layout, integers, bits)
                 return image, scale * self.denominator
         weights, scale = self.integers
+        if sliding:
+            return sliding(weights) @ integers // 1, scale
         if self.positions is None:
             return weights.reshape(self.shape).dot(integers), scale
         image = np.zeros((self.shape[0], integers.shape[1]), object)

@@ -66,7 +66,7 @@ class Net:
         from exactnets.nets.wiring import composed
 
         parts = [(net.blocks, net.n_outputs) for net in nets]
-        return Net(nets[0].n_inputs, composed(self.written_out.blocks, parts))
+        return Net(nets[0].n_inputs, composed(self.without_bumps.blocks, parts))
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
@@ -121,13 +121,21 @@ class Net:
         """The same function from affine, ReLU and root blocks alone."""
         return self._replaced(lambda block, first: block.written_out(first))
 
+    @cached_property
+    def without_bumps(self) -> Net:
+        """The same function with only its bumps written out. Convolutions and maxima stay blocks."""
+        return self._replaced(
+            lambda block, first: block.written_out(first) if block.name == "bumps" else [block]
+        )
+
     def _replaced(self, parts: Callable[[Block, int], Sequence[Block]]) -> Net:
         blocks: list[Block] = []
         places = [0]
         for block in self.blocks:
             blocks += parts(block.moved(places.__getitem__), len(blocks) + 1)
             places.append(len(blocks))
-        return self if len(blocks) == len(self.blocks) else Net(self.n_inputs, tuple(blocks))
+        is_same = [block.name for block in blocks] == [block.name for block in self.blocks]
+        return self if is_same else Net(self.n_inputs, tuple(blocks))
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -205,7 +213,7 @@ class Net:
     def run(self, points: Exact, bits: int = ROUNDED_BITS) -> Exact:
         """The outputs at many points. They are enclosures if the points are, or if the net is not rational."""
         values = [points]
-        for block in (self if points.radii is None else self.written_out).blocks:
+        for block in (self if points.radii is None else self.without_bumps).blocks:
             values.append(block.exact(values, bits))
         return values[-1]
 
@@ -265,8 +273,10 @@ class Net:
         from exactnets.nets.blocks import KINDS
 
         read = tensors.Net(definition, store)
-        named = zip(definition["blocks"], read.blocks, strict=True)
-        return cls(read.sizes[0], tuple(KINDS[name].decoded(block) for (name, *_), block in named))
+        named = zip(definition["blocks"], read.blocks, read.sizes[1:], strict=True)
+        return cls(
+            read.sizes[0], tuple(KINDS[name].decoded(block, size) for (name, *_), block, size in named)
+        )
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Net) or hash(self) != hash(other):

@@ -6,8 +6,9 @@ Otherwise each is a block, so that floats stay floats.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from functools import reduce
 from itertools import accumulate
 from typing import Any
@@ -16,7 +17,7 @@ import numpy as np
 
 from exactnets.core.expr import ZERO
 from exactnets.nets.arrays import ExactArray
-from exactnets.nets.blocks import Affine, Relu, Root
+from exactnets.nets.blocks import Affine, Block, Exact, Relu, Root
 from exactnets.nets.tracing import Form, Tensor, constant, limit_size
 
 # A longer sum becomes a block before it is added to, so that a chain of skips stays linear in size.
@@ -136,6 +137,15 @@ def concatenate(parts: Sequence[Tensor], axis: int) -> Tensor:
 def flattened(parts: Sequence[Tensor]) -> Tensor:
     """All their entries in one vector."""
     return concatenate([part.holding(part.array.ravel()) for part in parts], 0)
+
+
+def through(x: Tensor, block: Callable[[int], Block], shape: Sequence[int]) -> Tensor:
+    """The output of a rational block, which is made for the value that holds x."""
+    if (form := x.rows()).trace:
+        return form.trace.apply(block(form.settle()), shape)
+    size = block(0).size([x.array.size])
+    numerators, below, _ = block(0).exact([Exact.of([list(form.affine.bias)])], 0)
+    return constant(ExactArray([size], [Fraction(value, below) for value in numerators[:, 0]]), shape)
 
 
 def relu(x: Tensor) -> Tensor:

@@ -111,6 +111,14 @@ def constant(values: Any, shape: Sequence[int] = ()) -> Tensor:
     return Tensor(np.asarray(values))
 
 
+def whole(values: Any) -> tuple[int, ...]:
+    if not isinstance(values, Tensor):
+        return tuple(values)
+    if not values.is_whole:
+        raise ValueError("its shapes, axes and indices must be constant integers")
+    return tuple(values.array.ravel().tolist())
+
+
 def limit_size(shape: Sequence[int], most: int = MAX_ENTRIES) -> None:
     if math.prod(max(1, int(side)) for side in shape) > most:
         raise ValueError(f"a tensor of shape {list(shape)} is past the limit of {most:,} entries")

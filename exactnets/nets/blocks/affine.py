@@ -76,6 +76,6 @@ class Affine(Block):
         ]
 
     @classmethod
-    def decoded(cls, block: Any) -> Affine:
+    def decoded(cls, block: Any, size: int) -> Affine:
         terms = tuple((source, ExactArray.decoded(weights)) for source, weights in block.terms)
         return cls(terms, ExactArray.decoded(block.bias))

@@ -71,9 +71,12 @@ class Block(ABC):
 
     name: ClassVar[str]
     """The word for it in a certificate or a file."""
-    depth: ClassVar[int] = 0
-    """The number of hidden layers that it stands for."""
     is_rational = True
+
+    @property
+    def depth(self) -> int:
+        """The number of hidden layers that it stands for."""
+        return 0
 
     @property
     @abstractmethod
@@ -134,5 +137,5 @@ class Block(ABC):
 
     @classmethod
     @abstractmethod
-    def decoded(cls, block: Any) -> Block:
-        """From the checker's reading of those fields."""
+    def decoded(cls, block: Any, size: int) -> Block:
+        """From the checker's reading of those fields, and the length of its output."""

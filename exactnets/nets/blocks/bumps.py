@@ -167,7 +167,7 @@ class Bumps(Block):
         return [self.centres.encoded(store), self.heights.encoded(store), write_ratio(self.tau), self.compact]
 
     @classmethod
-    def decoded(cls, block: Any) -> Bumps:
+    def decoded(cls, block: Any, size: int) -> Bumps:
         return cls(
             ExactArray.decoded(block.centres), ExactArray.decoded(block.heights), block.tau, block.compact
         )

@@ -42,5 +42,5 @@ class Relu(Block):
         return [self.source]
 
     @classmethod
-    def decoded(cls, block: Any) -> Relu:
+    def decoded(cls, block: Any, size: int) -> Relu:
         return cls(block.source)

@@ -74,5 +74,5 @@ class Root(Block):
         return [self.source, self.squares.encoded(store), self.bias.encoded(store)]
 
     @classmethod
-    def decoded(cls, block: Any) -> Root:
+    def decoded(cls, block: Any, size: int) -> Root:
         return cls(block.source, ExactArray.decoded(block.squares), ExactArray.decoded(block.bias))

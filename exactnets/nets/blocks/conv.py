@@ -1,0 +1,121 @@
+"""A convolution: the same filters at every place of an image."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactnets.checker.tensors import Axis, Windows
+from exactnets.nets.arrays import Array, ExactArray
+from exactnets.nets.blocks.affine import Affine
+from exactnets.nets.blocks.block import Block, Exact
+
+MAX_WRITTEN = 20_000_000
+
+
+class Filters(NamedTuple):
+    """A convolution without its bias, as a matrix of any kind of number. It multiplies (size, n)."""
+
+    kernel: Array
+    """(groups, outputs of a group, channels of a group * taps)"""
+    windows: Windows
+
+    def __matmul__(self, values: Array) -> Array:
+        groups, _, reads = self.kernel.shape
+        read = self.windows.gather(values).reshape(groups, reads, -1)
+        return np.asarray(self.kernel @ read).reshape(-1, values.shape[1])
+
+
+@dataclass(frozen=True)
+class Conv(Block):
+    """`kernel` has a row for each output channel: its group's channels by taps. `bias` has an entry for each."""
+
+    source: int
+    kernel: ExactArray
+    bias: ExactArray
+    groups: int
+    axes: tuple[Axis, ...]
+
+    name = "conv"
+
+    @cached_property
+    def windows(self) -> Windows:
+        return Windows([list(axis) for axis in self.axes])
+
+    @property
+    def channels(self) -> int:
+        """Those of the source."""
+        return self.kernel.shape[1] // self.windows.taps * self.groups
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        return (self.source,)
+
+    def size(self, sizes: Sequence[int]) -> int:
+        (outputs, reads), windows = self.kernel.shape, self.windows
+        fits = 0 < self.groups <= outputs == len(self.bias) and not (
+            outputs % self.groups or reads % windows.taps
+        )
+        if not fits or self.channels * windows.area != sizes[self.source]:
+            raise ValueError("a convolution's kernel does not fit its source, its bias and its groups")
+        return outputs * windows.count
+
+    @property
+    def n_stored(self) -> int:
+        return self.kernel.n_nonzero + self.bias.n_nonzero
+
+    def moved(self, place: Callable[[int], int]) -> Conv:
+        return replace(self, source=place(self.source))
+
+    def filters(self, values: Array) -> Filters:
+        """With these in the places of the kernel's `values`."""
+        return Filters(
+            self.kernel.spread(values).reshape(self.groups, -1, self.kernel.shape[1]), self.windows
+        )
+
+    @cached_property
+    def offsets(self) -> ExactArray:
+        """The bias of each unit."""
+        return self.bias.take(np.arange(len(self.bias)).repeat(self.windows.count))
+
+    def exact(self, values: Sequence[Exact], bits: int) -> Exact:
+        numerators, denominator, radii = values[self.source]
+        image, scale = self.kernel.times(numerators, self.filters)
+        spreads = None if radii is None else abs(self.kernel).times(radii, self.filters)[0]
+        each, below, _ = Affine((), self.bias).exact(values, bits)
+        return Exact.total(
+            [Exact(image, scale * denominator, spreads), Exact(each.repeat(self.windows.count, 0), below)]
+        )
+
+    def written_out(self, first: int) -> Sequence[Block]:
+        windows, (outputs, reads) = self.windows, self.kernel.shape
+        if (products := len(self.kernel.values) * windows.count) > MAX_WRITTEN:
+            raise ValueError(
+                f"this needs a convolution written out as a matrix, and its {products:,} weights are past the "
+                f"limit of {MAX_WRITTEN:,}"
+            )
+        width, (output, column) = self.channels * windows.area, self.kernel.coordinates
+        read = windows.gather(np.arange(width)[:, None], -1).reshape(self.groups, reads, -1)
+        columns = read[output // (outputs // self.groups), column]
+        weight, window = np.nonzero(columns >= 0)
+        positions = (output[weight] * windows.count + window) * width + columns[weight, window]
+        order = np.argsort(positions)
+        shape = outputs * windows.count, width
+        matrix = ExactArray(
+            shape, self.kernel.values[weight[order]], positions[order], self.kernel.denominator
+        )
+        return [Affine(((self.source, matrix),), self.offsets)]
+
+    def fields(self, store: dict[str, bytes]) -> list[Any]:
+        arrays = self.kernel.encoded(store), self.bias.encoded(store)
+        return [self.source, *arrays, self.groups, [list(axis) for axis in self.axes]]
+
+    @classmethod
+    def decoded(cls, block: Any, size: int) -> Conv:
+        ((source, filters),) = block.terms
+        kernel, bias = ExactArray.decoded(filters.kernel), ExactArray.decoded(block.bias.each)
+        return cls(source, kernel, bias, filters.groups, tuple(filters.windows.axes))
