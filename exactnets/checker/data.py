@@ -51,8 +51,12 @@ def read_ratio(text: object) -> tuple[int, int]:
 
 
 def write_ratio(value: Any) -> str:
-    parts = [int(value.numerator)] + ([] if value.denominator == 1 else [int(value.denominator)])
-    return "/".join(str(part) if part.bit_length() < _DECIMAL_BITS else hex(part) for part in parts)
+    top, bottom = int(value.numerator), int(value.denominator)
+    return _digits(top) if bottom == 1 else f"{_digits(top)}/{_digits(bottom)}"
+
+
+def _digits(value: int) -> str:
+    return str(value) if value.bit_length() < _DECIMAL_BITS else hex(value)
 
 
 def digest(data: object) -> str:

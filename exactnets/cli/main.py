@@ -5,6 +5,8 @@ arguments to an exit status. Its heavy imports go inside `run`: `check --referen
 """
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import sys
@@ -34,6 +36,8 @@ COMMANDS = (prove, check, lean, verify, supports, info, eval, deepen, convert, p
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
     arguments = _parser().parse_args(argv)
+    if argv is None and arguments.run in (check.run, verify.run):
+        _collect_seldom()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _report("warning", message)
@@ -56,6 +60,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         _report("error", "out of memory; try a smaller input or a larger machine")
     return status.BAD_INPUT
+
+
+def _collect_seldom() -> None:
+    """For a process of our own. A large query makes many objects and no cycles, so looking for those is wasted."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 class _Parser(argparse.ArgumentParser):

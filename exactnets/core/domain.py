@@ -85,14 +85,11 @@ def box(intervals: Mapping[Variable, tuple[Any, Any]] | None = None) -> Domain:
     conditions = []
     is_box = True
     for name, interval in (intervals or {}).items():
-        if not isinstance(name, Variable | Integer | Length):
+        if not isinstance(name, (Variable, Integer, Length)):
             raise TypeError(
                 f"the keys of a box are variables, got {name!r:.60}; use .where() for other conditions"
             )
-        if not _is_list(interval) or len(interval) != 2 or any(map(_is_list, interval)):
-            raise TypeError(f"the interval of {name!r} must be a pair (low, high), got {interval!r:.60}")
-        is_data = hasattr(interval, "dtype")
-        low, high = (_end(end, sign * math.inf, is_data) for sign, end in zip((-1, 1), interval, strict=True))
+        low, high = _ends(name, interval)
         if isinstance(low, Fraction) and isinstance(high, Fraction) and low > high:
             raise EmptyDomain(f"the domain is empty: {name!r} runs from {low} down to {high}; swap the ends")
         conditions += ([] if low is None else [name >= low]) + ([] if high is None else [name <= high])
@@ -154,6 +151,15 @@ def _are_intervals(rows: Any) -> bool:
         )
 
     return is_pair(rows) or (_is_list(rows) and len(rows) > 0 and all(map(is_pair, rows)))
+
+
+def _ends(name: Any, interval: Any) -> tuple[Any, ...]:
+    if type(interval) is tuple and list(map(type, interval)) == [Fraction, Fraction]:
+        return interval
+    if not _is_list(interval) or len(interval) != 2 or any(map(_is_list, interval)):
+        raise TypeError(f"the interval of {name!r} must be a pair (low, high), got {interval!r:.60}")
+    is_data = hasattr(interval, "dtype")
+    return tuple(_end(end, sign * math.inf, is_data) for sign, end in zip((-1, 1), interval, strict=True))
 
 
 def _end(value: Any, infinity: float, is_data: bool) -> Any:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 from exactnets.checker import digest, write_ratio
@@ -49,19 +50,14 @@ class Encoder:
     def define(self, inputs: Sequence[Node], outputs: Sequence[Node], **names: Any) -> int:
         """Add the function from these symbols to these nodes, and return its number."""
         order = graph.walk(outputs)
-        uses = Counter([*outputs, *(child for node in order for child in node.children)])
+        uses = Counter(chain(outputs, *[node.children for node in order]))
+        sums = [node for node in order if isinstance(node, Sum)]
         # A long sum() is a chain of pairs; written as one node, it is read in linear time. A short one keeps its shape.
         heights: dict[Node, int] = {}
-        for node in order:
-            if isinstance(node, Sum) and uses[node] == 1:
+        for node in sums:
+            if uses[node] == 1:
                 heights[node] = 1 + max(heights.get(child, 0) for child in node.children)
-        merged = {
-            child
-            for node in order
-            if isinstance(node, Sum)
-            for child in node.children
-            if heights.get(child, 0) > _SHORT_CHAIN
-        }
+        merged = {child for node in sums for child in node.children if heights.get(child, 0) > _SHORT_CHAIN}
         index = {symbol: position for position, symbol in enumerate(inputs)}
         nodes: list[Any] = []
         written: dict[str, int] = {}
@@ -70,8 +66,8 @@ class Encoder:
                 index[node] = index[node.children[0]]
             elif node not in index and node not in merged:
                 data = self._node(node, index, merged)
-                index[node] = written.setdefault(repr(data), len(inputs) + len(nodes))
-                if index[node] == len(inputs) + len(nodes):
+                index[node] = place = written.setdefault(repr(data), new := len(inputs) + len(nodes))
+                if place == new:
                     nodes.append(data)
         return self._add(
             {"inputs": len(inputs), "nodes": nodes, "outputs": [index[node] for node in outputs]} | names
@@ -100,7 +96,9 @@ class Encoder:
         return self._by_identity[id(function)][0]
 
     def _node(self, node: Node, index: dict[Node, int], merged: set[Node]) -> list[Any]:
-        if isinstance(node, Sum | Constant):
+        if isinstance(node, Constant):
+            return ["sum", write_ratio(node.value), [], []]
+        if isinstance(node, Sum):
             return _sum(node, index, merged)
         operands = [index[child] for child in node.children]
         match node:

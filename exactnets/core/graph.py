@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from exactnets.runtime.registry import provider
@@ -16,9 +17,14 @@ class Node:
     def __init__(self, *children: Node) -> None:
         self.children = children
         # The newest placeholder of a traced function that this node depends on, or 0.
-        self.binder: int = max([child.binder for child in children], default=0)
+        self.binder: int = 0
         # Whether it holds a quotient, a logarithm or a root, and so may be undefined somewhere.
-        self.is_partial: bool = any(child.is_partial for child in children)
+        self.is_partial: bool = False
+        for child in children:
+            if child.binder > self.binder:
+                self.binder = child.binder
+            if child.is_partial:
+                self.is_partial = True
 
     def rebuild(self, children: Sequence[Any]) -> Any:
         """The same operation on other operands."""
@@ -65,21 +71,23 @@ class Symbol(Node):
 
 
 def walk(
-    roots: Iterable[Node], children: Callable[[Any], Sequence[Node]] = lambda node: node.children
+    roots: Iterable[Node], children: Callable[[Any], Sequence[Node]] = attrgetter("children")
 ) -> list[Any]:
     """Every node under the roots once, children before parents."""
-    order: list[Node] = []
+    order: list[Node | None] = []
     seen: set[Node] = set()
-    stack: list[tuple[Node, bool]] = [(root, False) for root in reversed(list(roots))]
+    stack: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(roots))]
     while stack:
-        node, finished = stack.pop()
-        if finished:
-            order.append(node)
-        elif node not in seen:
-            seen.add(node)
-            stack.append((node, True))
-            stack.extend([(child, False) for child in reversed(children(node)) if child not in seen])
-    return order
+        for node in stack[-1][1]:
+            if node not in seen:
+                seen.add(node)
+                if below := children(node):
+                    stack.append((node, iter(below)))
+                    break
+                order.append(node)
+        else:
+            order.append(stack.pop()[0])
+    return order[:-1]
 
 
 def walk_inlined(roots: Iterable[Node]) -> list[Any]:

@@ -20,9 +20,10 @@ def Q(numerator: Any, denominator: Any = 1) -> Fraction:
     >>> Q(1, 3), Q("0.1"), Q("1e-3"), Q("2/7")
     (Fraction(1, 3), Fraction(1, 10), Fraction(1, 1000), Fraction(2, 7))
     """
-    top, bottom = (
-        _parse(part) if isinstance(part, str) else rational(part) for part in (numerator, denominator)
-    )
+    top = _parse(numerator) if isinstance(numerator, str) else rational(numerator)
+    if type(denominator) is int and denominator == 1:
+        return top
+    bottom = _parse(denominator) if isinstance(denominator, str) else rational(denominator)
     if not bottom:
         raise ZeroDivisionError("the denominator of Q is zero")
     return top / bottom

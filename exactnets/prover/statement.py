@@ -16,7 +16,7 @@ from exactnets.core.claims import Claim, Comparison, all_of, as_claim, parts
 from exactnets.core.counted import Counted, counts_in, without_counts
 from exactnets.core.domain import Domain, as_domain
 from exactnets.core.encode import Encoder
-from exactnets.core.expr import NonPositiveDivisor, Variable
+from exactnets.core.expr import Constant, NonPositiveDivisor, Variable
 from exactnets.core.graph import Node
 from exactnets.core.integers import Floor
 from exactnets.core.numbers import to_decimal
@@ -59,7 +59,10 @@ class Statement:
         self.goal = all_of([self.claim, *conditions([self.domain.condition, self.claim])])
         self.inside: Point = {}
         """A point of the domain, once one is known. It supplies the variables that a search leaves free."""
-        self._orders = graph.walk([self.domain.condition]), graph.walk([self.claim])
+
+    @cached_property
+    def _orders(self) -> tuple[list[Node], list[Node]]:
+        return graph.walk([self.domain.condition]), graph.walk([self.claim])
 
     @cached_property
     def data(self) -> dict[str, Any]:
@@ -90,8 +93,15 @@ class Statement:
         return walk_deep([self.domain.condition, self.goal])
 
     @cached_property
+    def operations(self) -> list[Any]:
+        """Its nodes but for symbols, constants and comparisons, of which a box has thousands."""
+        return [node for node in self.nodes if type(node) not in (Comparison, Constant, Variable)]
+
+    @cached_property
     def nets(self) -> list[Net]:
-        return list({id(node.net): node.net for node in self.nodes if isinstance(node, NetCall)}.values())
+        return list(
+            {id(node.net): node.net for node in self.operations if isinstance(node, NetCall)}.values()
+        )
 
     @property
     def subjects(self) -> list[Unknown]:
@@ -101,12 +111,12 @@ class Statement:
     @cached_property
     def has_loops(self) -> bool:
         """Whether its normal form may hold an item, a quantifier or a fold that does not unroll."""
-        return bool(self.unknowns) or any(isinstance(node, ForAll | Floor) for node in self.nodes)
+        return bool(self.unknowns) or any(isinstance(node, ForAll | Floor) for node in self.operations)
 
     @cached_property
     def is_smooth(self) -> bool:
         """Whether it holds a function such as sin."""
-        return any(isinstance(node, Smooth) for node in self.nodes)
+        return any(isinstance(node, Smooth) for node in self.operations)
 
     @cached_property
     def has_long_runs(self) -> bool:

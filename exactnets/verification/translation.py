@@ -86,24 +86,27 @@ def _leaders(inputs: list[str], conjuncts: tuple[Condition, ...]) -> dict[str, s
 
 def _is_closed_end(condition: Condition, inputs: Collection[str]) -> bool:
     """Whether the condition says no more than its own enclosure."""
-    return isinstance(condition, Inequality) and condition.relation != "<" and bool(_end(condition, inputs))
+    return isinstance(condition, Inequality) and condition.relation != "<" and _is_end(condition, inputs)
 
 
-def _end(inequality: Inequality, inputs: Collection[str]) -> Box:
+def _is_end(inequality: Inequality, inputs: Collection[str]) -> bool:
+    return len(inequality.weights) == 1 and next(iter(inequality.weights)) in inputs
+
+
+def _end(inequality: Inequality, leaders: Mapping[str, str]) -> Box:
     """The closed interval of the one input that it bounds, if it is of that kind."""
-    if len(inequality.weights) != 1:
+    if not _is_end(inequality, leaders):
         return {}
     ((name, weight),) = inequality.weights.items()
-    if name not in inputs:
-        return {}
-    end = inequality.bound / weight
-    return {name: (end, end) if inequality.relation == "==" else (None, end) if weight > 0 else (end, None)}
+    end = inequality.bound if weight == 1 else inequality.bound / weight
+    low, high = (None, end) if weight.numerator > 0 else (end, None)
+    return {leaders[name]: (end, end) if inequality.relation == "==" else (low, high)}
 
 
 def _enclosure(condition: Condition, leaders: Mapping[str, str]) -> Box | None:
     """A closed box that holds the inputs of every solution; None if its ends show that there is none."""
     if isinstance(condition, Inequality):
-        return {leaders[name]: interval for name, interval in _end(condition, leaders).items()}
+        return _end(condition, leaders)
     boxes = [found for part in condition.parts if (found := _enclosure(part, leaders)) is not None]
     if condition.word == "or":
         return _hull(boxes) if boxes else None

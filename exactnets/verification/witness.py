@@ -62,7 +62,9 @@ def best_witness(
             return None
         # An infinity or a NaN has no Fraction.
         with suppress(OverflowError, ValueError):
-            floats = {name: _nearest(value) for name, value in point.items()}
+            with np.errstate(all="ignore"):
+                singles = np.array(list(map(float, point.values()))).astype(np.float32).tolist()
+            floats = dict(zip(point, map(Fraction, singles), strict=True))
             is_single = all(model.dtype == "float32" for model in models.values())
             fed = floats if is_single else {name: Fraction(float(value)) for name, value in point.items()}
             survives = query.condition.holds(assign(fed, rounded))
@@ -99,6 +101,8 @@ def best_witness(
 
 def in_decimals(query: Query, assignment: Mapping[str, Any]) -> dict[str, Fraction]:
     """With each irrational output rounded to so many digits that the assertions still hold."""
+    if not any(isinstance(value, Real) for value in assignment.values()):
+        return dict(assignment)
     for digits in _OUTPUT_DIGITS:
         shown = {
             name: Fraction(to_decimal(value.near(4 * digits), digits)) if isinstance(value, Real) else value

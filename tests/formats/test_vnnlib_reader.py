@@ -161,3 +161,34 @@ def test_instances(tmp_path):
         path.write_text(text)
         with pytest.raises(ValueError, match=message):
             read_instances(path)
+
+
+@settings(derandomize=True, max_examples=300)
+@given(st.lists(st.sampled_from(["(", ")", " ", "a", "(b c d)", "(<= X[0] 1)", "[", '"', ";", "\n"])))
+def test_three_words_read_as_one_token_are_read_as_they_are_apart(pieces):
+    def forms():
+        try:
+            return list(syntax.commands(Source("q", f"({''.join(pieces)})"), lambda: None))
+        except ValueError as error:
+            return str(error)
+
+    def shallow():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(syntax, "MAX_DEPTH", 2)
+            return forms()
+
+    quick = forms(), shallow()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(syntax, "_TOKEN", re.compile(syntax._SINGLE))
+        assert (forms(), shallow()) == quick
+
+
+@pytest.mark.parametrize("relation", ["<=", "<", ">=", ">", "=", "distinct"])
+@pytest.mark.parametrize("number", ["0", "-0.25", "3e-2", f"{'9' * 92}e10000"])
+def test_the_end_of_an_input_is_read_and_tested_as_any_other_comparison(relation, number):
+    quick, slow = (read(f"{ONE}(assert ({relation} {x} {number}))").condition for x in ("X_0", "(+ X_0)"))
+    assert quick == slow
+    at = en.Q(number)
+    truths = [quick.holds({"X_0": at + shift}) for shift in (Fraction(-1, 7), 0, Fraction(1, 7))]
+    signs = {"<=": "<=", "<": "<", ">=": "=>", ">": ">", "=": "=", "distinct": "<>"}[relation]
+    assert truths == [sign in signs for sign in "<=>"]

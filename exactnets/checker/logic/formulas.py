@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from ..data import require
+from ..data import Rejected
 from .polynomials import Poly, key, negative, subtract
 
 MAX_SIZE = 10_000_000
@@ -20,8 +20,9 @@ class Formula:
 
     def __init__(self, word: str, poly: Poly, parts: tuple[Formula, ...] = ()) -> None:
         self.word, self.poly, self.parts = word, poly, parts
-        self.size: int = 1 + len(poly) + sum(part.size for part in parts)
-        require(self.size <= MAX_SIZE, f"a formula is past the limit of {MAX_SIZE:,} parts and terms")
+        self.size: int = 1 + len(poly) + (sum(part.size for part in parts) if parts else 0)
+        if self.size > MAX_SIZE:
+            raise Rejected(f"a formula is past the limit of {MAX_SIZE:,} parts and terms")
 
     @property
     def is_sign(self) -> bool:

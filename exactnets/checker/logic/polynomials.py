@@ -42,7 +42,15 @@ def negative(poly: Poly) -> Poly:
 
 
 def subtract(left: Poly, right: Poly) -> Poly:
-    return combine([(1, left), (-1, right)])
+    total = dict(left)
+    for monomial, coefficient in right.items():
+        if monomial not in total:
+            total[monomial] = -coefficient
+        elif value := total[monomial] - coefficient:
+            total[monomial] = value
+        else:
+            del total[monomial]
+    return total
 
 
 def multiply(left: Poly, right: Poly) -> Poly:

@@ -23,10 +23,19 @@ Rule = Callable[..., Branches]
 
 def conclusion(statement: Any, evaluator: Evaluator, arguments: Sequence[Any]) -> Formula:
     """The formula "domain implies claim" of a statement, at given values of its variables."""
+    domain, claim = domain_and_claim(statement, evaluator, arguments)
+    return join("or", [domain.negated(), claim])
+
+
+def domain_and_claim(
+    statement: Any, evaluator: Evaluator, arguments: Sequence[Any]
+) -> tuple[Formula, Formula]:
     for (_, sort), argument in zip(statement["variables"], arguments, strict=True):
         if sort in ("real", "integer"):
-            is_whole = evaluator.atoms.is_integer(expect(argument, dict))
-            require(sort == "real" or is_whole, "a term is not seen to be a whole number")
+            value = expect(argument, dict)
+            require(
+                sort == "real" or evaluator.atoms.is_integer(value), "a term is not seen to be a whole number"
+            )
         else:
             require(expect(argument, Run).rank == rank_of(sort), "an operand has the wrong type")
             # A function has no length, so a statement may rely on its being 0.
@@ -35,7 +44,7 @@ def conclusion(statement: Any, evaluator: Evaluator, arguments: Sequence[Any]) -
     definitions = statement["definitions"]
     own = evaluator.context.evaluator(definitions, evaluator.atoms, evaluator.whole)
     domain, claim = own.call(len(definitions) - 1, arguments)
-    return join("or", [expect(domain, Formula).negated(), expect(claim, Formula)])
+    return expect(domain, Formula), expect(claim, Formula)
 
 
 class Refutation:

@@ -33,9 +33,13 @@ APPLYING = tuple(kind for kind, fields in _FIELDS.items() if fields[0] == "f")
 
 def operands(node: Any) -> list[int]:
     """The earlier values that a node reads."""
-    fields = zip(_FIELDS[node[0]], node[1:], strict=True)
-    listed = (field if letter == "V" else [field] for letter, field in fields if letter in "voV")
-    return [index for indices in listed for index in indices if index is not None]
+    found: list[int] = []
+    for letter, field in zip(_FIELDS[node[0]], node[1:], strict=True):
+        if letter == "V":
+            found += field
+        elif letter in "vo" and field is not None:
+            found.append(field)
+    return found
 
 
 def require_few(n_bound: int) -> None:

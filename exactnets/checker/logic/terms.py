@@ -4,6 +4,8 @@ Instantiating a lemma, unrolling a recurrence and forming the two cases of an in
 evaluation, on different arguments. docs/specification.md lists the nodes.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
@@ -43,7 +45,7 @@ class Context:
 
         return Atoms(fmpq)
 
-    def evaluator(self, definitions: list[Any], atoms: Atoms, whole: Collection[str]) -> "Evaluator":
+    def evaluator(self, definitions: list[Any], atoms: Atoms, whole: Collection[str]) -> Evaluator:
         return Evaluator(definitions, atoms, self, whole)
 
     def net(self, definition: Any) -> Net:

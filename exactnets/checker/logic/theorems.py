@@ -4,7 +4,7 @@ from typing import Any
 
 from ..data import pick, require
 from .polynomials import combine
-from .rules import Refutation, conclusion
+from .rules import Refutation, conclusion, domain_and_claim
 from .runs import Run
 from .shapes import require_shape
 from .terms import Context
@@ -39,6 +39,7 @@ def obligations(theorem: Any, lemmas: list[Any], context: Context) -> list[Refut
         if case == "step":
             refutation.induction = statement, subject
             refutation.assume([conclusion(statement, evaluator, inputs)])
-        refutation.assume([conclusion(statement, evaluator, goal).negated()])
+        domain, claim = domain_and_claim(statement, evaluator, goal)
+        refutation.assume([domain, claim.negated()])
         refutations.append(refutation)
     return refutations

@@ -10,6 +10,8 @@ from exactnets.formats.vnnlib.query import OPPOSITE, Condition, compare, join
 from exactnets.formats.vnnlib.syntax import Form, Source
 
 MAX_BITS = 40_000
+_SHORT = 100
+"""A number of fewer characters is within MAX_BITS, whatever exponent it may have."""
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _COMPARISONS = {
@@ -32,8 +34,12 @@ Linear = dict[str, Fraction]
 class Assertions:
     def __init__(self, source: Source, resolve: Callable[[Form], str], tick: Callable[[], None]) -> None:
         self._source, self._resolve, self._tick = source, resolve, tick
+        self._numbers: dict[str, Fraction] = {}
 
     def condition(self, form: Form, *, negated: bool = False) -> Condition:
+        if not negated and (end := self._end(form)):
+            return end
+
         def signed(word: str) -> str:
             return OPPOSITE[word] if negated else word
 
@@ -60,6 +66,17 @@ class Assertions:
             bound = -gap.pop(_CONSTANT, Fraction(0))
             links.append(compare(gap, signed(relation), bound))
         return join(signed("and"), links)
+
+    def _end(self, form: Form) -> Condition | None:
+        """A short cut for a variable against a short number, which is nearly all of a query about an image."""
+        if len(form.items) != 3:
+            return None
+        head, name, number = form.items
+        is_short_number = 0 < len(number.word) < _SHORT and not number.word[0].isalpha()
+        if head.word not in _COMPARISONS or not name.word[:1].isalpha() or not is_short_number:
+            return None
+        self._tick()
+        return compare({self._resolve(name): _ONE}, _COMPARISONS[head.word], self._number(number))
 
     def _term(self, form: Form) -> Linear:
         self._tick()
@@ -91,10 +108,12 @@ class Assertions:
         return first
 
     def _number(self, form: Form) -> Fraction:
+        if form.word in self._numbers:
+            return self._numbers[form.word]
         if not _NUMBER.fullmatch(form.word):
             raise self._source.error(form.position, f"{form} is not a number such as -0.5 or 1e-3")
         try:
-            return Q(form.word)
+            return self._numbers.setdefault(form.word, Q(form.word))
         except ValueError as error:
             raise self._source.error(form.position, str(error)) from None
 

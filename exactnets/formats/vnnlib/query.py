@@ -24,8 +24,14 @@ class Inequality(NamedTuple):
     bound: Fraction
 
     def holds(self, values: Mapping[str, Fraction]) -> bool:
-        total = sum(weight * values[name] for name, weight in self.weights.items())
-        return bool(RELATIONS[self.relation](total, self.bound))
+        compared, bound = RELATIONS[self.relation], self.bound
+        if len(self.weights) == 1:
+            # Most are ends of inputs, and integers are ten times as quick as Fractions.
+            ((name, weight),) = self.weights.items()
+            if type(value := values[name]) is Fraction:
+                (a, b), (c, d) = weight.as_integer_ratio(), value.as_integer_ratio()
+                return bool(compared(a * c * bound.denominator, bound.numerator * b * d))
+        return bool(compared(sum(weight * values[name] for name, weight in self.weights.items()), bound))
 
 
 class Junction(NamedTuple):

@@ -22,25 +22,26 @@ def read_vnnlib(
 
 def parse(source: Source, *, as_real: bool = False, tick: Callable[[], None] = lambda: None) -> Query:
     scope: Version1 | Version2 = Version1(source)
-    conditions, ended = [], False
+    assertions, conditions, ended = Assertions(source, scope.resolve, tick), [], False
     for count, form in enumerate(commands(source, tick)):
-        if form.head in _ENDINGS or form.head in _REMARKS:
+        if (head := form.head) in _ENDINGS or head in _REMARKS:
             _require_no_command_inside(source, form)
-            ended = ended or form.head in _ENDINGS
+            ended = ended or head in _ENDINGS
         elif ended:
             raise source.error(
                 form.position, f"{form} follows the end of the query; a file asks one question"
             )
-        elif form.head == "vnnlib-version":
+        elif head == "vnnlib-version":
             if count or [item.word for item in form.items[1:]] != ["<2.0>"]:
                 raise source.error(
                     form.position, "only (vnnlib-version <2.0>) is known, as the first command; 1.0 has none"
                 )
             scope = Version2(source, as_real=as_real)
-        elif form.head != "assert":
+            assertions = Assertions(source, scope.resolve, tick)
+        elif head != "assert":
             scope.declare(form)
         elif len(form.items) == 2:
-            conditions.append(Assertions(source, scope.resolve, tick).condition(form.items[1]))
+            conditions.append(assertions.condition(form.items[1]))
         else:
             raise source.error(form.position, f"assert takes 1 operand, but has {len(form.items) - 1}")
     if not conditions:

@@ -6,6 +6,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +14,11 @@ MAX_CHARACTERS = 2**26
 MAX_DEPTH = 100
 MAX_FORM_WORDS = 4_000_000
 
+_WORD = r'[^\s()\[\];"]++'
 # A comment, a bracket, a string, a word with its indices if it has any, or a stray character.
-_TOKEN = re.compile(r';.*|[()]|"[^"\n]*"|[^\s()\[\];"]+(?:\s*\[[^\[\]();]*\])?|\S')
+_SINGLE = rf';.*|[()]|"[^"\n]*"|{_WORD}(?:\s*\[[^\[\]();]*\])?|\S'
+# Most forms are three words, and are quicker to read as one token.
+_TOKEN = re.compile(rf"\(({_WORD}) ({_WORD}) ({_WORD})\)|{_SINGLE}")
 
 
 class Source(NamedTuple):
@@ -41,6 +45,10 @@ class Form(NamedTuple):
         return repr((self.word or f"({self.head} ...)")[:40])
 
 
+_form: Callable[[tuple[int, str, tuple[Form, ...]]], Form] = partial(tuple.__new__, Form)
+"""`Form`, in a third of the time."""
+
+
 def read_source(path: Path) -> Source:
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
@@ -57,30 +65,36 @@ def read_source(path: Path) -> Source:
 def commands(source: Source, tick: Callable[[], None]) -> Iterator[Form]:
     """The outermost forms, one at a time, so that a long file is never held as a tree."""
     unclosed: list[tuple[int, list[Form]]] = []
-    first = 0
+    words = 0
     for count, token in enumerate(_TOKEN.finditer(source.text)):
         word, position = token[0], token.start()
         if count % 4096 == 0:
             tick()
-        if word == "(":
-            first = first if unclosed else count
-            unclosed.append((position, []))
-            if len(unclosed) > MAX_DEPTH:
-                raise source.error(position, f"brackets nest past the limit of {MAX_DEPTH}; flatten them")
-        elif word[0] == ";":
+        if word[0] == ";":
             continue
+        words = (words if unclosed else 0) + (5 if token.lastindex else 1)
+        if word[0] == "(":
+            if len(unclosed) >= MAX_DEPTH:
+                raise source.error(position, f"brackets nest past the limit of {MAX_DEPTH}; flatten them")
+            if word == "(":
+                unclosed.append((position, []))
+                continue
+            at = token.start
+            items = _form((at(1), token[1], ())), _form((at(2), token[2], ())), _form((at(3), token[3], ()))
+            form = _form((position, "", items))
         elif not unclosed:
             cause = "this ) closes nothing" if word == ")" else f"expected ( but found {word[:40]!r}"
             raise source.error(position, f"{cause}; a query is a list of bracketed commands")
-        elif count - first > MAX_FORM_WORDS:
-            raise source.error(unclosed[0][0], f"this command is past the limit of {MAX_FORM_WORDS:,} words")
         elif word == ")":
-            start, items = unclosed.pop()
-            if unclosed:
-                unclosed[-1][1].append(Form(start, "", tuple(items)))
-            else:
-                yield Form(start, "", tuple(items))
+            start, listed = unclosed.pop()
+            form = _form((start, "", tuple(listed)))
         else:
-            unclosed[-1][1].append(Form(position, word))
+            form = _form((position, word, ()))
+        if not unclosed:
+            yield form
+        elif words > MAX_FORM_WORDS:
+            raise source.error(unclosed[0][0], f"this command is past the limit of {MAX_FORM_WORDS:,} words")
+        else:
+            unclosed[-1][1].append(form)
     if unclosed:
         raise source.error(unclosed[-1][0], "this ( is never closed; the file may be truncated")

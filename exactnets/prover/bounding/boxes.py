@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from math import inf, isinf
 from typing import Any
 
 import numpy as np
@@ -86,22 +87,30 @@ def implied_ends(
 def exact_points(point: Array, inputs: Sequence[int], ends: Ends) -> Iterator[dict[int, Fraction]]:
     """Points of the box near a float one: in float32 if the box allows, then on a coarse grid, then as it is."""
     spare = {atom: end for (atom, _), end in ends.items()}
+    lows, highs = ([ends.get((atom, side), -side * inf) for atom in inputs] for side in (1, -1))
+    # A float lies in the box exactly when it lies between the ends rounded inwards.
+    (near_low, low), (near_high, high) = _rounded(lows, 1), _rounded(highs, -1)
     seen = []
     for near, narrow in ((point, True), (np.round(point * 2**16) / 2**16, False), (point, False)):
-        values = dict(spare)
-        for atom, value in zip(inputs, near.tolist(), strict=True):
-            low, high = ends.get((atom, 1), -np.inf), ends.get((atom, -1), np.inf)
-            values[atom] = Fraction(min(max(value, low), high))
-            if narrow:
-                single = np.float32(values[atom])
-                options = (
-                    single,
-                    np.nextafter(single, np.float32(np.inf)),
-                    np.nextafter(single, np.float32(-np.inf)),
-                )
-                values[atom] = next(
-                    (Fraction(float(v)) for v in options if low <= float(v) <= high), values[atom]
-                )
+        near = near.astype(float)
+        if narrow:
+            single = np.clip(near, near_low, near_high).astype(np.float32)
+            for option in (*(np.nextafter(single, np.float32(way)) for way in (-inf, inf)), single):
+                near = np.where((low <= option) & (option <= high), option, near)
+        listed = zip(inputs, near.tolist(), (near < low).tolist(), (near > high).tolist(), strict=True)
+        values = spare | {
+            atom: ends[atom, 1] if is_below else ends[atom, -1] if is_above else Fraction(value)
+            for atom, value, is_below, is_above in listed
+        }
         if values not in seen:
             seen.append(values)
             yield values
+
+
+def _rounded(ends: Sequence[Fraction | float], side: int) -> tuple[Array, Array]:
+    """The nearest float to each end, and the nearest that is not outside it."""
+    nearest, is_outside = list(map(float, ends)), []
+    for end, near in zip(ends, nearest, strict=True):
+        (a, b), (c, d) = [(0, 1)] * 2 if isinf(near) else (end.as_integer_ratio(), near.as_integer_ratio())
+        is_outside.append(side * (a * d - c * b) > 0)
+    return np.array(nearest), np.where(is_outside, np.nextafter(nearest, side * inf), nearest)

@@ -31,8 +31,8 @@ _POINTS, _LATER = 60, 3
 
 def suits(statement: Statement) -> bool:
     """Whether it has more cores than one gate does, a loop that may repeat them, or a core beside a smooth function."""
-    cores = sum(map(calls.is_core, statement.nodes))
-    folds = [node for node in statement.nodes if isinstance(node, Fold)]
+    cores = sum(map(calls.is_core, statement.operations))
+    folds = [node for node in statement.operations if isinstance(node, Fold)]
     return cores > 1 or bool(
         cores and (statement.is_smooth or any(split(fold.children[0])[1] for fold in folds))
     )

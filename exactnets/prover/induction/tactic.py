@@ -44,7 +44,7 @@ _POINTS = 60
 
 def suits(statement: Statement) -> bool:
     """Whether it has a loop of unknown length, or a long one."""
-    runs = [split(node.children[0]) for node in statement.nodes if isinstance(node, Fold | Tree)]
+    runs = [split(node.children[0]) for node in statement.operations if isinstance(node, Fold | Tree)]
     return any(prefix is not None or len(items) > families.FEW_STEPS for prefix, items in runs)
 
 

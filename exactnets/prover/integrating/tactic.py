@@ -46,7 +46,7 @@ _OUT_OF_REACH = (
 
 
 def suits(statement: Statement) -> bool:
-    return any(isinstance(node, Integral) for node in statement.nodes)
+    return any(isinstance(node, Integral) for node in statement.operations)
 
 
 def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:

@@ -33,15 +33,17 @@ _FAILED = GaveUp(Why.NOTHING, "it was not reduced to claims about single terms")
 
 def suits(statement: Statement) -> bool:
     """Whether a loop with one state reads items without number."""
-    folds = (n for n in statement.nodes if isinstance(n, Fold) and len(n.function.results) == 1)
+    folds = (n for n in statement.operations if isinstance(n, Fold) and len(n.function.results) == 1)
     return any(loops.reads_items(fold) and split(fold.children[0])[0] is not None for fold in folds)
 
 
 def leads(statement: Statement) -> bool:
     """Whether a condition also ranges over two indices. Sampling seldom meets one, so invariants are hard to guess."""
+    if not suits(statement):
+        return False
     ranging = [n for n in graph.walk([statement.domain.condition]) if isinstance(n, Every)]
     inner = walk_deep([result for n in ranging for result in n.function.results])
-    return suits(statement) and any(isinstance(n, Every) for n in inner)
+    return any(isinstance(n, Every) for n in inner)
 
 
 def by_terms(goal: Goal, budget: Budget) -> Outcome:
