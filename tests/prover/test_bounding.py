@@ -74,6 +74,7 @@ def test_verdicts_change_exactly_at_the_maximum(peak, each_way, slack):
 
 def test_a_tie_is_closed_by_exact_splitting_too(peak, monkeypatch):
     monkeypatch.setattr("exactnets.prover.bounding.ties._CELL_INPUTS", 0)
+    monkeypatch.setattr("exactnets.prover.bounding.relaxation.Relaxation.vertex", lambda *_: None)
     output, box, top = peak
     assert "combine" in [step[0] for step in proved(output <= top, box)]
     refuted(output < top, box)

@@ -55,6 +55,7 @@ def replay(layout: Layout, nodes: list[Node], context: Context) -> None:
             above[index], below[index] = max(low[index], point), min(high[index], point)
             regions += [(above, high, cases), (low, below, cases)]
         else:
+            cases = cases - {node.exact.case} if node.exact else cases
             require(node.is_branch or not cases, "the bounds leave a case open")
 
 

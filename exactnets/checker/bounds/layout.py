@@ -48,7 +48,7 @@ class Layout:
     ) -> None:
         self.atoms, self.levels, self.tick = atoms, levels, tick
         self.inputs = levels[0]
-        rows, ends = self._sort(facts)
+        self.rows, self.ends = rows, ends = self._sort(facts)
         self.blocks: list[Affine | Relu | Root | Held] = []
         self.sizes = [len(self.inputs)]
         self._places: dict[int, tuple[int, int]] = {}

@@ -6,6 +6,7 @@ from typing import Any
 from ..data import pick
 from ..logic import Branches, Context, Refutation
 from . import integers
+from .exact import ExactLeaves
 from .layout import Layout
 from .trees import Node, read_tree
 
@@ -25,4 +26,8 @@ def bounds(
     )
     nodes = read_tree(tree, layout)
     replay(layout, nodes, context)
+    leaves = ExactLeaves(layout, listed)
+    for node in nodes:
+        if node.exact:
+            leaves.close(node.exact, node.ends)
     return [layout.facts(node.ends) for node in nodes if node.is_branch]

@@ -29,6 +29,15 @@ class Combination(NamedTuple):
     coefficients: list[float]
 
 
+class Exact(NamedTuple):
+    """A combination in exact numbers, as text. A coefficient of None is that of the ReLU itself. See `exact.py`."""
+
+    case: int
+    multipliers: list[str]
+    relus: list[int]
+    coefficients: list[str | None]
+
+
 class Node(NamedTuple):
     tighten: int
     """0 to keep the parent's bounds, 1 to narrow them, or INTERVALS to narrow them without substitution."""
@@ -41,6 +50,8 @@ class Node(NamedTuple):
     """Whether it is a leaf that becomes a branch of the proof, with the ends as new facts."""
     size: int
     """The number of nodes in the subtree."""
+    exact: Exact | None = None
+    """What closes the one case that this leaf may leave open."""
 
 
 def read_tree(data: list[Any], layout: Layout) -> list[Node]:
@@ -50,7 +61,7 @@ def read_tree(data: list[Any], layout: Layout) -> list[Node]:
     for action, tighten, stated, *listed in reversed(data):
         layout.tick()
         split, size = None, 1
-        if action not in (None, "branch"):
+        if action not in (None, "branch") and not isinstance(action, list):
             pick(range(len(layout.polys) + len(layout.cases)), action)
             require(len(sizes) >= 2, "a split lacks a half")
             split, size = action, 1 + sizes.pop() + sizes.pop()
@@ -62,6 +73,10 @@ def read_tree(data: list[Any], layout: Layout) -> list[Node]:
         combinations = [_combination(layout, *fields) for fields in listed]
         nodes.append(Node(pick(range(3), tighten), combinations, ends, split, action == "branch", size))
     require(len(sizes) == 1, "the nodes do not form one tree")
+    for index, (action, *_) in enumerate(reversed(data)):
+        if isinstance(action, list):
+            pick(layout.cases, action[0])
+            nodes[index] = nodes[index]._replace(exact=Exact(*action))
     require(nodes[-1].tighten, "the root must work out its bounds")
     return nodes[::-1]
 

@@ -97,7 +97,8 @@ def _advance(
             )
             if j < net.inputs:
                 low[j], high[j] = (max(low[j], end), high[j]) if side > 0 else (low[j], min(high[j], end))
-        require(node.split is not None or node.is_branch, "the bounds leave a case open")
+        is_last = node.exact and np.flatnonzero(regions.cases[row]).tolist() == [node.exact.case]
+        require(node.split is not None or node.is_branch or is_last, "the bounds leave a case open")
         if node.split is not None:
             parents.append(row)
             first = int(positions[row]) + 1

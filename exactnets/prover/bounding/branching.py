@@ -7,7 +7,7 @@ import numpy as np
 
 from exactnets.checker.doubles import Array
 from exactnets.prover.bounding import pivots
-from exactnets.prover.bounding.relaxation import Relaxation, Tableau
+from exactnets.prover.bounding.relaxation import Relaxation, Tableau, Vertex
 
 _FLOOR = -1e-7
 _STACK_BYTES, _MAX_DEPTH = 2**28, 200
@@ -26,6 +26,8 @@ class Branch(NamedTuple):
     """If it is closed throughout, the fixed variables that this depends on."""
     solution: Array | None = None
     """Of a leaf that stays open though every ReLU is right, so that no split would change it."""
+    tie: Vertex | None = None
+    """Of such a leaf whose bound is 0 as far as floats can tell."""
 
 
 class Branching:
@@ -34,6 +36,7 @@ class Branching:
     ) -> None:
         """`go_on` is shown each node's solution, and says whether to split further."""
         self.start, self.go_on, self.tick = relaxation.start, go_on, tick
+        self.vertex, self.is_flat = relaxation.vertex, True
         self.count = len(relaxation.relus)
         self.activity = np.zeros(self.count)
         """How often each ReLU's split was needed of late. It decides where the objective shows no way."""
@@ -42,9 +45,10 @@ class Branching:
         self.work = 0.0
 
     def run(self, activity: Array | None) -> Branch:
+        self.is_flat = self._solve(self.start) == pivots.OPTIMAL and self.start.values[-1] < -_FLOOR
         if activity is not None:
             self.activity = activity
-        elif self._solve(self.start) == pivots.OPTIMAL and self.start.values[-1] < -_FLOOR:
+        elif self.is_flat:
             # The first splits matter most, so short searches learn the activities before the one that is kept.
             for limit in _RESTARTS:
                 self.nodes, self.limit = 0, limit
@@ -72,18 +76,19 @@ class Branching:
         self.nodes += 1
         status = self._solve(tableau)
         if status >= 0 or status == pivots.BELOW:
-            duals = tableau.duals(status)
-            needs = frozenset(variable for variable in fixed if duals[variable] > 1e-12)
-            self.activity *= _DECAY
-            self.activity[[variable % self.count for variable in needs]] += 1
-            return Branch(duals=duals, needs=needs)
+            return self._closed(tableau.duals(status), fixed)
         solution = tableau.solution()
         excess = np.minimum(solution[: self.count], solution[self.count : 2 * self.count])
         (wrong,) = np.nonzero(excess > 1e-7)
         self.stopped = not self.go_on(solution) and self.limit == np.inf
         if not len(wrong) or status == pivots.UNFINISHED:
+            is_tie = status == pivots.OPTIMAL and tableau.values[-1] < -_FLOOR
+            tie = self.vertex(tableau) if is_tie else None
+            # Where the whole program is flat, a tie is likelier a counterexample than an attained bound.
+            if tie and not self.is_flat:
+                return self._closed(tableau.duals(status), fixed)._replace(solution=solution, tie=tie)
             self.stopped = True
-            return Branch(duals=tableau.duals(status), solution=solution)
+            return Branch(duals=tableau.duals(status), solution=solution, tie=tie)
         if len(fixed) >= self.depth:
             return Branch()
         relu, children = self._choose(tableau, wrong, excess[wrong])
@@ -97,6 +102,12 @@ class Branching:
         lower, upper = halves[0].needs, halves[1].needs
         both = None if lower is None or upper is None else (lower | upper) - {relu, relu + self.count}
         return Branch(relu, (halves[0], halves[1]), needs=both)
+
+    def _closed(self, duals: Array, fixed: tuple[int, ...]) -> Branch:
+        needs = frozenset(variable for variable in fixed if duals[variable] > 1e-12)
+        self.activity *= _DECAY
+        self.activity[[variable % self.count for variable in needs]] += 1
+        return Branch(duals=duals, needs=needs)
 
     def _choose(self, tableau: Tableau, wrong: Array, excess: Array) -> tuple[int, list[Tableau]]:
         """Rank the ReLUs by what one pivot would gain in each half, then try a few pivots on the best."""

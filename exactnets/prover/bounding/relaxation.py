@@ -40,6 +40,22 @@ class Tableau(NamedTuple):
         return duals
 
 
+class Vertex(NamedTuple):
+    """Where a linear program on one linear piece of the net is optimal, as a system to solve in exact numbers."""
+
+    point: Array
+    on: Array
+    """For each value, whether the piece passes it on."""
+    kinks: list[int]
+    """The ReLUs whose arguments are held at 0."""
+    rows: list[int]
+    """The rows that are tight."""
+    free: list[int]
+    """The inputs that these determine. Each other is at an end."""
+    is_high: Array
+    """For each input, whether that is its upper end."""
+
+
 class Relaxation:
     """Maximise the least row of a case. A tracked ReLU has the argument p - q and the output p.
 
@@ -58,6 +74,8 @@ class Relaxation:
         self.chords = np.flatnonzero(np.minimum(above, below) > 1e-6)
         self.below = below[self.chords]
 
+        self.case = case
+        self.rows, self.on = np.array(net.cases[case]), (low > 0) | ~net.is_relu
         arguments, facts = self._forms(net, low)
         facts = facts[net.cases[case]]
         self.unit = max(float(abs(facts[:, 1:]).max(initial=0)), 1e-100)
@@ -102,6 +120,25 @@ class Relaxation:
 
     def point(self, solution: Array) -> Array:
         return self.corner + self.width * np.clip(solution[self.inputs], 0, 1)
+
+    def vertex(self, tableau: Tableau) -> Vertex | None:
+        """That of an optimal tableau, unless its bound leans on the ReLUs' ranges and not just on their signs."""
+        count, solution = len(self.relus), tableau.solution()
+        pulls = abs(tableau.duals(-1)) > 1e-9
+        if pulls[self.surpluses.stop :].any() or (pulls & (solution > 0))[: 2 * count].any():
+            return None
+        is_basic, on = np.zeros(len(solution), bool), self.on.copy()
+        is_basic[tableau.basic] = True
+        above, below = is_basic[:count], is_basic[count : 2 * count]
+        on[self.relus] = above & (~below | (solution[:count] > solution[count : 2 * count]))
+        return Vertex(
+            self.point(solution),
+            on,
+            self.relus[~above & ~below].tolist(),
+            self.rows[~is_basic[self.surpluses]].tolist(),
+            np.flatnonzero(is_basic[self.inputs]).tolist(),
+            solution[self.inputs] > 0.5,
+        )
 
     def combination(self, duals: Array) -> tuple[Array, Array]:
         """The multipliers of the case's rows, and the coefficients of the tracked arguments."""

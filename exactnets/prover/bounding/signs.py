@@ -83,17 +83,21 @@ def _record(
         stack.append((branch.halves[0], 2 * path, region._replace(high=below)))
         stack.append((branch.halves[1], 2 * path + 1, region._replace(low=above)))
     growth.left += [node for branch, node in leaves if branch.duals is None]
-    solved = [(branch.duals, branch.solution, node) for branch, node in leaves if branch.duals is not None]
+    solved = [(branch.duals, branch, node) for branch, node in leaves if branch.duals is not None]
     points = []
     for first in range(0, len(solved), net.batch):
         part = solved[first : first + net.batch]
         regions = Regions(*map(np.concatenate, zip(*(node.region for *_, node in part), strict=True)))
         found = _closing(net, regions, relaxation, [duals for duals, *_ in part], tick)
-        for (_, solution, node), combination in zip(part, found, strict=True):
+        for (_, branch, node), combination in zip(part, found, strict=True):
             if combination:
                 growth.nodes.setdefault(node.path, [None, 0, []]).append(combination)
                 continue
-            points += [] if solution is None else [relaxation.point(solution)]
+            if branch.tie:
+                entry = growth.nodes.setdefault(node.path, [None, 0, []])
+                entry[0], entry[2] = (relaxation.case, branch.tie), _settled(net, node.region)
+                continue
+            points += [] if branch.solution is None else [relaxation.point(branch.solution)]
             gaps = np.where(net.is_relu, np.minimum(-node.region.low[0], node.region.high[0]), 0)
             if node.path != root.path:
                 growth.left.append(node)

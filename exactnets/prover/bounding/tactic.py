@@ -18,7 +18,7 @@ from exactnets.prover.bounding import attack, boxes
 from exactnets.prover.bounding.frontier import Growth, by_least_row
 from exactnets.prover.bounding.search import Search
 from exactnets.prover.bounding.tasks import hunt
-from exactnets.prover.bounding.ties import by_last_levels, close_leaf
+from exactnets.prover.bounding.ties import Ties, by_last_levels, close_leaf
 from exactnets.prover.cell_search import Offer
 from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.simplex import Simplex
@@ -144,10 +144,12 @@ class _Tactic:
             if (closing := _at_once(net, levels, tie)) is not None:
                 return node(["bounds", facts, layout.levels, ([None, tighten, [], *closing],)])
         exact: dict[int, tuple[list[Formula], Proof]] = {}  # By the identity of the leaf.
+        ties = Ties(layout, facts, self.offer)
 
         def take(growth: Growth) -> None:
             for point in growth.points:
                 self._offer(layout, point, ends)
+            ties.close(growth.nodes.values())
             handed = [entry for entry in growth.nodes.values() if entry[0] == "branch"]
             if (growth.points or handed) and not self.patient:
                 raise _GiveUp(_TIE)

@@ -1,0 +1,97 @@
+"""A leaf of the rule `bounds` that is closed in exact numbers. Rounding cannot do that where a bound is attained.
+
+In the leaf's case a sum of rows with multipliers >= 0 is >= 0, and > 0 if a strict row is in it. Going from the last
+block to the first, each term a relu(z) is replaced by c z, which is no smaller if
+
+    a <= c or z <= 0,   and   c <= 0 or z >= 0,
+
+since relu(z) is z or 0. The signs come from the leaf's ends, which the replay has checked. What is left is affine in
+the inputs, and is largest at ends of the box. If its value there is < 0, or is 0 while a strict row or a strict end
+was used, the case has no point in the leaf.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+from ..data import read_ratio, require
+from ..logic import Formula
+from ..tensors import Affine, Relu
+from .layout import Held, Layout
+from .trees import Exact
+
+Ends = Sequence[tuple[int, int, float]]
+
+
+class ExactLeaves:
+    def __init__(self, layout: Layout, facts: Sequence[Formula]) -> None:
+        self.layout, self.facts, self.number = layout, facts, layout.atoms.number
+        self._rows = cache(lambda array: array.rows(self.number))
+
+    def close(self, leaf: Exact, ends: Ends) -> None:
+        layout = self.layout
+        holding = [
+            own
+            for fact in self.facts
+            for own in (fact.parts[leaf.case].conjuncts() if fact.word == "or" else [fact])
+        ]
+        positive = {id(fact.poly) for fact in holding if fact.word == ">"}
+        weights = dict(zip(layout.cases[leaf.case], map(self._read, leaf.multipliers), strict=True))
+        require(
+            all(weight >= 0 for weight in weights.values()), "an inequality cannot have a negative multiplier"
+        )
+        is_strict = any(weight and id(layout.rows[row]) in positive for row, weight in weights.items())
+        top, slopes = self._pulled_back(weights, leaf, ends)
+
+        # For each input and side: the least m known with -side * input <= m, and whether it may be attained.
+        limits: dict[tuple[int, int], list[tuple[Any, bool]]] = {}
+        for poly in layout.ends:
+            (atom,) = monomial = max(poly)
+            limit = poly.get((), 0) / abs(poly[monomial]), id(poly) not in positive
+            limits.setdefault((atom, 1 if poly[monomial] > 0 else -1), []).append(limit)
+        for index, side, end in ends:
+            if index < len(layout.inputs):
+                limit = self.number(*Fraction(-side * end).as_integer_ratio()), True
+                limits[layout.inputs[index], side].append(limit)
+        for atom, slope in zip(layout.inputs, slopes, strict=True):
+            if slope:
+                most, is_attained = min(limits[atom, -1 if slope > 0 else 1])
+                top, is_strict = top + abs(slope) * most, is_strict or not is_attained
+        require(top < 0 or (top == 0 and is_strict), "an exact leaf stays open")
+
+    def _read(self, text: Any) -> Any:
+        return self.number(*read_ratio(text))
+
+    def _pulled_back(self, weights: dict[int, Any], leaf: Exact, ends: Ends) -> tuple[Any, list[Any]]:
+        """The constant and the slopes of an affine function of the inputs that is at least the sum of rows."""
+        layout, zero = self.layout, self.number(0, 1)
+        signs = {(index, side) for index, side, end in ends if side * end >= 0}
+        chosen = dict(zip(leaf.relus, leaf.coefficients, strict=True))
+        pending = [[zero] * size for size in layout.sizes]
+        pending[-1] = [weights.get(row, zero) for row in range(layout.sizes[-1])]
+        top, first = zero, layout.starts[-1]
+        for block in reversed(layout.blocks):
+            own = pending.pop()
+            if isinstance(block, Affine):
+                top += sum(own[unit] * bias for unit, bias in self._rows(block.bias)[0])
+                for source, matrix in block.terms:
+                    into = pending[source]
+                    for a, row in zip(own, self._rows(matrix), strict=True):
+                        layout.tick()
+                        for column, weight in row if a else ():
+                            into[column] += a * weight
+                continue
+            require(isinstance(block, Relu | Held), "an exact leaf needs a net without roots")
+            first -= len(own)
+            for unit, a in enumerate(own):
+                j, c = first + unit, a
+                if isinstance(block, Relu):
+                    if j not in chosen:
+                        c = a if (j, 1) in signs else zero
+                    elif chosen[j] is not None:
+                        c = self._read(chosen[j])
+                    is_above = (a <= c or (j, -1) in signs) and (c <= 0 or (j, 1) in signs)
+                    require(is_above, "an exact leaf needs the sign of a ReLU")
+                pending[block.source][unit] += c
+        return top, pending[0]

@@ -1,0 +1,106 @@
+"""The linear pieces of a net in exact numbers, restricted to the few directions that a vertex leaves free."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import lcm
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpz_mat
+
+from exactnets.checker import Rejected
+from exactnets.checker.bounds import Held, Layout
+from exactnets.checker.tensors import Affine, Array, Relu
+from exactnets.prover.bounding.relaxation import Vertex
+
+_MOST_ENTRIES, _MOST_FREE = 2**25, 400
+"""Nothing interrupts FLINT, and past these one product or solution takes it seconds."""
+
+
+class Pieces:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self._matrices: dict[Any, tuple[Any, int]] = {}
+
+    @cached_property
+    def box(self) -> list[tuple[Any, Any]]:
+        """The exact ends of each input."""
+        ends: dict[tuple[int, bool], list[Any]] = {}
+        for poly in self.layout.ends:
+            (atom,) = monomial = max(poly)
+            ends.setdefault((atom, poly[monomial] > 0), []).append(-poly.get((), 0) / poly[monomial])
+        return [(max(ends[atom, True]), min(ends[atom, False])) for atom in self.layout.inputs]
+
+    def forms(
+        self, vertex: Vertex, box: Sequence[Sequence[Any]], direction: Sequence[int] | None = None
+    ) -> tuple[list[Any], list[list[Any]]]:
+        """A corner of the box, and the kinks' arguments and the tight rows on the vertex's piece.
+
+        Each is listed as its value at the corner, then its slope in each free input, then that in the `direction`.
+        """
+        if len(vertex.free) > _MOST_FREE:
+            raise Rejected("the vertex has too many free inputs")
+        layout = self.layout
+        corner = [ends[is_high] for ends, is_high in zip(box, vertex.is_high.tolist(), strict=True)]
+        # The corner's numbers may be long, so it is kept apart from the slopes.
+        slopes = fmpq_mat(len(corner), len(vertex.free) + (direction is not None))
+        for column, index in enumerate(vertex.free):
+            slopes[index, column] = 1
+        for index, step in enumerate(direction or ()):
+            slopes[index, len(vertex.free)] = step
+        values, first = [(fmpq_mat(len(corner), 1, corner), slopes)], len(corner)
+        found: dict[int, list[Any]] = {}
+        for block, size in zip(layout.blocks, layout.sizes[1:], strict=True):
+            layout.tick()
+            if isinstance(block, Affine):
+                at, along = fmpq_mat(size, 1, block.bias.entries(fmpq)), fmpq_mat(size, slopes.ncols())
+                for source, weights in block.terms:
+                    at += self._times(weights, values[source][0])
+                    along += self._times(weights, values[source][1])
+            elif isinstance(block, Relu | Held):
+                at, along = map(fmpq_mat, values[block.source])
+                found |= {j: _form(at, along, j - first) for j in vertex.kinks if 0 <= j - first < size}
+                for unit in np.flatnonzero(~vertex.on[first : first + size]).tolist():
+                    at[unit, 0] = 0
+                    for column in range(along.ncols()):
+                        along[unit, column] = 0
+                first += size
+            else:
+                raise Rejected("a net with roots has no exact pieces")
+            values.append((at, along))
+        return corner, [
+            *map(found.__getitem__, vertex.kinks),
+            *(_form(at, along, row) for row in vertex.rows),
+        ]
+
+    def _times(self, weights: Any, values: Any) -> Any:
+        if weights not in self._matrices:
+            self._matrices[weights] = _in_integers(weights)
+        (matrix, scale), (numerators, below) = self._matrices[weights], values.numer_denom()
+        return fmpq_mat(matrix * numerators) / (scale * below)
+
+
+def _form(at: Any, along: Any, row: int) -> list[Any]:
+    return [at[row, 0], *(along[row, column] for column in range(along.ncols()))]
+
+
+def _in_integers(weights: Any) -> tuple[Any, int]:
+    """A matrix, and what to divide it by."""
+    height, width = weights.shape
+    if height * width > _MOST_ENTRIES:
+        raise Rejected("the net is too large for exact pieces")
+    if isinstance(weights, Array):
+        values, positions = weights.in_numpy()
+        if values.dtype != object:
+            exponents = np.frexp(values[values != 0].astype(float))[1]
+            shift = np.finfo(values.dtype).nmant + 1 - int(exponents.min(initial=0))
+            if shift + exponents.max(initial=0) < 1000:
+                whole = np.zeros(height * width)
+                whole[slice(None) if positions is None else positions] = np.ldexp(values.astype(float), shift)
+                return fmpz_mat(height, width, list(map(int, whole.tolist()))), weights.denominator << shift
+    rows, matrix = weights.rows(fmpq), fmpz_mat(height, width)
+    scale = lcm(*{int(weight.q) for row in rows for _, weight in row})
+    for unit, row in enumerate(rows):
+        for column, weight in row:
+            matrix[unit, column] = (weight * scale).p
+    return matrix, scale
