@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from exactnets.bridges import torch_images
 from exactnets.bridges.live_runs import disagreement
 from exactnets.core.numbers import whole
-from exactnets.nets import tensors
+from exactnets.nets import images, tensors
 from exactnets.nets.arrays import Array
 from exactnets.nets.net import Net
 from exactnets.nets.tensors import add, matmul, multiply, subtract
@@ -120,8 +121,8 @@ def _read(program: Any, sample: tuple[int, ...]) -> Net:
             )
         if name not in _OPERATORS:
             raise ValueError(
-                f"unsupported operator {where}. An exact net is made of affine maps, ReLU, LeakyReLU, abs, "
-                "minimum, maximum and clamp; of a classifier, pass the part that gives the logits"
+                f"unsupported operator {where}. An exact net is made of affine maps, convolutions, pooling, ReLU, "
+                "LeakyReLU, abs, minimum, maximum and clamp; of a classifier, pass the part that gives the logits"
             )
         arguments, options = torch.fx.node.map_arg(
             (node.args, node.kwargs), lambda source: values[source.name]
@@ -159,6 +160,10 @@ def _sample_shape(module: Any, shape: int | Sequence[int] | None) -> list[int]:
     if shape is not None:
         return [whole(side, "shape", least=1) for side in (shape if isinstance(shape, Sequence) else [shape])]
     for part in module.modules():
+        if hasattr(part, "kernel_size"):
+            raise ValueError(
+                "the module does not tell the size of its images; give shape=(channels, height, width)"
+            )
         if hasattr(part, "in_features"):
             return [part.in_features]
     raise ValueError("the module has no Linear to tell the width of its input; give shape=")
@@ -168,7 +173,9 @@ def _export(module: Any, sample: Any) -> Any:
     import torch
 
     kept = torch.export.default_decompositions()
-    kept.pop(torch.ops.aten._prelu_kernel.default, None)
+    for name in ("_prelu_kernel", *torch_images.KEPT):
+        overloads = getattr(torch.ops.aten, name)
+        kept.pop(overloads.vec if "upsample" in name else overloads.default, None)
     try:
         return torch.export.export(module, (sample,)).run_decompositions(kept)
     except _FAILURES as error:
@@ -227,7 +234,21 @@ def _index(x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
     return x.holding(x.array[tuple(index.array if index else slice(None) for index in indices)])
 
 
+def _extreme(operation: Callable[..., Tensor]) -> Callable[..., Any]:
+    """Along one axis it has a second output, the indices."""
+    return lambda x, dim=None, keepdim=False: (
+        operation(x, range(x.array.ndim), False) if dim is None else (operation(x, [dim], keepdim),)
+    )
+
+
+def _item(parts: Sequence[Tensor], index: int) -> Tensor:
+    if index >= len(parts):
+        raise ValueError("only the values are piecewise linear, not their indices or statistics")
+    return parts[index]
+
+
 _OPERATORS: dict[str, Callable[..., Any]] = {
+    **torch_images.OPERATORS,
     **dict.fromkeys(["alias", "clone", "detach", "lift_fresh_copy"], lambda x, **_: x),
     "_native_batch_norm_legit_no_training": _batch_norm,
     "_prelu_kernel": tensors.leaky_relu,
@@ -237,17 +258,21 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "addmm": lambda c, a, b, beta=1, alpha=1: add(
         multiply(matmul(a, b), constant(alpha)), multiply(c, constant(beta))
     ),
+    "amax": _reduction(images.max_over),
+    "amin": _reduction(images.min_over),
     "bmm": matmul,
     "cat": lambda parts, dim=0: tensors.concatenate(parts, dim),
     "clamp": lambda x, min=None, max=None: tensors.clip(x, _lift(min), _lift(max)),
     "div": lambda a, b: tensors.divide(a, _lift(b)),
     "expand": lambda x, shape: x.broadcast(np.broadcast_shapes(x.shape, [abs(side) for side in shape])),
-    "getitem": operator.getitem,
+    "getitem": _item,
     "hardtanh": lambda x, min_val=-1, max_val=1: tensors.clip(x, constant(min_val), constant(max_val)),
     "index": _index,
     "leaky_relu": lambda x, negative_slope=0.01: tensors.leaky_relu(x, constant(negative_slope)),
+    "max": _extreme(images.max_over),
     "maximum": tensors.maximum,
     "mean": _reduction(tensors.mean_over),
+    "min": _extreme(images.min_over),
     "minimum": tensors.minimum,
     "mm": matmul,
     "mul": lambda a, b: multiply(a, _lift(b)),

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, defs, helper
 
-from exactnets.formats import onnx_images
-from exactnets.nets import tensors
+from exactnets.formats import onnx_images, onnx_resize
+from exactnets.nets import images, tensors
 from exactnets.nets.tensors import add, matmul, multiply, subtract
 from exactnets.nets.tracing import Tensor, constant, limit_size, whole
 
@@ -32,8 +32,10 @@ def apply(name: str, schema: Any, inputs: Sequence[Tensor | None], attributes: d
         for key, attribute in schema.attributes.items()
         if attribute.default_value.type and name != "Clip"
     }
-    operation = _BEFORE_SET_7[name] if schema.since_version < 7 and name in _BEFORE_SET_7 else OPERATORS[name]
-    result = operation(*inputs, **defaults | attributes)
+    changed, earlier = _BEFORE_SET.get(name, (0, OPERATORS[name]))
+    result = (earlier if schema.since_version < changed else OPERATORS[name])(
+        *inputs, **defaults | attributes
+    )
     if kind is None or isinstance(result, list) or result.is_whole:
         return result
     return tensors.as_whole(result, kind, truncate=name in ("Div", "ReduceMean"))
@@ -223,6 +225,7 @@ OPERATORS: dict[str, Operator] = {
     "Constant": _constant,
     "ConstantOfShape": _constant_of_shape,
     "Conv": onnx_images.conv,
+    "ConvTranspose": onnx_images.conv_transpose,
     "Div": tensors.divide,
     "Dropout": _dropout,
     "Expand": lambda x, shape: x.broadcast(np.broadcast_shapes(x.shape, whole(shape))),
@@ -230,6 +233,8 @@ OPERATORS: dict[str, Operator] = {
     "Gather": _gather,
     "GatherND": _gather_nd,
     "Gemm": _gemm,
+    "GlobalAveragePool": onnx_images.global_average,
+    "GlobalMaxPool": onnx_images.global_max,
     "Identity": lambda x: x,
     "LeakyRelu": lambda x, alpha: tensors.leaky_relu(x, constant(alpha)),
     "MatMul": matmul,
@@ -240,10 +245,13 @@ OPERATORS: dict[str, Operator] = {
     "Neg": tensors.negate,
     "Pad": onnx_images.pad,
     "PRelu": tensors.leaky_relu,
+    "ReduceMax": partial(_reduce, images.max_over),
     "ReduceMean": partial(_reduce, tensors.mean_over),
+    "ReduceMin": partial(_reduce, images.min_over),
     "ReduceSum": partial(_reduce, tensors.sum_over),
     "Relu": tensors.relu,
     "Reshape": _reshape,
+    "Resize": onnx_resize.resize,
     "Shape": lambda x, start=0, end=None: constant(np.array(x.shape[start:end], np.int64)),
     "Slice": _slice,
     "Split": _split,
@@ -253,9 +261,12 @@ OPERATORS: dict[str, Operator] = {
     "Sum": add,
     "Transpose": lambda x, perm=None: x.holding(x.array.transpose(perm)),
     "Unsqueeze": lambda x, axes: x.holding(np.expand_dims(x.array, whole(axes))),
+    "Upsample": onnx_resize.upsample,
     "ai.onnx.ml.Scaler": _scaler,
 }
-_BEFORE_SET_7: dict[str, Operator] = {
-    **{name: partial(_aligned, OPERATORS[name]) for name in ("Add", "Div", "Mul", "Sub")},
-    "PRelu": _slope_for_each_channel,
+_BEFORE_SET: dict[str, tuple[int, Operator]] = {
+    **{name: (7, partial(_aligned, OPERATORS[name])) for name in ("Add", "Div", "Mul", "Sub")},
+    "ConvTranspose": (11, onnx_images.conv_transpose_before_set_11),
+    "PRelu": (7, _slope_for_each_channel),
+    "Resize": (11, onnx_resize.upsample),
 }

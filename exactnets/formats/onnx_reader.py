@@ -166,8 +166,8 @@ class _Interpreter:
         for node in nodes:
             if _operator(node) not in (*onnx_operators.OPERATORS, "Scan"):
                 raise ValueError(
-                    f"unsupported operator {_label(node)}. An exact net is made of affine maps, Relu, LeakyRelu, "
-                    "Abs, Min, Max and Clip; of a classifier, export the logits"
+                    f"unsupported operator {_label(node)}. An exact net is made of affine maps, Conv, pooling, Relu, "
+                    "LeakyRelu, Abs, Min, Max and Clip; of a classifier, export the logits"
                 )
             for attribute in node.attribute:
                 self.require_supported(_needed(attribute.g))

@@ -26,7 +26,7 @@ def sliding(
     ceil: bool = False,
 ) -> list[Axis]:
     """With `ceil`, a last window may hang over the padding's end, provided it starts before the image ends."""
-    _require_geometry(sides, widths, strides, dilations, pads)
+    require_geometry(sides, widths, strides, dilations, pads)
     axes = []
     for side, width, stride, dilation, (before, after) in zip(
         sides, widths, strides, dilations, pads, strict=True
@@ -52,6 +52,7 @@ def convolve(x: Tensor, kernel: Tensor, bias: Tensor | None, groups: int, axes: 
             f"its bias has the shape {list(bias.shape)}, but there are {outputs} output channels"
         )
     shape = _shape(x, outputs, axes)
+    x, axes = _without_margins(x, axes)
     weights = kernel.broadcast((batch, *kernel.shape)).exact().reshaped(batch * outputs, kernel.array[0].size)
     offsets = (bias or constant(0)).broadcast((batch, outputs)).exact()
     return tensors.through(
@@ -70,7 +71,7 @@ def convolve_transposed(
 ) -> Tensor:
     """The kernel is (channels, outputs of a group, *widths). `cuts` come off the full result; negative ones add."""
     sides, widths, axes = x.shape[2:], kernel.shape[2:], []
-    _require_geometry(sides, widths, strides, dilations, [(0, 0)] * len(cuts))
+    require_geometry(sides, widths, strides, dilations, [(0, 0)] * len(cuts))
     if groups < 1 or len(kernel.array) != x.shape[1] or x.shape[1] % groups:
         raise ValueError(
             f"a kernel of shape {list(kernel.shape)} does not fit {x.shape[1]} channels in {groups} group(s)"
@@ -91,6 +92,23 @@ def convolve_transposed(
 def max_pool(x: Tensor, axes: Sequence[Axis]) -> Tensor:
     shape = _shape(x, x.shape[1], axes)
     return tensors.through(x, lambda source: Max(source, math.prod(x.shape[:2]), tuple(axes)), shape)
+
+
+def max_over(x: Tensor, axes: Sequence[int], keep: bool) -> Tensor:
+    chosen = sorted(range(x.array.ndim)[axis] for axis in axes)
+    if len(set(chosen)) < len(chosen) or not x.array.size:
+        raise ValueError("it names an axis twice, or has no entries")
+    shape = [1 if axis in chosen else side for axis, side in enumerate(x.shape) if keep or axis not in chosen]
+    if (width := math.prod(x.shape[axis] for axis in chosen)) > 1:
+        # Axes that are neighbours already stay where they are, so that no block has to move entries.
+        together = np.moveaxis(x.array, chosen, range(chosen[0], chosen[0] + len(chosen)))
+        image = together.reshape(1, math.prod(x.shape[: chosen[0]]), width, -1)
+        x = max_pool(x.holding(image), [Axis(width, 1, width), Axis(image.shape[3], image.shape[3], 1)])
+    return x.holding(x.array.reshape(shape))
+
+
+def min_over(x: Tensor, axes: Sequence[int], keep: bool) -> Tensor:
+    return tensors.negate(max_over(tensors.negate(x), axes, keep))
 
 
 def average_pool(x: Tensor, axes: Sequence[Axis], counted: Pads, divisor: int | None = None) -> Tensor:
@@ -123,13 +141,30 @@ def pad(x: Tensor, pads: Pads, mode: str, value: Tensor) -> Tensor:
         return x
     if mode != "constant":
         return x.holding(np.pad(x.array, added, mode))  # type: ignore[call-overload]
-    if value.array.size != 1:
-        raise ValueError("it must pad with one number")
+    if value.array.size != 1 or not np.isfinite(value.array).all():
+        raise ValueError("it must pad with one finite number")
     both, size = tensors.flattened([x, value]), x.array.size
     return both.holding(both.array[np.pad(np.arange(size).reshape(x.shape), added, constant_values=size)])
 
 
-def _require_geometry(
+def _without_margins(x: Tensor, axes: Sequence[Axis]) -> tuple[Tensor, Sequence[Axis]]:
+    """Zeros around an image become the padding of the convolution that reads it."""
+    if not x.form or x.form.value is not None or not x.form.is_light:
+        return x, axes
+    is_used = np.zeros(len(x.form.affine.bias), bool)
+    is_used[x.form.affine.bias.places] = True
+    for _, weights in x.form.affine.terms:
+        is_used[weights.coordinates[0][weights.values != 0]] = True
+    if not (used := np.argwhere(is_used[x.array].any(axis=(0, 1)))).size:
+        return x, axes
+    spans = list(zip(used.min(axis=0).tolist(), (used.max(axis=0) + 1).tolist(), strict=True))
+    return x.holding(x.array[tuple(slice(*span) for span in [(None,), (None,), *spans])]), [
+        axis._replace(side=stop - start, before=axis.before + start * axis.spacing)
+        for axis, (start, stop) in zip(axes, spans, strict=True)
+    ]
+
+
+def require_geometry(
     sides: Sequence[int], widths: Sequence[int], strides: Sequence[int], dilations: Sequence[int], pads: Pads
 ) -> None:
     if not 1 <= len(sides) <= 4:

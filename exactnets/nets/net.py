@@ -95,7 +95,7 @@ class Net:
 
     @cached_property
     def n_stored(self) -> int:
-        """The number of non-zero numbers that the blocks hold."""
+        """The number of non-zero numbers that the blocks hold, with a kernel counted once for each window."""
         return sum(block.n_stored for block in self.blocks)
 
     @property

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from exactnets.core.expr import ZERO
-from exactnets.nets.arrays import ExactArray
+from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.blocks import Affine, Block, Exact, Relu, Root
 from exactnets.nets.tracing import Form, Tensor, constant, limit_size
 
@@ -49,9 +49,11 @@ def multiply(a: Tensor, b: Tensor) -> Tensor:
     if a.is_root or b.is_root:
         if not x.varies:
             return replace(multiply(_squared(a), _squared(b)), is_root=True)
-        form, squares = x.broadcast(shape).rows(), _squared(factor).broadcast(shape).exact()
+        form, order = _in_stored_order(x.broadcast(shape))
+        squares = _squared(factor).broadcast(shape).exact().take(np.argsort(order, axis=None))
         assert form.trace
-        return form.trace.apply(Root(form.settle(), squares, ExactArray.zeros(len(squares))), shape)
+        root = Root(form.settle(), squares, ExactArray.zeros(len(squares)))
+        return form.trace.apply(root, shape).holding(order)
     form, factors = x.broadcast(shape).rows(), factor.broadcast(shape).exact()
     if not form.is_light and not (factors.is_floats and (abs(factors.values) == 1).all()):
         form.settle()
@@ -149,9 +151,9 @@ def through(x: Tensor, block: Callable[[int], Block], shape: Sequence[int]) -> T
 
 
 def relu(x: Tensor) -> Tensor:
-    form = x.rows()
+    form, order = _in_stored_order(x)
     if form.trace:
-        return form.trace.apply(Relu(form.settle()), x.shape)
+        return form.trace.apply(Relu(form.settle()), x.shape).holding(order)
     bias = form.affine.bias
     return constant(bias.joined(bias, lambda value, _: max(value, ZERO)), x.shape)
 
@@ -215,6 +217,22 @@ def as_whole(x: Tensor, dtype: Any, *, truncate: bool = False) -> Tensor:
 
 def _of(operands: Sequence[Form], affine: Affine, shape: Sequence[int]) -> Tensor:
     return Form(affine, next((form.trace for form in operands if form.trace), None)).tensor(shape)
+
+
+def _in_stored_order(x: Tensor) -> tuple[Form, Array]:
+    """A form with the entries of x, and the row of each.
+
+    An image whose axes were moved, as for channels last, is put back in the order of the value that it comes from.
+    So what works entry by entry needs no block to move them.
+    """
+    form, order = x.rows(), np.arange(x.array.size)
+    if form.trace and form.trace.has_images and form.affine.terms:
+        weights = form.affine.terms[0][1]
+        rows, columns = weights.coordinates
+        is_moved = np.array_equal(rows, order) and not np.array_equal(columns, order)
+        if is_moved and np.array_equal(np.sort(columns), order):
+            form, order = x.holding(x.array.ravel()[np.argsort(columns)]).rows(), columns
+    return form, order.reshape(x.shape)
 
 
 def _short(x: Tensor) -> Form:

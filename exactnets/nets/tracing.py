@@ -16,7 +16,7 @@ import numpy as np
 from exactnets.checker.tensors import root_ends
 from exactnets.core.expr import MAX_VARIABLES
 from exactnets.nets.arrays import Array, ExactArray
-from exactnets.nets.blocks import Affine, Block, Root
+from exactnets.nets.blocks import Affine, Block, Conv, Max, Root
 from exactnets.nets.net import Net
 from exactnets.nets.wiring import pruned
 
@@ -44,7 +44,9 @@ class Form:
         """The value that holds it. Every tensor of this form reads that value from now on."""
         assert self.trace
         if self.value is None:
-            self.value = self.trace.append(self.affine)
+            is_copy = self.affine.shifted is not None and not self.affine.bias.n_nonzero
+            self.value = self.affine.shifted if is_copy else self.trace.append(self.affine)
+            assert self.value is not None
             self.affine = Affine.copy_of(self.value, len(self.affine.bias))
         return self.value
 
@@ -133,18 +135,20 @@ class Trace:
             raise ValueError(f"{sum(counts):,} inputs are past the limit of {MAX_VARIABLES:,}")
         self._blocks: list[Block] = []
         self._sizes = [sum(counts)]
-        self._without_bias: dict[int, Root] = {}
+        self._shiftable: dict[int, Root | Conv] = {}
+        self.has_images = False
         self._kept: set[int] = set()
         whole = self._value(0, [sum(counts)])
         parts = np.split(whole.array, np.cumsum(counts[:-1], dtype=int))
         self.inputs = [whole.holding(part.reshape(shape)) for part, shape in zip(parts, shapes, strict=False)]
 
     def append(self, block: Block) -> int:
-        """The value of a new block. A shift of a root block that has no bias yet becomes its bias."""
-        if isinstance(block, Affine) and len(block.terms) == 1:
-            ((source, weights),) = block.terms
-            if source in self._without_bias and weights.is_identity:
-                block = replace(self._without_bias[source], bias=block.bias)
+        """The value of a new block. A shift of a new root block or convolution goes into its bias, if it can."""
+        if isinstance(block, Affine) and (earlier := self._shiftable.get(block.shifted or 0)):
+            count = len(block.bias) // len(earlier.bias)
+            each = block.bias.take(np.arange(len(earlier.bias)) * count)
+            if each.take(np.arange(len(block.bias)) // count) == block.bias:
+                block = replace(earlier, bias=earlier.bias + each)
         self._sizes.append(block.size(self._sizes))
         self._blocks.append(block)
         return len(self._blocks)
@@ -152,8 +156,9 @@ class Trace:
     def apply(self, block: Block, shape: Sequence[int]) -> Tensor:
         """The output of a new block. Its sources come from `x.rows().settle()`."""
         value = self.append(block)
-        if isinstance(block, Root):
-            self._without_bias[value] = block
+        if isinstance(block, Root | Conv):
+            self._shiftable[value] = block
+        self.has_images |= isinstance(block, Conv | Max)
         return self._value(value, shape)
 
     def keep(self, x: Tensor) -> Tensor:

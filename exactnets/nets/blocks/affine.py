@@ -32,6 +32,11 @@ class Affine(Block):
     def sources(self) -> tuple[int, ...]:
         return tuple(source for source, _ in self.terms)
 
+    @property
+    def shifted(self) -> int | None:
+        """The value to which it only adds its bias, if that is all it does."""
+        return self.terms[0][0] if len(self.terms) == 1 and self.terms[0][1].is_identity else None
+
     def size(self, sizes: Sequence[int]) -> int:
         for source, weights in self.terms:
             if weights.shape != (len(self.bias), sizes[source]):

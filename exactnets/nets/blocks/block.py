@@ -88,7 +88,7 @@ class Block(ABC):
 
     @property
     def n_stored(self) -> int:
-        """The number of non-zero numbers that it holds."""
+        """The number of non-zero numbers that it holds, or for windows reads. It measures work."""
         return 0
 
     @property

@@ -66,7 +66,7 @@ class Conv(Block):
 
     @property
     def n_stored(self) -> int:
-        return self.kernel.n_nonzero + self.bias.n_nonzero
+        return (self.kernel.n_nonzero + self.bias.n_nonzero) * self.windows.count
 
     def moved(self, place: Callable[[int], int]) -> Conv:
         return replace(self, source=place(self.source))

@@ -49,6 +49,10 @@ class Max(Block):
             raise ValueError("a window of a maximum holds no entry, only padding")
         return self.channels * self.windows.count
 
+    @property
+    def n_stored(self) -> int:
+        return self.channels * int(self._counts.sum())
+
     def moved(self, place: Callable[[int], int]) -> Max:
         return replace(self, source=place(self.source))
 
