@@ -11,6 +11,7 @@ import csv
 import json
 import os
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -321,6 +322,8 @@ def main():
         parser.error("--instances says what to run; leave out folders, --all and --scaling")
     if arguments.peer and not ("{net}" in arguments.peer and "{query}" in arguments.peer):
         parser.error("--peer needs {net} and {query}, as in 'Marabou {net} {query} --timeout {timeout}'")
+    if arguments.peer and not shutil.which(program := shlex.split(arguments.peer)[0]):
+        parser.error(f"--peer starts with {program}, which is no program that can be run")
     given = [path.resolve() for path in (arguments.instances, arguments.peer_rows) if path]
     if arguments.rows and arguments.rows.resolve() in given:
         parser.error("--rows would overwrite a file that is read; choose another name")
