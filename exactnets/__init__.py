@@ -9,6 +9,7 @@ _HOMES = {
     "analysis.architecture": "architecture",
     "analysis.extrema": "maximize minimize",
     "analysis.integrals": "integral integrate lp_norm",
+    "analysis.radius": "robust_radius",
     "analysis.regions": "activation_cells breakpoints linear_pieces",
     "analysis.shape": "equivalent is_convex is_monotone lipschitz",
     "analysis.slices": "slice_net",
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from exactnets.analysis.integrals import integral as integral
     from exactnets.analysis.integrals import integrate as integrate
     from exactnets.analysis.integrals import lp_norm as lp_norm
+    from exactnets.analysis.radius import robust_radius as robust_radius
     from exactnets.analysis.regions import activation_cells as activation_cells
     from exactnets.analysis.regions import breakpoints as breakpoints
     from exactnets.analysis.regions import linear_pieces as linear_pieces

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
@@ -12,7 +13,7 @@ from exactnets.core.expr import Expr
 from exactnets.core.numbers import to_decimal
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.result import Result
-from exactnets.prover.statement import show_point, show_value
+from exactnets.prover.statement import SHOWN_DIGITS, show_point, show_value
 from exactnets.runtime.registry import provider
 
 
@@ -44,8 +45,11 @@ class Enclosure:
 
     def __repr__(self) -> str:
         """Rounded outward."""
-        digits = digits_to_show(self.low, self.high)
-        low, high = to_decimal(self.low, digits, ROUND_FLOOR), to_decimal(self.high, digits, ROUND_CEILING)
+        digits = SHOWN_DIGITS if self.width == math.inf else digits_to_show(self.low, self.high)
+        low, high = (
+            end if abs(end) == math.inf else to_decimal(end, digits, way)
+            for end, way in ((self.low, ROUND_FLOOR), (self.high, ROUND_CEILING))
+        )
         return f"[{low}, {high}]"
 
 
@@ -54,7 +58,7 @@ class Extremum:
     """The supremum or infimum of `objective` on `domain`."""
 
     kind: str
-    """"supremum" or "infimum"."""
+    """"supremum", "infimum" or "robust radius"."""
     status: str
     """"exact", "unbounded", "enclosed" or "unknown"."""
     objective: Expr
@@ -69,6 +73,7 @@ class Extremum:
     proof: Result | None = None
     """That the objective never goes beyond the value, or beyond the outer end of the enclosure."""
     reason: str | None = None
+    """Why it is unknown, or why its enclosure is wider than was asked."""
 
     @property
     def certificate(self) -> Certificate | None:
@@ -88,7 +93,8 @@ class Extremum:
                 how = f"attained{where}" if self.attained else f"not attained, but approached{where}"
                 return f"{self.kind} {show_value(self.value)}, {how}"
             case "enclosed":
-                return f"{self.kind} in {Enclosure(self.low, self.high)}"
+                why = f"; {self.reason}" if self.reason else ""
+                return f"{self.kind} in {Enclosure(self.low, self.high)}{why}"
             case "unbounded":
                 return f"{self.kind} {self.value}: unbounded"
         return f"{self.kind} unknown: {self.reason}"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -11,6 +12,7 @@ from exactnets.analysis.answers import Extremum
 from exactnets.analysis.bounding import lower_end
 from exactnets.analysis.climbing import climb, is_piecewise_linear
 from exactnets.analysis.extents import ask, confine, nearly, radius_around
+from exactnets.analysis.ladder import Ladder
 from exactnets.analysis.problem import DEFAULT_WIDTH, Inexact, Problem, read_one, read_width
 from exactnets.analysis.suprema import UNBOUNDED, Peak, exact_supremum
 from exactnets.checker import Rejected
@@ -24,39 +26,66 @@ from exactnets.core.smooth import is_smooth
 from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.result import Result
 from exactnets.prover.scheduler import within
-from exactnets.prover.statement import Point, public_point, show_value
+from exactnets.prover.statement import Point, Statement, public_point, show_value
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, SECOND, Budget, OutOfTime, Undecided
+from exactnets.runtime.tasks import read_executor
 
 MANY_VARIABLES = 8
-_GROWTHS = 5
+_GROWTHS, _PLANE, _DENSE_ROW = 5, 2, 16
+_MOST_WRITTEN_OUT = 20_000
 
 
 def maximize(
-    f: Any, *, on: Any = None, width: Any = DEFAULT_WIDTH, timeout: float = DEFAULT_TIMEOUT
+    f: Any,
+    *,
+    on: Any = None,
+    width: Any = DEFAULT_WIDTH,
+    timeout: float = DEFAULT_TIMEOUT,
+    executor: Executor | None = None,
 ) -> Extremum:
     """The supremum: exact, with a point and a certificate, or else enclosed to within `width`.
+
+    For a net with many inputs on a box, the best bounds so far are returned if time runs out. An `executor`, such as
+    a process pool, shares that search.
 
     >>> from exactnets import box, variables
     >>> (x,) = variables("x")
     >>> maximize(abs(x) - x**3, on=box({x: (0, 1)}))
     supremum 2*sqrt(3)/9, attained at x = sqrt(3)/3
     """
-    return _Search(1, f, on, width, timeout).run()
+    return _Search(1, f, on, width, timeout, executor).run()
 
 
 def minimize(
-    f: Any, *, on: Any = None, width: Any = DEFAULT_WIDTH, timeout: float = DEFAULT_TIMEOUT
+    f: Any,
+    *,
+    on: Any = None,
+    width: Any = DEFAULT_WIDTH,
+    timeout: float = DEFAULT_TIMEOUT,
+    executor: Executor | None = None,
 ) -> Extremum:
     """The infimum, as `maximize` gives the supremum."""
-    return _Search(-1, f, on, width, timeout).run()
+    return _Search(-1, f, on, width, timeout, executor).run()
+
+
+def _suits_bounds(problem: Problem) -> bool:
+    """A trained net has too many cells even in a few variables, while a construction's bounds are all ties."""
+    count = len(problem.variables)
+    return count > MANY_VARIABLES or (
+        count > _PLANE and any(net.n_stored >= _DENSE_ROW * sum(net.sizes[1:]) // 2 for net in problem.nets)
+    )
 
 
 class _Search:
     """Works with the supremum of sign * f throughout."""
 
-    def __init__(self, sign: int, f: Any, on: Any, width: Any, timeout: float) -> None:
+    def __init__(
+        self, sign: int, f: Any, on: Any, width: Any, timeout: float, executor: Executor | None
+    ) -> None:
         self.sign, self.width, self.budget = sign, read_width(width), Budget(timeout)
         self.f, self.domain = read_one(f, on)
+        self.executor = read_executor(executor)
+        self.ladder: Ladder | None = None
         self.blank = Extremum("supremum" if sign > 0 else "infimum", "unknown", self.f, self.domain)
 
     def run(self) -> Extremum:
@@ -65,12 +94,41 @@ class _Search:
                 self.budget.activity = f"searching for the {self.blank.kind}"
                 self.problem = Problem([self.sign * self.f], self.domain, self.budget)
                 self.inside = self.problem.inside
+                if found := self.by_ladder():
+                    return found
                 try:
                     return self.exactly()
                 except Inexact:
                     return self.roughly()
         except (Undecided, Rejected) as error:
+            if self.ladder:
+                return self.ladder.answer(str(error))
             return replace(self.blank, reason=str(error))
+
+    def by_ladder(self) -> Extremum | None:
+        """None leaves it to the cells and the exact simplex, which know open domains and long runs of ties."""
+        problem = self.problem
+        if not _suits_bounds(problem):
+            return None
+        from exactnets.analysis.heights import Heights
+
+        def claim(value: Fraction, _: bool) -> Statement:
+            statement = Statement(self.at_most(value), self.domain)
+            statement.inside = self.inside
+            return statement
+
+        try:
+            heights = Heights(problem, claim)
+            ceiling = heights.ceiling()
+        except (Rejected, OverflowError):
+            return None
+        self.ladder = ladder = Ladder(self.blank, self.sign, claim, heights.above, self.budget, self.executor)
+        ladder.reach(heights.start)
+        ladder.rung(ceiling)
+        ladder.reach(heights.attacked())
+        found = ladder.answer(ladder.climb(self.width))
+        is_last = problem.has_roots or sum(net.n_stored for net in problem.nets) > _MOST_WRITTEN_OUT
+        return found if is_last or found.status == "exact" else None
 
     def exactly(self) -> Extremum:
         problem = self.problem

@@ -135,7 +135,7 @@ def lp_norm(
         if is_term:
             raise ValueError("with a free symbol, bound the supremum by en.prove(abs(f) <= bound, on=...)")
         found = maximize(abs(task.f), on=task.domain, width=width, timeout=timeout)
-        if found.status == "unknown":
+        if found.reason:
             raise Undecided(found.reason)
         return (
             Enclosure(max(found.low, Fraction(0)), found.high) if found.status == "enclosed" else found.value

@@ -115,7 +115,8 @@ class Problem:
             if isinstance(symbol, Unknown):
                 raise unknown_size(symbol)
         nodes = walk_deep([domain.condition, *outputs])
-        self.has_roots = any(isinstance(node, NetCall) and not node.net.is_rational for node in nodes)
+        self.nets = [node.net for node in nodes if isinstance(node, NetCall)]
+        self.has_roots = not all(net.is_rational for net in self.nets)
         self.atoms = _PolynomialAtoms(fmpq)
         self.inputs = [self.atoms.new("variable") for _ in self.variables]
         try:

@@ -18,6 +18,14 @@ def certificate_at(path: Path) -> Certificate | None:
         return None
 
 
+def require_writable(path: Path, inputs: list[Path]) -> None:
+    """Say so before the search rather than after it."""
+    if path.is_dir() or not path.resolve().parent.is_dir():
+        raise OSError(errno.EINVAL, "name a file in a folder that exists", str(path))
+    if path.resolve() in [file.resolve() for file in inputs]:
+        raise ValueError(f"the certificate would overwrite {path}; choose another name")
+
+
 def update_certificate(path: Path, certificate: Certificate | None, *, is_named: bool = False) -> None:
     """As `update_file`, except that a certificate replaces anything at a path that the user named."""
     if certificate and is_named:

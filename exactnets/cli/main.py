@@ -24,13 +24,14 @@ from exactnets.cli import (
     lean,
     plot,
     prove,
+    radius,
     status,
     supports,
     verify,
 )
 from exactnets.runtime.budget import Undecided
 
-COMMANDS = (prove, check, lean, verify, supports, info, eval, deepen, convert, plot, experiment)
+COMMANDS = (prove, check, lean, verify, radius, supports, info, eval, deepen, convert, plot, experiment)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

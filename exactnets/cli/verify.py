@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import csv
-import errno
 import json
 import sys
 from collections.abc import Callable
@@ -36,7 +35,7 @@ def register(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from exactnets.cli.certificate_files import update_certificate
+    from exactnets.cli.certificate_files import require_writable, update_certificate
 
     budget = Budget(DEFAULT_TIMEOUT if arguments.timeout is None else arguments.timeout)
     if arguments.batch:
@@ -46,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     networks = query_options.networks(arguments.network)
     if arguments.certificate:
         files = networks.values() if isinstance(networks, dict) else [networks]
-        _require_writable(arguments.certificate, [arguments.query, *files])
+        require_writable(arguments.certificate, [arguments.query, *files])
     with worker_options.open_executor(arguments, budget.timeout) as executor:
         answer = _decide(arguments.query, lambda: networks, budget, executor, as_real=arguments.as_real)
     if arguments.json:
@@ -140,14 +139,6 @@ def _decide(
         return Verification(Verdict.TIMED_OUT, budget.elapsed, reason=str(error))
     except MemoryError:
         return Verification(Verdict.UNKNOWN, budget.elapsed, reason="it took half of this machine's memory")
-
-
-def _require_writable(path: Path, inputs: list[Path]) -> None:
-    """Say so before the search rather than after it."""
-    if path.is_dir() or not path.resolve().parent.is_dir():
-        raise OSError(errno.EINVAL, "name a file in a folder that exists", str(path))
-    if path.resolve() in [file.resolve() for file in inputs]:
-        raise ValueError(f"the certificate would overwrite {path}; choose another name")
 
 
 def _assignment_lines(answer: Verification) -> list[str]:

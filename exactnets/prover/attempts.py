@@ -30,6 +30,7 @@ from exactnets.runtime.budget import Budget
 from exactnets.runtime.tasks import Timed, one_blas_thread
 
 _MANY_WEIGHTS, _DENSE_ROW, _SLOW_TO_WRITE_OUT, MAX_WRITTEN_OUT = 3_000, 16, 200_000, 5_000_000
+_SOME_WEIGHTS, _SHORT_ROW = 100, 6
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Goal:
     """Whether it is a guess of the prover's own, which needs no counterexample."""
     is_literal: bool = False
     """Whether to take only the chosen instances of the lemmas, and to look for no others, nor into quantifiers."""
+    is_sharp: bool = False
+    """Whether it bounds a net, perhaps by a value that is attained. That tie is no reason to write the net out."""
 
 
 Outcome = Certificate | Counterexample | GaveUp
@@ -49,11 +52,11 @@ Outcome = Certificate | Counterexample | GaveUp
 def by_proof(goal: Goal, budget: Budget, subject: Unknown | None = None) -> Outcome:
     """One proof, outright or by induction on the subject: first with large nets kept whole, then written out."""
     statement = goal.statement
-    whole = _kept_whole(statement, goal.lemmas)
+    whole = _kept_whole(statement, goal.lemmas, is_sharp=goal.is_sharp)
     can_write_out = sum(net.n_stored for net in statement.nets) <= MAX_WRITTEN_OUT
     if whole:
         # The exact rules settle a tie only in a net that is written out, and never at an irrational root.
-        is_last = not can_write_out or not all(net.is_rational for net in whole)
+        is_last = goal.is_sharp or not can_write_out or not all(net.is_rational for net in whole)
         outcome = _attempt(goal, subject, whole, is_last, budget)
         if not isinstance(outcome, GaveUp) or outcome.why is Why.TIME:
             return outcome
@@ -63,18 +66,19 @@ def by_proof(goal: Goal, budget: Budget, subject: Unknown | None = None) -> Outc
     return _attempt(goal, subject, [], True, budget)
 
 
-def _kept_whole(statement: Statement, lemmas: Sequence[Lemma]) -> list[Net]:
+def _kept_whole(statement: Statement, lemmas: Sequence[Lemma], *, is_sharp: bool = False) -> list[Net]:
     """The nets whose outputs should be atoms. Only a net that is written out can share ReLUs with other terms."""
     nets = [net for net in statement.nets if not net.bumps]
     shares_units = len({net.blocks[0] for net in nets}) < len(set(nets)) or (
         lemmas and not any(net in nets for lemma in lemmas for net in lemma.statement.nets)
     )
+    many, row = (_SOME_WEIGHTS, _SHORT_ROW) if is_sharp else (_MANY_WEIGHTS, _DENSE_ROW)
     return [
         net
         for net in nets
         if not net.is_rational
         or net.n_stored >= _SLOW_TO_WRITE_OUT
-        or (not shares_units and net.n_stored >= max(_MANY_WEIGHTS, _DENSE_ROW * sum(net.sizes[1:]) // 2))
+        or (not shares_units and net.n_stored >= max(many, row * sum(net.sizes[1:]) // 2))
     ]
 
 

@@ -19,6 +19,7 @@ from exactnets.prover.scheduler import within
 from exactnets.prover.statement import Statement, public_point
 from exactnets.prover.witnesses import shorten
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, SECOND, Budget, OutOfTime
+from exactnets.runtime.tasks import read_executor
 
 observer: ContextVar[Callable[[Result], None] | None] = ContextVar("observer", default=None)
 """Told of each result, so that `exactnets prove` can list those of a script that reports none."""
@@ -48,8 +49,7 @@ def prove(
     budget, listed = Budget(timeout), [using] if isinstance(using, Result | Lemma) else list(using)
     if not all(isinstance(lemma, Result | Lemma) for lemma in listed):
         raise TypeError("using= takes results of en.prove; prove the lemma first, then pass its result")
-    if executor is not None and not isinstance(executor, Executor):
-        raise TypeError("executor= takes a concurrent.futures.Executor; for Dask, pass client.get_executor()")
+    executor = read_executor(executor)
     lemmas = [lemma.as_lemma() if isinstance(lemma, Result) else lemma for lemma in listed]
     statement = Statement(as_goal(claim), on)
     try:

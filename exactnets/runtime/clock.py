@@ -29,6 +29,8 @@ class Clock:
         self.timeout, self.activity, self.start = timeout, "working", monotonic()
         self.end = self.start + timeout
         self._shows_progress = shows_progress and sys.stderr is not None and sys.stderr.isatty()
+        self.so_far = ""
+        """What is known by now, to show before the activity."""
         self._line, self._most_bytes = "", math.inf
         self._due, self._interruptions = self.end + _GRACE_SECONDS, 0
 
@@ -96,7 +98,7 @@ class Clock:
         """What to raise in the watched thread, which is at `frame`."""
         now = monotonic()
         if self._shows_progress and now > self.start + _QUIET_SECONDS:
-            self._draw(f"{self.activity}: {now - self.start:.0f} of {self.timeout:g} s")
+            self._draw(f"{self.so_far}{self.activity}: {now - self.start:.0f} of {self.timeout:g} s")
         is_full = self._most_bytes < math.inf and _held_bytes() > self._most_bytes
         if not (is_full or now > self._due) or self._interruptions >= _INTERRUPTIONS:
             return None

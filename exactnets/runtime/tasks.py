@@ -27,6 +27,12 @@ class Timed(Executor):
         return self.executor.submit(_run, max(self.budget.left, 1e-3), function, *arguments, **options)
 
 
+def read_executor(executor: object) -> Executor | None:
+    if executor is not None and not isinstance(executor, Executor):
+        raise TypeError("executor= takes a concurrent.futures.Executor; for Dask, pass client.get_executor()")
+    return executor
+
+
 def _run(seconds: float, function: Callable[..., T], /, *arguments: Any, **options: Any) -> T:
     def task() -> T:
         with Budget(seconds, quiet=True), one_blas_thread():

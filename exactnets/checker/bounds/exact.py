@@ -10,14 +10,15 @@ the inputs, and is largest at ends of the box. If its value there is < 0, or is 
 was used, the case has no point in the leaf.
 """
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cache
 from typing import Any
 
 from ..data import read_ratio, require
 from ..logic import Formula
-from ..tensors import Affine, Relu
+from ..tensors import Affine, Array, Relu
 from .layout import Held, Layout
 from .trees import Exact
 
@@ -27,7 +28,7 @@ Ends = Sequence[tuple[int, int, float]]
 class ExactLeaves:
     def __init__(self, layout: Layout, facts: Sequence[Formula]) -> None:
         self.layout, self.facts, self.number = layout, facts, layout.atoms.number
-        self._rows = cache(lambda array: array.rows(self.number))
+        self._rows = cache(self._row_reader)
 
     def close(self, leaf: Exact, ends: Ends) -> None:
         layout = self.layout
@@ -63,6 +64,19 @@ class ExactLeaves:
     def _read(self, text: Any) -> Any:
         return self.number(*read_ratio(text))
 
+    def _row_reader(self, matrix: Any) -> Callable[[int], list[tuple[int, Any]]]:
+        """As `matrix.rows`, but each on request, since most ReLUs are off."""
+        if not isinstance(matrix, Array):
+            return list(matrix.rows(self.number)).__getitem__
+        (positions, values), width = matrix.numerators(), matrix.shape[-1]
+
+        def row(unit: int) -> list[tuple[int, Any]]:
+            own = slice(bisect_left(positions, unit * width), bisect_left(positions, (unit + 1) * width))
+            ratios = zip(positions[own], [value.as_integer_ratio() for value in values[own]], strict=True)
+            return [(at % width, self.number(p, q * matrix.denominator)) for at, (p, q) in ratios]
+
+        return row
+
     def _pulled_back(self, weights: dict[int, Any], leaf: Exact, ends: Ends) -> tuple[Any, list[Any]]:
         """The constant and the slopes of an affine function of the inputs that is at least the sum of rows."""
         layout, zero = self.layout, self.number(0, 1)
@@ -74,12 +88,12 @@ class ExactLeaves:
         for block in reversed(layout.blocks):
             own = pending.pop()
             if isinstance(block, Affine):
-                top += sum(own[unit] * bias for unit, bias in self._rows(block.bias)[0])
+                top += sum(own[unit] * bias for unit, bias in self._rows(block.bias)(0))
                 for source, matrix in block.terms:
-                    into = pending[source]
-                    for a, row in zip(own, self._rows(matrix), strict=True):
+                    into, row = pending[source], self._rows(matrix)
+                    for unit, a in enumerate(own):
                         layout.tick()
-                        for column, weight in row if a else ():
+                        for column, weight in row(unit) if a else ():
                             into[column] += a * weight
                 continue
             require(isinstance(block, Relu | Held), "an exact leaf needs a net without roots")

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
-from math import isqrt, prod
+from math import isfinite, isqrt, prod
 from typing import Any
 
 from ..data import read_ratio, require
@@ -48,7 +48,7 @@ class Array:
             read = {text: Fraction(*read_ratio(text)) for text in set(values)}
             values = [read[text] for text in values]
         else:
-            require(all(value - value == 0 for value in set(values)), "an array holds an infinity or a NaN")
+            require(all(map(isfinite, values)), "an array holds an infinity or a NaN")
         positions = self._listed("positions") if "positions" in self.data else range(size)
         is_sorted = isinstance(positions, range) or all(
             type(b) is int and a < b for a, b in pairwise([-1, *positions, size])

@@ -73,6 +73,23 @@ class Pieces:
             *(_form(at, along, row) for row in vertex.rows),
         ]
 
+    def solved(
+        self, vertex: Vertex, box: Sequence[Sequence[Any]], direction: Sequence[int] | None = None
+    ) -> list[Any]:
+        """The point at which all of `forms` are 0."""
+        point, forms = self.forms(vertex, box, direction)
+        if forms:
+            slopes, heights = fmpq_mat([form[1:] for form in forms]), fmpq_mat([[-form[0]] for form in forms])
+            moves = slopes.solve(heights).entries()
+            point = (
+                [x + step * moves[-1] for x, step in zip(point, direction, strict=True)]
+                if direction
+                else point
+            )
+            for index, move in zip(vertex.free, moves, strict=False):
+                point[index] += move
+        return point
+
     def _times(self, weights: Any, values: Any) -> Any:
         if weights not in self._matrices:
             self._matrices[weights] = _in_integers(weights)

@@ -1,0 +1,120 @@
+"""The nearest points at which another class draws level: found in floats, and then made exact."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from exactnets.analysis.balls import FURTHEST, Balls
+from exactnets.analysis.heights import Terrain, in_floats
+from exactnets.analysis.ladder import Reached
+from exactnets.checker.doubles import Array
+from exactnets.core.algebraic import to_fmpq
+from exactnets.prover.bounding.summits import arguments, gradients, piece_at, summit
+from exactnets.prover.statement import Point
+from exactnets.runtime.budget import Budget
+
+_CLASSES, _POLISHED, _STEPS, _NEWTON_STEPS = 16, 3, 200, 20
+
+
+class Rivals:
+    def __init__(self, balls: Balls, budget: Budget) -> None:
+        self.balls, self.budget = balls, budget
+        self.terrain = terrain = Terrain(balls.claim(-FURTHEST, False), budget)
+        self.net, self.centre = terrain.net, terrain.floats(balls.origin)
+        self.rows = np.array([case[-1] for case in terrain.net.cases if len(case) > balls.is_sum], int)
+        """Each is a rival's lead. In the 1-norm, row 0 is what the ball has left."""
+
+    def first(self) -> Iterator[Reached | None]:
+        """Step to the nearest boundary of the present piece, again and again (DeepFool, Moosavi-Dezfooli et al.)."""
+        net, low, high = self.net, self.terrain.low, self.terrain.high
+        with in_floats():
+            leads = arguments(net, self.centre[None])[0, net.starts[-1] + self.rows]
+            rows = self.rows[np.argsort(-leads, kind="stable")[:_CLASSES]]
+            points, index = np.tile(self.centre, (len(rows), 1)), np.arange(len(rows))
+            is_done = np.zeros(len(rows), bool)
+            for step in range(_STEPS):
+                self.budget.tick(100 + len(rows) * net.n_weights / 2000)
+                values = arguments(net, points)
+                leads = values[index, net.starts[-1] + rows]
+                if (is_done := leads > 0).all() or (is_done.any() and step > _STEPS / 4):
+                    break
+                slopes = gradients(net, piece_at(net, values), net.starts[-1] + rows)
+                slopes *= np.where(slopes > 0, points < high, points > low)
+                moves = np.sign(slopes)
+                if self.balls.is_sum:
+                    moves *= np.arange(net.inputs) == abs(slopes).argmax(1)[:, None]
+                lengths = np.nan_to_num(-leads / (slopes * moves).sum(1), posinf=0) * ~is_done
+                # On a piece of little slope the boundary seems far off, so a step may only double the distance.
+                gone = self._distances(points)
+                lengths = np.minimum(
+                    1.02 * lengths + 1e-9 * gone * ~is_done, np.where(gone > 0, gone, np.inf)
+                )
+                points = np.clip(points + lengths[:, None] * moves, low, high)
+            order = [k for k in np.argsort(self._distances(points), kind="stable") if is_done[k]]
+        for k in order[:_POLISHED]:
+            yield self._witness(points[k]) if k == order[0] else None
+            yield self._polished(points[k], int(rows[k]))
+
+    def nearer(self, point: Point) -> Reached:
+        given = self.balls.reached(point)
+        if not len(self.rows):
+            return given
+        near = self.terrain.floats(given.point)
+        with in_floats():
+            leads = arguments(self.net, near[None])[0, self.net.starts[-1] + self.rows]
+        found = self._polished(near, int(self.rows[leads.argmax()]))
+        return found if found and found.value >= given.value else given
+
+    def _distances(self, points: Array) -> Array:
+        gaps = abs(points - self.centre)
+        lengths: Array = gaps.sum(-1) if self.balls.is_sum else gaps.max(-1)
+        return lengths
+
+    def _witness(self, point: Array) -> Reached | None:
+        return self.balls.witness(self.terrain.inside(list(map(Fraction, point.tolist()))))
+
+    def _polished(self, point: Array, row: int) -> Reached | None:
+        with in_floats():
+            exact, near = (self._in_sum if self.balls.is_sum else self._in_cube)(point, row)
+        # Without an exact vertex, as in a net with roots, a point a little beyond the boundary serves.
+        return (exact and self.balls.witness(exact)) or self._witness(
+            self.centre + (near - self.centre) * (1 + 1e-9)
+        )
+
+    def _in_sum(self, point: Array, row: int) -> tuple[Point | None, Array]:
+        terrain, radius = self.terrain, Fraction(2 * float(self._distances(point)))
+        high = np.minimum(terrain.high, float(radius))
+        if not (top := summit(self.net, terrain.low, high, point, 0, [row], self.budget)):
+            return None, point
+        box = [list(map(to_fmpq, ends)) for ends in self.balls.ends(radius)]
+        return terrain.exactly(top.vertex, box), top.vertex.point
+
+    def _in_cube(self, point: Array, row: int) -> tuple[Point | None, Array]:
+        """Newton's method on the radius: near a vertex, the rival's greatest lead is affine in it.
+
+        Where the lead is flat, as when no unit is on, the radius is bisected.
+        """
+        terrain, centre, radius = self.terrain, self.centre, float(self._distances(point))
+        short, long, beyond, aimed = 0.0, radius, point, None
+        tiny = 1e-11 * abs(arguments(self.net, centre[None])[0, self.net.starts[-1] + row])
+        for _ in range(_NEWTON_STEPS):
+            low, high = np.maximum(terrain.low, centre - radius), np.minimum(terrain.high, centre + radius)
+            if not (top := summit(self.net, low, high, point.clip(low, high), row, [], self.budget)):
+                break
+            vertex = top.vertex._replace(rows=[row])
+            direction = np.where(vertex.is_high, 1 * (high < terrain.high), -1 * (low > terrain.low))
+            direction[vertex.free] = 0
+            rate = float(top.pulls @ direction)
+            own = (vertex, radius, direction.tolist()) if rate * radius > tiny else None
+            if abs(top.value) <= tiny and (last := own or aimed):
+                box = [list(map(to_fmpq, ends)) for ends in self.balls.ends(Fraction(last[1]))]
+                return terrain.exactly(last[0], box, last[2]), vertex.point
+            if top.value >= -tiny:
+                long, beyond = radius, vertex.point
+            else:
+                short = radius
+            root = radius - top.value / rate if own else -1
+            aimed, root = (own, root) if short < root <= long * (1 + 1e-9) else (None, (short + long) / 2)
+            point, radius = centre + (vertex.point - centre) * root / radius, root
+        return None, beyond
