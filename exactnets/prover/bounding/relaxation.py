@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactnets.checker.doubles import Array, FloatNet, Regions, dense
+from exactnets.checker.doubles import Array, FloatNet, Regions
 
 
 class Tableau(NamedTuple):
@@ -76,8 +76,7 @@ class Relaxation:
 
         self.case = case
         self.rows, self.on = np.array(net.cases[case]), (low > 0) | ~net.is_relu
-        arguments, facts = self._forms(net, low)
-        facts = facts[net.cases[case]]
+        arguments, facts = self._forms(net)
         self.unit = max(float(abs(facts[:, 1:]).max(initial=0)), 1e-100)
         p = np.eye(count, arguments.shape[1], 1)
         q = p - arguments / self.span[:, None]
@@ -94,29 +93,28 @@ class Relaxation:
         at = np.where(table[-1] > 0, caps[free], 0)
         self.start = Tableau(table, forms[:, 0] + table @ at, basic, free, at, caps)
 
-    def _forms(self, net: FloatNet, low: Array) -> tuple[Array, Array]:
-        """The tracked arguments and the rows, over 1, the p and the inputs."""
-        size = 1 + len(self.relus) + net.inputs
-        outputs: dict[int, Array] = {}
-        arguments = [np.zeros((0, size))]
-        for level, (blocks, bias) in enumerate(net.maps[1:], 1):
-            form = np.zeros((len(bias), size))
-            form[:, 0] = bias
-            for earlier, weights in blocks.items():
-                if earlier:
-                    form += weights @ outputs[earlier]
-                else:
-                    form[:, 0] += weights @ self.corner
-                    form[:, size - net.inputs :] += dense(weights) * self.width
-            if level < len(net.spans):
+    def _forms(self, net: FloatNet) -> tuple[Array, Array]:
+        """The tracked arguments and the case's rows, over 1, the p and the inputs. Going back, only these are formed."""
+        count, top = len(self.relus), len(net.spans)
+        forms = np.zeros((count + len(self.rows), 1 + count + net.inputs))
+        pending = {top: np.zeros((len(forms), net.rows))}
+        pending[top][count + np.arange(len(self.rows)), self.rows] = 1
+        for level in range(top, 0, -1):
+            through = pending.pop(level, np.zeros((len(forms), len(net.maps[level].bias))))
+            if level < top:
                 span = net.spans[level]
                 (tracked,) = np.nonzero((self.relus >= span.start) & (self.relus < span.stop))
                 local = self.relus[tracked] - span.start
-                arguments.append(form[local])
-                form *= (low[span] > net.floors[level])[:, None]
-                form[local, 1 + tracked] = self.span[tracked]
-                outputs[level] = form
-        return np.concatenate(arguments), form
+                forms[:, 1 + tracked] = through[:, local] * self.span[tracked]
+                through *= self.on[span]
+                through[tracked, local] = 1
+            forms[:, 0] += through @ net.maps[level].bias
+            for earlier, weights in net.maps[level].blocks.items():
+                pending[earlier] = pending.get(earlier, 0) + through @ weights
+        if 0 in pending:
+            forms[:, 0] += pending[0] @ self.corner
+            forms[:, 1 + count :] = pending[0] * self.width
+        return forms[:count], forms[count:]
 
     def point(self, solution: Array) -> Array:
         return self.corner + self.width * np.clip(solution[self.inputs], 0, 1)
