@@ -94,7 +94,7 @@ class Relaxation:
         self.start = Tableau(table, forms[:, 0] + table @ at, basic, free, at, caps)
 
     def _forms(self, net: FloatNet) -> tuple[Array, Array]:
-        """The tracked arguments and the case's rows, over 1, the p and the inputs. Going back, only these are formed."""
+        """The tracked arguments and the case's rows, over 1, the p and the inputs."""
         count, top = len(self.relus), len(net.spans)
         forms = np.zeros((count + len(self.rows), 1 + count + net.inputs))
         pending = {top: np.zeros((len(forms), net.rows))}
