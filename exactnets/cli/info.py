@@ -30,12 +30,15 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(facts))
     else:
-        for name, value in (facts | {"widths": _runs(facts["widths"])}).items():
+        runs = {name: _runs(facts[name]) for name in ("widths", "relus") if name in facts}
+        for name, value in (facts | runs).items():
             print(f"{name.replace('_', ' '):<12}{value}")
     return status.SUCCESS
 
 
 def _facts(net: Any) -> dict[str, Any]:
+    if net.has_windows:
+        return _block_facts(net)
     facts: dict[str, Any] = {
         "inputs": net.n_inputs,
         "outputs": net.n_outputs,
@@ -49,6 +52,19 @@ def _facts(net: Any) -> dict[str, Any]:
     if net.bumps:
         facts |= {"bumps": len(net.bumps.centres), "tau": write_ratio(net.bumps.tau)}
     return facts
+
+
+def _block_facts(net: Any) -> dict[str, Any]:
+    """What can be said without writing a convolution out."""
+    names = [block.name for block in net.blocks]
+    return {
+        "inputs": net.n_inputs,
+        "outputs": net.n_outputs,
+        "depth": net.depth,
+        "relus": tuple(size for name, size in zip(names, net.sizes[1:], strict=True) if name == "relu"),
+        "convs": names.count("conv"),
+        "maxima": names.count("max"),
+    }
 
 
 def _tree_facts(net: Any) -> dict[str, Any]:

@@ -20,6 +20,8 @@ _COLOURS = {Status.PROVED: _GREEN, Status.REFUTED: _RED, Status.UNKNOWN: _AMBER}
 
 def latex_view(x: Any) -> str | None:
     """Displayed math, or None if plain text would serve better."""
+    if getattr(x, "has_windows", False):
+        return None
     latex = to_latex(x)
     return f"$$\n{latex}\n$$" if len(latex) <= _MOST_LATEX else None
 

@@ -63,6 +63,16 @@ def read(path: Path) -> Net:
         return Net.decoded(*read_encoded(path))
 
 
+def from_parts(definition: bytes, arrays: dict[str, bytes]) -> Net:
+    """From a definition in JSON and its binary parts, as an .npz of blocks holds them."""
+    _parse(definition)
+    with _undamaged():
+        require_intact(arrays)
+        if (document := json.loads(definition))["inputs"] > MAX_VARIABLES:
+            raise ValueError(f"the net has more inputs than the limit of {MAX_VARIABLES:,}")
+        return Net.decoded(document, arrays)
+
+
 def read_encoded(path: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The net as a certificate holds it. This needs the standard library alone."""
     document = _parse(content := path.read_bytes())

@@ -1,5 +1,6 @@
-"""The .npz file of a net: its layers as float arrays, dense or sparse; see docs/formats.md."""
+"""The .npz file of a net: its layers as float arrays, dense or sparse, or its blocks; see docs/formats.md."""
 
+import json
 import zipfile
 import zlib
 from itertools import pairwise
@@ -10,9 +11,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from exactnets.core.expr import MAX_VARIABLES
+from exactnets.formats import net_json
 from exactnets.nets.net import Net
 
-VERSION = 1
+VERSION, BLOCKS_VERSION = 1, 2
 MAX_DENSE_ENTRIES = 10_000_000
 MAX_UNPACKED_BYTES = 2**31
 _VERSION_KEY = "exactnets_version"
@@ -33,6 +35,13 @@ def write(
     from exactnets.numeric.export import export, warn_of_rounding
     from exactnets.numeric.tolerances import float_type
 
+    if sparse is None and net.has_windows:
+        if float_type(dtype) != "float64" or on is not None or data is not None:
+            raise ValueError(
+                "convolutions and maxima are saved as exact blocks, which take no dtype, on or data; save the net as "
+                ".onnx, or pass sparse=True to write its layers out"
+            )
+        return _write_blocks(net, file)
     if sparse is None:
         sparse = (
             sum(a * b for a, b in pairwise([net.n_inputs, *net.widths, net.n_outputs])) > MAX_DENSE_ENTRIES
@@ -52,9 +61,22 @@ def write(
     return not result.rounded
 
 
+def _write_blocks(net: Net, file: BinaryIO) -> bool:
+    """What the .json holds: the definition as text, and each binary part under its digest."""
+    definition, store = net.encoded
+    contents = store | {"definition": json.dumps(definition).encode()}
+    arrays: dict[str, Any] = {name: np.frombuffer(content, np.uint8) for name, content in contents.items()}
+    _limit_size(sum(array.nbytes for array in arrays.values()))
+    np.savez_compressed(file, **arrays | {_VERSION_KEY: np.array(BLOCKS_VERSION)})
+    return True
+
+
 def read(path: Path) -> Net:
     arrays = _arrays(path)
     version = arrays.pop(_VERSION_KEY, np.array(VERSION)).tolist()
+    if version == BLOCKS_VERSION and "definition" in arrays:
+        contents = {name: array.tobytes() for name, array in arrays.items()}
+        return net_json.from_parts(contents.pop("definition"), contents)
     if version != VERSION:
         raise ValueError(f"the file has version {version!r:.20}, but this reads {VERSION}; upgrade exactnets")
     layers: list[tuple[Any, Any]] = []

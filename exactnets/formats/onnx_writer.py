@@ -12,8 +12,10 @@ from scipy.spatial import KDTree
 from exactnets.formats.onnx_bumps import bump_node
 from exactnets.formats.onnx_constants import Constants
 from exactnets.formats.onnx_reader import BLOCK_END
+from exactnets.formats.onnx_windows import Spelling, spelling
 from exactnets.nets.arrays import Array, ExactArray
-from exactnets.nets.blocks import Affine, Block, Bumps, Relu, Root
+from exactnets.nets.blocks import Affine, Block, Bumps, Conv, Max, Relu, Root
+from exactnets.nets.blocks.conv import Filters
 from exactnets.nets.net import Net
 
 OPSET, IR_VERSION = 17, 8
@@ -170,6 +172,37 @@ class Graph:
         grouped = self._node("Concat", sums, f"{name}_grouped", axis=1)
         self._node("Gather", [grouped, order], f"{name}_product", axis=1)
         return weights.compressed(entries)
+
+    @_block.register
+    def _conv(self, block: Conv, label: str, output: str) -> Step:
+        node = spelling(block)
+        kernel = self._constants.rational(f"W{label}", block.kernel.take(node.kernel))
+        bias = self._constants.rational(f"b{label}", block.bias)
+        self._windows(block, node, [f"W{label}", f"b{label}"], label, output)
+        # As a block of its own, it takes no later shift into its bias when it is read back.
+        self._nodes[-1].name = BLOCK_END + label
+        flat = kernel.ravel()[np.argsort(node.kernel, axis=None)]
+        filters = Filters(flat.reshape(block.groups, -1, block.kernel.shape[1]), block.windows)
+        return lambda values: filters @ values[block.source] + bias.repeat(block.windows.count)[:, None]
+
+    @_block.register
+    def _max(self, block: Max, label: str, output: str) -> Step:
+        self._windows(block, spelling(block), [], label, output)
+        return lambda values: block.largest(values[block.source])
+
+    def _windows(
+        self, block: Conv | Max, node: Spelling, weights: list[str], label: str, output: str
+    ) -> None:
+        sides = block.windows.sides if node.picks is None else [block.windows.area]
+        shape = self._integers(f"image_shape{label}", -1, block.channels, *sides)
+        x = self._node("Reshape", [self._names[block.source], shape], f"image{label}")
+        if node.picks is not None:
+            x = self._node("Pad", [x, self._integers(f"pads{label}", 0, 0, 0, 0, 0, 1)], f"padded{label}")
+            x = self._node(
+                "Gather", [x, self._constants.store(f"picks{label}", node.picks)], f"read{label}", axis=2
+            )
+        self._node(node.operator, [x, *weights], f"windows{label}", **node.attributes)
+        self._node("Flatten", [f"windows{label}"], output)
 
     @_block.register
     def _bumps(self, block: Bumps, label: str, output: str) -> Step:

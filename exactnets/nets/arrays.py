@@ -252,12 +252,14 @@ class ExactArray:
 
         For a kernel, `sliding` makes the convolution that has other numbers in the places of `values`.
         """
+        if not sliding and self.is_identity:
+            return integers, 1
         is_large = self.n_nonzero and (sliding or len(self.values) * integers.shape[1] > _FEW_PRODUCTS)
         if self.values.dtype != object and is_large:
             bits = int(abs(integers).max()).bit_length()
             if bits <= _SHORT_BITS:
                 layout = sliding or (self.spread if self.positions is None else self.compressed)
-                image, scale = exact_product(self.values, layout, integers, bits)
+                image, scale = exact_product(self.values, layout, self.shape[1], integers, bits)
                 return image, scale * self.denominator
         weights, scale = self.integers
         if sliding:
@@ -287,7 +289,7 @@ class ExactArray:
         image, scale = self.times(integers.reshape(other.shape[0], -1))
         return ExactArray(shape, [Fraction(value, scale * below) for value in image.ravel().tolist()])
 
-    @property
+    @cached_property
     def is_identity(self) -> bool:
         return self.shape == (self.n_nonzero,) * 2 and self == ExactArray.identity(self.n_nonzero)
 

@@ -10,9 +10,9 @@ from exactnets.checker.tensors import Axis, Windows
 from exactnets.nets import tensors
 from exactnets.nets.arrays import ExactArray
 from exactnets.nets.blocks import Conv, Max
+from exactnets.nets.blocks.windowed import limit_windows
 from exactnets.nets.tracing import Tensor, constant, limit_size
 
-MAX_TAPS, MAX_READINGS = 2**16, 2**27
 Pads = Sequence[tuple[int, int]]
 """For each axis, how much comes before it and after it."""
 
@@ -56,7 +56,7 @@ def convolve(x: Tensor, kernel: Tensor, bias: Tensor | None, groups: int, axes: 
     weights = kernel.broadcast((batch, *kernel.shape)).exact().reshaped(batch * outputs, kernel.array[0].size)
     offsets = (bias or constant(0)).broadcast((batch, outputs)).exact()
     return tensors.through(
-        x, lambda source: Conv(source, weights, offsets, batch * groups, tuple(axes)), shape
+        x, lambda source: Conv(source, batch * channels, tuple(axes), weights, offsets, batch * groups), shape
     )
 
 
@@ -177,8 +177,6 @@ def require_geometry(
 
 def _shape(x: Tensor, channels: int, axes: Sequence[Axis]) -> tuple[int, ...]:
     """That of the result, which is within the limits."""
-    counts, taps = [axis.windows for axis in axes], math.prod(axis.width for axis in axes)
-    limit_size(shape := (x.shape[0], channels, *counts))
-    if taps > MAX_TAPS or math.prod([*x.shape[:2], taps, *counts]) > MAX_READINGS:
-        raise ValueError(f"its windows are past the limits of {MAX_TAPS:,} taps or {MAX_READINGS:,} readings")
+    limit_size(shape := (x.shape[0], channels, *(axis.windows for axis in axes)))
+    limit_windows(math.prod(x.shape[:2]), axes)
     return shape

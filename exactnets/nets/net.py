@@ -28,7 +28,7 @@ ROUNDED_BITS = 64
 class Net:
     """Blocks, each a function of the input or of earlier blocks. The last gives the output.
 
-    Nets are equal when their blocks are, or their layers.
+    Nets are equal when their blocks are, or if they have no convolutions or maxima, their layers.
 
     >>> net = Net.from_layers([([[1], [-1]], [0, 0]), ([[1, 1]], [0])])
     >>> net(-3), net.depth, net.width, net.n_parameters
@@ -103,6 +103,11 @@ class Net:
         """The first block of bumps, or None."""
         return next((block for block in self.blocks if block.name == "bumps"), None)
 
+    @property
+    def has_windows(self) -> bool:
+        """Whether it holds a convolution or a maximum."""
+        return any(block.name in ("conv", "max") for block in self.blocks)
+
     @cached_property
     def is_rational(self) -> bool:
         """False if it holds a square root, as most nets with batch normalization do."""
@@ -126,6 +131,13 @@ class Net:
         """The same function with only its bumps written out. Convolutions and maxima stay blocks."""
         return self._replaced(
             lambda block, first: block.written_out(first) if block.name == "bumps" else [block]
+        )
+
+    @cached_property
+    def without_windows(self) -> Net:
+        """The same function with only its convolutions and maxima written out."""
+        return self._replaced(
+            lambda block, first: [block] if block.name == "bumps" else block.written_out(first)
         )
 
     def _replaced(self, parts: Callable[[Block, int], Sequence[Block]]) -> Net:
@@ -281,7 +293,8 @@ class Net:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Net) or hash(self) != hash(other):
             return False
-        return self.blocks == other.blocks or (self.is_rational and self.layers == other.layers)
+        has_layers = self.is_rational and not self.has_windows and not other.has_windows
+        return self.blocks == other.blocks or (has_layers and self.layers == other.layers)
 
     def __hash__(self) -> int:
         return hash((self.n_inputs, self.n_outputs, self.depth, self.is_rational))
@@ -294,9 +307,14 @@ class Net:
         return provider("latex_view")(self)
 
     def __repr__(self) -> str:
-        return (
-            f"Net(inputs={self.n_inputs}, outputs={self.n_outputs}, depth={self.depth}, width={self.width})"
+        # The width would need the convolutions written out.
+        names = [block.name for block in self.blocks]
+        last = (
+            f"convolutions={names.count('conv')}, maxima={names.count('max')}"
+            if self.has_windows
+            else f"width={self.width}"
         )
+        return f"Net(inputs={self.n_inputs}, outputs={self.n_outputs}, depth={self.depth}, {last})"
 
 
 class NetCall(Call):

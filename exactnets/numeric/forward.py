@@ -12,10 +12,20 @@ from exactnets.numeric import kernels
 from exactnets.numeric.floats import SAFETY, UNIT, Array, magnitudes
 from exactnets.numeric.patterns import Patterned, Traced, is_affordable, waists
 from exactnets.numeric.sensitivity import sensitivities
-from exactnets.numeric.stages import Stage, dense_stage, extended_dense_stage, opaque_stage, sparse_stage
+from exactnets.numeric.sliding import Convolved, Pooled
+from exactnets.numeric.stages import (
+    Stage,
+    convolved_stage,
+    dense_stage,
+    extended_convolved_stage,
+    extended_dense_stage,
+    opaque_stage,
+    pooled_stage,
+    sparse_stage,
+)
 from exactnets.numeric.steps import Fused, last_reads, to_steps
 
-CHUNK_FLOATS = 2**16
+CHUNK_FLOATS, IMAGE_FLOATS = 2**16, 2**18
 HOPELESS = 1e-4
 WIDEST_TRACED = 2**12
 
@@ -36,6 +46,7 @@ class CompiledNet:
 
     def __init__(self, net: Net) -> None:
         self.n_inputs, self.steps = net.n_inputs, to_steps(net)
+        self.has_windows = net.has_windows
         with np.errstate(all="ignore"):
             self.sensitivities = sensitivities(net.n_inputs, self.steps)
         self.slopes = self.sensitivities[0].units
@@ -71,7 +82,7 @@ class CompiledNet:
     @cached_property
     @np.errstate(all="ignore")
     def patterned(self) -> list[Patterned]:
-        choices = (True, False) if is_affordable(self.steps) else ()
+        choices = (True, False) if not self.has_windows and is_affordable(self.steps) else ()
         return [Patterned(self.n_inputs, self.steps, together) for together in choices]
 
 
@@ -97,14 +108,20 @@ class Forward:
         self.extended, self.constant = extended, 0.0
         charges = [np.zeros(len(sensitivity.units)) for sensitivity in net.sensitivities]
         for step, sensitivity in zip(net.steps, net.sensitivities[1:], strict=True):
-            if isinstance(step, Fused):
-                roundings = (2 * (step.counts + 4.0)) ** 2 if extended else step.counts + 3.0
-                unit = UNIT**2 if extended else UNIT
-                columns = sensitivity.of_columns(step, roundings[step.rows] * magnitudes(step.weights))
-                for source, part in zip(step.sources, step.by_source(unit * columns), strict=True):
-                    charges[source] += part
+            if isinstance(step, Fused | Convolved):
+                counts = step.counts if isinstance(step, Fused) else np.array(step.weights.shape[1])
+                roundings = (2 * (counts + 4.0)) ** 2 if extended else counts + 3.0
+                unit, sizes = UNIT**2 if extended else UNIT, magnitudes(step.weights)
+                if isinstance(step, Fused):
+                    parts = step.by_source(sensitivity.of_columns(step, roundings[step.rows] * sizes))
+                else:
+                    parts = [sensitivity.of_kernel(step, roundings * sizes)]
+                for source, part in zip(step.sources, parts, strict=True):
+                    charges[source] += unit * part
                 self.constant += unit * sensitivity.of_vector(roundings * magnitudes(step.bias))
-        self.uses_blas = any(isinstance(step, Fused) and step.is_dense for step in net.steps)
+        self.uses_blas = net.has_windows or any(
+            isinstance(step, Fused) and step.is_dense for step in net.steps
+        )
         self.input_charges, self.output = charges[0], len(net.steps)
         # The bound if every unit had size 1.
         self.has_hope = bool(self.constant + np.concatenate(charges).sum() < HOPELESS)
@@ -118,7 +135,13 @@ class Forward:
                 self.stages.append((stage, [source for value in run for source in spent[value - 1]]))
                 continue
             for value, step in group:
-                if not isinstance(step, Fused):
+                if isinstance(step, Convolved) and extended:
+                    stage = extended_convolved_stage(value, step, net.sensitivities[value], charges[value])
+                elif isinstance(step, Convolved):
+                    stage = convolved_stage(value, step, charges[value])
+                elif isinstance(step, Pooled):
+                    stage = pooled_stage(value, step, charges[value], extended)
+                elif not isinstance(step, Fused):
                     stage = opaque_stage(value, step, net.sensitivities[value], charges[value], extended)
                 elif extended:
                     stage = extended_dense_stage(value, step, net.sensitivities[value], charges[value])
@@ -128,6 +151,8 @@ class Forward:
                 sides += [step.size, *(len(charges[source]) for source in step.sources)]
         # As many points as keep the arrays between stages in cache.
         self.chunk = max(256, CHUNK_FLOATS // max(sides))
+        if net.has_windows:
+            self.chunk = min(self.chunk, max(1, IMAGE_FLOATS // max(sides)))
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
         bound = np.full(len(points), self.constant)

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from exactnets.nets.arrays import Array, ExactArray
-from exactnets.nets.blocks import Affine
+from exactnets.nets.blocks import Affine, Block, Conv, Max
 from exactnets.nets.net import Net
+
+BATCH_FLOATS = 2**19
 
 
 def plain_run(net: Net, dtype: Any, noise: float = 0) -> Callable[[Array], Array]:
@@ -19,21 +21,25 @@ def plain_run(net: Net, dtype: Any, noise: float = 0) -> Callable[[Array], Array
         with np.errstate(over="ignore"):
             return (array.compressed if is_sparse else array.spread)(array.floats.astype(dtype))
 
-    steps = [
-        (block.sources, [floats(weights) for _, weights in block.terms], floats(block.bias)[:, None])
-        if isinstance(block, Affine)
-        else (block.sources, [], None)
-        for block in net.rounded().written_out.blocks
-    ]
+    def numbers(block: Block) -> tuple[list[Any], Any]:
+        if isinstance(block, Conv):
+            with np.errstate(over="ignore"):
+                return [block.filters(block.kernel.floats.astype(dtype))], floats(block.offsets)[:, None]
+        if isinstance(block, Affine):
+            return [floats(weights) for _, weights in block.terms], floats(block.bias)[:, None]
+        return [], None
+
+    steps = [(block, *numbers(block)) for block in net.rounded().without_bumps.blocks]
 
     @np.errstate(all="ignore")
     def run(X: Array) -> Array:
         values = [X.T.astype(dtype)]
-        for sources, matrices, bias in steps:
+        for block, matrices, bias in steps:
             if bias is None:
-                values.append(np.maximum(values[sources[0]], 0))
+                value = values[block.sources[0]]
+                values.append(block.largest(value) if isinstance(block, Max) else np.maximum(value, 0))
                 continue
-            terms = [(matrix, values[source]) for matrix, source in zip(matrices, sources, strict=True)]
+            terms = [(matrix, values[source]) for matrix, source in zip(matrices, block.sources, strict=True)]
             total = sum(matrix @ value for matrix, value in terms) + bias.repeat(len(X), 1)
             if noise:
                 sizes = sum(abs(matrix) @ abs(value) for matrix, value in terms) + abs(bias)
@@ -41,4 +47,8 @@ def plain_run(net: Net, dtype: Any, noise: float = 0) -> Callable[[Array], Array
             values.append(total)
         return values[-1].T
 
-    return run
+    if not net.has_windows:
+        return run
+    # What the windows read is many times the size of the points.
+    some = max(1, BATCH_FLOATS // max(net.sizes))
+    return lambda X: np.concatenate([run(part) for part in np.split(X, range(some, len(X), some))])

@@ -19,6 +19,7 @@ import numpy as np
 from exactnets.nets.arrays import ExactArray
 from exactnets.numeric.floats import FLOOR, UNIT, Array, magnitudes
 from exactnets.numeric.kernels import compiled
+from exactnets.numeric.sliding import Convolved, Pooled
 from exactnets.numeric.steps import Fused, Step
 
 MAX_SPECTRAL_SIDE = 2048
@@ -40,6 +41,11 @@ class Sensitivity:
         by_unit = step.column_sums(self.units[step.rows] * errors)
         by_norm = self.norm * np.sqrt(step.column_sums(errors * errors))
         return np.maximum(np.fmin(by_unit, by_norm), FLOOR**2)
+
+    def of_kernel(self, step: Convolved, errors: Array) -> Array:
+        """`of_columns` for a convolution, with errors in the shape of its kernel."""
+        by_norm = self.norm * np.sqrt(step.column_sums(errors * errors, np.ones(step.size)))
+        return np.maximum(np.fmin(step.column_sums(errors, self.units), by_norm), FLOOR**2)
 
 
 class Channels:
@@ -107,17 +113,16 @@ def sensitivities(n_inputs: int, steps: Sequence[Step]) -> list[Sensitivity]:
             weights = magnitudes(step.weights)
             by_channel = step.column_sums(effects[step.rows] * weights)
             pulled = step.by_source(np.fmin(by_channel, own.of_columns(step, weights)))
+        elif isinstance(step, Convolved):
+            pulled = [own.of_kernel(step, magnitudes(step.weights))]
+        elif isinstance(step, Pooled):
+            pulled = [step.pulled(own.units)]
         else:
             pulled = step.map.pulled(own.units)
         for index, source in enumerate(step.sources):
             units[source] += pulled[index]
             if source:
-                stretch = (
-                    _stretch(step.terms[index], step.is_dense)
-                    if isinstance(step, Fused)
-                    else step.map.stretch
-                )
-                norms[source] += stretch * norm
+                norms[source] += _step_stretch(step, index) * norm
             if source not in channels or not channels[source].is_shared.any():
                 continue
             if isinstance(step, Fused):
@@ -139,6 +144,20 @@ def _labels(array: ExactArray) -> Array:
 
 def _length(vector: Array) -> float:
     return float(np.sqrt(vector @ vector)) + FLOOR
+
+
+def _step_stretch(step: Step, index: int) -> float:
+    """A Lipschitz constant in one source, from the 2-norm to the 2-norm."""
+    if isinstance(step, Fused):
+        return _stretch(step.terms[index], step.is_dense)
+    if isinstance(step, Convolved):
+        # Reading the windows copies each entry at most `overlap` times, and then each meets its group's kernel.
+        norms = [
+            spectral_norm(kernel) if 1 < min(kernel.shape) <= MAX_SPECTRAL_SIDE else _length(kernel.ravel())
+            for kernel in step.grouped(step.weights)
+        ]
+        return float(np.sqrt(step.overlap) * max(norms))
+    return step.stretch if isinstance(step, Pooled) else step.map.stretch
 
 
 def _stretch(matrix: ExactArray, is_worth_solving: bool) -> float:

@@ -13,6 +13,7 @@ import numpy as np
 from exactnets.numeric import kernels
 from exactnets.numeric.floats import UNIT, Array, magnitudes
 from exactnets.numeric.sensitivity import Sensitivity
+from exactnets.numeric.sliding import Convolved, Pooled
 from exactnets.numeric.steps import Fused, Opaque
 
 Values = dict[int, Array]
@@ -137,6 +138,49 @@ def extended_dense_stage(value: int, step: Fused, sensitivity: Sensitivity, char
         bound += per_quantum * input_quanta
         kernels.charge(inputs[0], per_input, bound)
         kernels.charge(outputs[0], charges, bound)
+
+    return apply
+
+
+def convolved_stage(value: int, step: Convolved, charges: Array) -> Stage:
+    def apply(values: Values, bound: Array) -> None:
+        values[value] = step.times(values[step.sources[0]], step.weights)
+        kernels.activate(values[value], step.bias, step.floor, charges, bound)
+
+    return apply
+
+
+def extended_convolved_stage(value: int, step: Convolved, sensitivity: Sensitivity, charges: Array) -> Stage:
+    """As `extended_dense_stage`, with a quantum for each channel's filter."""
+    reads, (low_weights, low_bias) = step.weights.shape[1], step.low_parts()
+    bits, weights = (53 - reads.bit_length()) // 2, np.stack([step.weights, low_weights])
+    (heads, tails), quanta = np.empty_like(weights), np.empty(len(step.weights))
+    kernels.split(weights, bits, heads, tails, quanta)
+    rounding = (reads + 8) * UNIT
+    per_quantum = rounding * sensitivity.of_vector(step.by_unit(magnitudes(np.abs(heads).sum(axis=1))))
+    per_input = rounding * sensitivity.of_kernel(step, quanta[:, None].repeat(reads, 1))
+
+    def apply(values: Values, bound: Array) -> None:
+        inputs = values[step.sources[0]]
+        (leading, trailing), input_quanta = np.empty_like(inputs), np.empty(len(bound))
+        values[value] = outputs = np.empty((2, len(bound), step.size))
+        kernels.split(inputs, bits, leading, trailing, input_quanta)
+        step.times(leading, heads, outputs[0])
+        step.times(trailing, heads, outputs[1])
+        kernels.activate_pairs(outputs, step.times(inputs[0], tails), step.bias, low_bias, step.floor)
+        bound += per_quantum * input_quanta
+        kernels.charge(inputs[0], per_input, bound)
+        kernels.charge(outputs[0], charges, bound)
+
+    return apply
+
+
+def pooled_stage(value: int, step: Pooled, charges: Array, extended: bool) -> Stage:
+    def apply(values: Values, bound: Array) -> None:
+        inputs = values[step.sources[0]]
+        outputs = step(inputs if extended else inputs[None])
+        kernels.charge(outputs[0], charges, bound)
+        values[value] = outputs if extended else outputs[0]
 
     return apply
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from exactnets.nets.arrays import ExactArray
-from exactnets.nets.blocks import Affine, Block, FloatMap, Relu
+from exactnets.nets.blocks import Affine, Block, Conv, FloatMap, Max, Relu
 from exactnets.nets.net import Net
 from exactnets.numeric.floats import Array, low_parts
+from exactnets.numeric.sliding import Convolved, Pooled
 
 # BLAS does about eight multiplications in the time the fused kernel does one, once a layer is this large.
 DENSE_FROM = 256
@@ -76,7 +77,7 @@ class Opaque(NamedTuple):
     map: FloatMap
 
 
-Step = Fused | Opaque
+Step = Fused | Convolved | Pooled | Opaque
 
 
 def to_steps(net: Net) -> list[Step]:
@@ -88,11 +89,16 @@ def to_steps(net: Net) -> list[Step]:
         if value in places:
             continue
         moved: Block = block.moved(places.__getitem__)
+        is_rectified = following == Relu(value) and readers[value] == 1
         if isinstance(moved, Affine):
-            is_rectified = following == Relu(value) and readers[value] == 1
             *shared, rest = _factored(moved, len(steps) + 1)
             steps += [*(Fused(part, False) for part in shared), Fused(rest, is_rectified)]
             value += is_rectified
+        elif isinstance(moved, Conv):
+            steps.append(Convolved(moved, net.sizes[value], is_rectified))
+            value += is_rectified
+        elif isinstance(moved, Max):
+            steps.append(Pooled(moved, net.sizes[value]))
         elif isinstance(moved, Relu):
             steps.append(Fused(Affine.copy_of(moved.source, net.sizes[value]), True))
         else:

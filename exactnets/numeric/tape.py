@@ -67,7 +67,7 @@ def record(program: Program, n_inputs: int) -> tuple[Tape, list[tuple[Bumps, lis
                 "their net is its own variable, shifted or scaled; change variables so that it is"
             )
         values = [np.array(arguments)]
-        for block in (net if is_placed else net.written_out).rounded().blocks:
+        for block in (net.without_windows if is_placed else net.written_out).rounded().blocks:
             if isinstance(block, Bumps):
                 placed.append((block, places))
                 values.append(add(SUM, np.zeros(block.heights.shape[1]), 0, []))

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactnets.checker.tensors import Axis, Windows
+from exactnets.checker.tensors import Windows
 from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.blocks.affine import Affine
 from exactnets.nets.blocks.block import Block, Exact
+from exactnets.nets.blocks.windowed import Windowed
 
 MAX_WRITTEN = 20_000_000
 
@@ -29,47 +30,33 @@ class Filters(NamedTuple):
         read = self.windows.gather(values).reshape(groups, reads, -1)
         return np.asarray(self.kernel @ read).reshape(-1, values.shape[1])
 
+    def __abs__(self) -> Filters:
+        return Filters(abs(self.kernel), self.windows)
+
 
 @dataclass(frozen=True)
-class Conv(Block):
+class Conv(Windowed):
     """`kernel` has a row for each output channel: its group's channels by taps. `bias` has an entry for each."""
 
-    source: int
     kernel: ExactArray
     bias: ExactArray
     groups: int
-    axes: tuple[Axis, ...]
 
     name = "conv"
 
-    @cached_property
-    def windows(self) -> Windows:
-        return Windows([list(axis) for axis in self.axes])
-
-    @property
-    def channels(self) -> int:
-        """Those of the source."""
-        return self.kernel.shape[1] // self.windows.taps * self.groups
-
-    @property
-    def sources(self) -> tuple[int, ...]:
-        return (self.source,)
-
     def size(self, sizes: Sequence[int]) -> int:
+        self.require_fit(sizes)
         (outputs, reads), windows = self.kernel.shape, self.windows
         fits = 0 < self.groups <= outputs == len(self.bias) and not (
             outputs % self.groups or reads % windows.taps
         )
-        if not fits or self.channels * windows.area != sizes[self.source]:
+        if not fits or self.channels * windows.taps != reads * self.groups:
             raise ValueError("a convolution's kernel does not fit its source, its bias and its groups")
         return outputs * windows.count
 
     @property
     def n_stored(self) -> int:
         return (self.kernel.n_nonzero + self.bias.n_nonzero) * self.windows.count
-
-    def moved(self, place: Callable[[int], int]) -> Conv:
-        return replace(self, source=place(self.source))
 
     def filters(self, values: Array) -> Filters:
         """With these in the places of the kernel's `values`."""
@@ -112,10 +99,17 @@ class Conv(Block):
 
     def fields(self, store: dict[str, bytes]) -> list[Any]:
         arrays = self.kernel.encoded(store), self.bias.encoded(store)
-        return [self.source, *arrays, self.groups, [list(axis) for axis in self.axes]]
+        return [self.source, *arrays, self.groups, self.listed_axes]
 
     @classmethod
     def decoded(cls, block: Any, size: int) -> Conv:
         ((source, filters),) = block.terms
         kernel, bias = ExactArray.decoded(filters.kernel), ExactArray.decoded(block.bias.each)
-        return cls(source, kernel, bias, filters.groups, tuple(filters.windows.axes))
+        return cls(
+            source,
+            filters.shape[1] // filters.windows.area,
+            tuple(filters.windows.axes),
+            kernel,
+            bias,
+            filters.groups,
+        )

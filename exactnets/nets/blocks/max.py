@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,24 +10,16 @@ from typing import Any
 import numpy as np
 
 from exactnets.checker import tensors
-from exactnets.checker.tensors import Axis, Windows
 from exactnets.nets.arrays import Array
 from exactnets.nets.blocks.affine import Affine
 from exactnets.nets.blocks.block import Block, Exact
 from exactnets.nets.blocks.relu import Relu
+from exactnets.nets.blocks.windowed import Windowed
 
 
 @dataclass(frozen=True)
-class Max(Block):
-    source: int
-    channels: int
-    axes: tuple[Axis, ...]
-
+class Max(Windowed):
     name = "max"
-
-    @cached_property
-    def windows(self) -> Windows:
-        return Windows([list(axis) for axis in self.axes])
 
     @cached_property
     def _counts(self) -> Array:
@@ -38,13 +30,8 @@ class Max(Block):
     def depth(self) -> int:
         return (int(self._counts.max()) - 1).bit_length()
 
-    @property
-    def sources(self) -> tuple[int, ...]:
-        return (self.source,)
-
     def size(self, sizes: Sequence[int]) -> int:
-        if self.channels * self.windows.area != sizes[self.source]:
-            raise ValueError("the windows of a maximum do not fit its source")
+        self.require_fit(sizes)
         if not self._counts.all():
             raise ValueError("a window of a maximum holds no entry, only padding")
         return self.channels * self.windows.count
@@ -52,9 +39,6 @@ class Max(Block):
     @property
     def n_stored(self) -> int:
         return self.channels * int(self._counts.sum())
-
-    def moved(self, place: Callable[[int], int]) -> Max:
-        return replace(self, source=place(self.source))
 
     def largest(self, values: Array) -> Array:
         """Of (size, n), in any kind of number."""
@@ -79,7 +63,7 @@ class Max(Block):
         ]
 
     def fields(self, store: dict[str, bytes]) -> list[Any]:
-        return [self.source, [list(axis) for axis in self.axes]]
+        return [self.source, self.listed_axes]
 
     @classmethod
     def decoded(cls, block: Any, size: int) -> Max:

@@ -6,7 +6,7 @@ Putting a polynomial in place of an atom keeps every sum of facts right. Only st
 from typing import Any
 
 from exactnets.checker.logic import Context, Formula, Refutation, join, subtract
-from exactnets.checker.tensors import Affine, Relu
+from exactnets.checker.tensors import Affine, Filters, Relu
 from exactnets.prover.algebra import atoms_of
 from exactnets.prover.elaboration.limits import MAX_RELUS, MAX_WEIGHTS, MAX_WORK, Meter, Stuck
 from exactnets.prover.elaboration.rewriting import Replacement, Rewrite, kept
@@ -19,13 +19,18 @@ def require_small(theorem: Any, lemmas: list[Any], context: Context) -> None:
         for net in (context.net(own) for own in source["definitions"] if "blocks" in own):
             if net.digest not in theorem["proof"]["whole"]:
                 continue
-            if sum(net.sizes[block.source] for block in net.blocks if isinstance(block, Relu)) > MAX_RELUS:
+            blocks, sizes = net.opened.blocks, net.opened.sizes
+            if sum(sizes[block.source] for block in blocks if isinstance(block, Relu)) > MAX_RELUS:
                 raise Stuck(f"a net that is kept whole is past the limit of {MAX_RELUS:,} ReLUs")
-            matrices = [
-                matrix for block in net.blocks if isinstance(block, Affine) for _, matrix in block.terms
-            ]
-            if sum(int((matrix.in_numpy()[0] != 0).sum()) for matrix in matrices) > MAX_WEIGHTS:
+            matrices = [matrix for block in blocks if isinstance(block, Affine) for _, matrix in block.terms]
+            if sum(map(_weights, matrices)) > MAX_WEIGHTS:
                 raise Stuck(f"a net that is kept whole is past the limit of {MAX_WEIGHTS:,} weights")
+
+
+def _weights(matrix: Any) -> int:
+    if isinstance(matrix, Filters):
+        return _weights(matrix.kernel) * matrix.windows.count
+    return int((matrix.in_numpy()[0] != 0).sum())
 
 
 def repairs(theorem: Any) -> dict[str, Rewrite]:

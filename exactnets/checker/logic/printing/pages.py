@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any, NamedTuple
 
-from ...tensors import Bumps, Net, Relu, Root
+from ...tensors import Bumps, Conv, Max, Net, Relu, Root
 from .equations import read_all
 from .notations import BREAK, PLAIN, Notation, is_long
 from .reading import Reading
@@ -108,6 +108,9 @@ class Page:
         blocks = list(zip(net.blocks, net.sizes[1:], strict=True))
         sizes = [net.sizes[0], *(size for block, size in blocks if isinstance(block, Relu)), net.sizes[-1]]
         more = [f", {block.centres.shape[0]} bumps" for block, _ in blocks if isinstance(block, Bumps)]
+        for kind, one, many in ((Conv, "convolution", "convolutions"), (Max, "maximum", "maxima")):
+            count = sum(isinstance(block, kind) for block in net.blocks)
+            more += [f", {count} {one if count == 1 else many}"] * bool(count)
         more += [", square roots"] * any(isinstance(block, Root) for block in net.blocks)
         shape = self._form("layers").join(map(str, sizes))
         if self._notation.is_latex and len(sizes) > 8:
