@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
+from threadpoolctl import threadpool_limits
 
 import exactnets as en
 from exactnets import constructions as c
@@ -153,6 +154,36 @@ def trained_rows():
         )
 
 
+def image_rows():
+    """onnxruntime has no convolution in float64, so it runs the files as they are: in float32, a point at a time."""
+    folder, options = Path(os.environ.get("EXACTNETS_DATA", "."), "vnn"), onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    for name in ("oval21/cifar_base_kw", "verivital/Convnet_maxpool", "cifar10_resnet/resnet_4b"):
+        if not (path := folder / f"{name.replace('/', '/onnx/')}.onnx").exists():
+            yield name, "not run: set EXACTNETS_DATA", "", "", None
+            continue
+        net, session = en.load(path), onnxruntime.InferenceSession(path, options)
+        X, port = np.random.default_rng(0).random((1000, net.n_inputs), np.float32), session.get_inputs()[0]
+
+        def by_runtime(X=X, session=session, port=port):
+            return np.concatenate(
+                [session.run(None, {port.name: x.reshape(1, *port.shape[1:])})[0] for x in X]
+            )
+
+        np.testing.assert_allclose(net.evaluate(X), by_runtime(), rtol=0, atol=1e-4)
+        with threadpool_limits(1):
+            ours, theirs, exact = best_times(
+                partial(net.evaluate, X, threads=1), by_runtime, partial(net, X[0])
+            )
+        yield (
+            f"{name}, 1,000 points, 1 thread",
+            f"{1e3 * ours:.0f} ms; onnxruntime in float32 {1e3 * theirs:.0f} ms; one point exactly {1e3 * exact:.0f} ms",
+            f"{ours / theirs:.1f}x the time",
+            "",
+            None,
+        )
+
+
 def product_net(n_factors):
     xs = en.variables("x", n_factors)
     return en.Net.from_expr(c.product(xs, en.Q(1, 1000)), xs)
@@ -254,7 +285,16 @@ def import_rows():
 
 def main():
     print("| Case | Measured | Result | Target | Met |\n|---|---|---|---|---|")
-    for rows in gate_rows, wine_rows, trained_rows, depth_rows, first_call_rows, memory_rows, import_rows:
+    for rows in (
+        gate_rows,
+        wine_rows,
+        trained_rows,
+        image_rows,
+        depth_rows,
+        first_call_rows,
+        memory_rows,
+        import_rows,
+    ):
         for *cells, met in rows():
             print("|", " | ".join([*cells, "" if met is None else "yes" if met else "NO"]), "|", flush=True)
 

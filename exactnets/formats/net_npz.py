@@ -67,7 +67,8 @@ def _write_blocks(net: Net, file: BinaryIO) -> bool:
     contents = store | {"definition": json.dumps(definition).encode()}
     arrays: dict[str, Any] = {name: np.frombuffer(content, np.uint8) for name, content in contents.items()}
     _limit_size(sum(array.nbytes for array in arrays.values()))
-    np.savez_compressed(file, **arrays | {_VERSION_KEY: np.array(BLOCKS_VERSION)})
+    arrays[_VERSION_KEY] = np.array(BLOCKS_VERSION)
+    np.savez_compressed(file, **arrays)
     return True
 
 

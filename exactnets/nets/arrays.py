@@ -155,6 +155,13 @@ class ExactArray:
         distinct, where = np.unique(self.values, return_inverse=True)
         return np.array(_as_fractions(distinct, self.denominator), object)[where]
 
+    @cached_property
+    def distinct(self) -> tuple[list[Fraction], Array]:
+        """The different entries among `fractions`, 0 first and the rest in no order, and the place of each there."""
+        places = {(0, 1): 0}
+        where = [places.setdefault(value.as_integer_ratio(), len(places)) for value in self.values.tolist()]
+        return [Fraction(p, q * self.denominator) for p, q in places], np.array(where, np.int64)
+
     @property
     def floats(self) -> Array:
         """The doubles nearest to `values / denominator`; infinite beyond their range."""

@@ -115,7 +115,10 @@ def sum_over(a: Tensor, axes: Sequence[int], keep: bool) -> Tensor:
 
 
 def mean_over(a: Tensor, axes: Sequence[int], keep: bool) -> Tensor:
-    return divide(sum_over(a, axes, keep), constant(math.prod(a.shape[axis] for axis in axes)))
+    count = constant(math.prod(a.shape[axis] for axis in axes))
+    if a.form and a.form.trace and a.form.trace.has_images:  # A global average then takes one block.
+        return sum_over(divide(a, count), axes, keep)
+    return divide(sum_over(a, axes, keep), count)
 
 
 def concatenate(parts: Sequence[Tensor], axis: int) -> Tensor:

@@ -44,9 +44,9 @@ class Form:
         """The value that holds it. Every tensor of this form reads that value from now on."""
         assert self.trace
         if self.value is None:
-            is_copy = self.affine.shifted is not None and not self.affine.bias.n_nonzero
-            self.value = self.affine.shifted if is_copy else self.trace.append(self.affine)
-            assert self.value is not None
+            # Moves of an image's axes that undo each other leave a plain copy.
+            copied = self.affine.shifted if self.trace.has_images and not self.affine.bias.n_nonzero else None
+            self.value = copied or self.trace.append(self.affine)
             self.affine = Affine.copy_of(self.value, len(self.affine.bias))
         return self.value
 

@@ -167,6 +167,7 @@ class Patterned:
             if isinstance(step, Fused):
                 floor, (tangents, slack) = step.floor, self._affine(value, step, values, errors, len(points))
             else:
+                assert isinstance(step, Opaque), "a net with windows does not take this pass"
                 floor, (tangents, slack) = -np.inf, self._opaque(value, step, values, errors)
             errors[value] = error = _Error(tangents, np.empty_like(slack), slack, np.empty_like(slack))
             is_doubtful, share = _rectify(*self._clipped(values[value], floor), floor, error, sizes)

@@ -138,8 +138,10 @@ def _labels(array: ExactArray) -> Array:
     """Floats with the signs, the order and the ties of the exact values."""
     if array.values.dtype != object:
         return array.values.astype(float)
-    ranks = np.unique(abs(array.values), return_inverse=True)[1] + 1.0
-    return np.asarray(ranks * np.sign(array.values).astype(float))
+    listed, where = array.distinct
+    values = np.array(listed, object)
+    ranks = np.unique(abs(values), return_inverse=True)[1] + 1.0
+    return np.asarray(ranks * np.sign(values).astype(float))[where]
 
 
 def _length(vector: Array) -> float:

@@ -184,6 +184,20 @@ def rows_of(data):
     return [entries[row * width : (row + 1) * width] for row in range(height)]
 
 
+def readings(value, axes):
+    """For each channel, window and tap, the entry that is read, or None."""
+    places, windows, taps = (list(product(*(range(axis[k]) for axis in axes))) for k in range(3))
+
+    def place(window, tap):
+        return tuple(
+            Fraction(o * a[3] + t * a[4] - a[5], a[6]) for o, t, a in zip(window, tap, axes, strict=True)
+        )
+
+    for first in range(0, len(value), len(places)):
+        image = dict(zip(places, value[first:], strict=False))
+        yield [[image.get(place(window, tap)) for tap in taps] for window in windows]
+
+
 def values_of(definition, point):
     """All the values of a net: its input, then each block's output."""
     values = [list(point)]
@@ -194,6 +208,16 @@ def values_of(definition, point):
                 for source, weights in terms:
                     products = [sum(map(operator.mul, row, values[source])) for row in rows_of(weights)]
                     value = list(map(operator.add, value, products))
+            case ["conv", source, kernel, bias, groups, axes]:
+                channels, value = list(readings(values[source], axes)), []
+                for k, (row, b) in enumerate(zip(rows_of(kernel), entries_of(bias), strict=True)):
+                    first = k * groups // kernel["shape"][0] * len(channels) // groups
+                    for window in zip(*channels[first : first + len(channels) // groups], strict=True):
+                        read = [x or 0 for taps in window for x in taps]
+                        value.append(b + sum(w * x for w, x in zip(row, read, strict=True)))
+            case ["max", source, axes]:
+                windows = [taps for channel in readings(values[source], axes) for taps in channel]
+                value = [max(x for x in taps if x is not None) for taps in windows]
             case ["relu", source]:
                 value = [max(z, 0) for z in values[source]]
             case ["root", source, squares, bias]:

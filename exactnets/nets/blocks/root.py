@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from exactnets.checker.tensors import root_ends
 from exactnets.core.expr import Expr, as_expr
 from exactnets.core.smooth import sqrt
-from exactnets.nets.arrays import ExactArray
+from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.blocks.affine import Affine
 from exactnets.nets.blocks.block import Block, Exact
 
@@ -29,8 +27,12 @@ class Root(Block):
 
     def simplified(self) -> Block:
         """An affine block, if every root is rational."""
-        ends = [root_ends(square, 1) for square in self.squares]
-        return self.rounded(1) if all(low == high for low, high in ends) else self
+        return self.rounded(1) if all(low == high for low, high in self._ends(1)[0]) else self
+
+    def _ends(self, bits: int) -> tuple[list[tuple[Fraction, Fraction]], Array]:
+        """The ends of each distinct root, as a channel's units share one, and which of them each unit has."""
+        squares, where = self.squares.distinct
+        return [root_ends(square, bits) for square in squares], self.squares.spread(where)
 
     @property
     def sources(self) -> tuple[int, ...]:
@@ -49,10 +51,10 @@ class Root(Block):
         return Root(place(self.source), self.squares, self.bias)
 
     def exact(self, values: Sequence[Exact], bits: int) -> Exact:
-        pairs = [root_ends(square, bits) for square in self.squares]
+        pairs, where = self._ends(bits)
         lows, highs = ([pair[side] for pair in pairs] for side in (0, 1))
         (ends, scale, _), (x, denominator, radii) = Exact.of([lows, highs]), values[self.source]
-        factor, doubt = ends[:, :1], ends[:, 1:] - ends[:, :1]
+        factor, doubt = ends[where, :1], (ends[:, 1:] - ends[:, :1])[where]
         radii = doubt * abs(x) + (0 if radii is None else (abs(factor) + doubt) * radii)
         offsets = Affine((), self.bias).exact(values, bits)
         return Exact.total([Exact(factor * x, scale * denominator, radii), offsets])
@@ -67,8 +69,9 @@ class Root(Block):
         ]
 
     def rounded(self, bits: int) -> Affine:
-        factors = np.array([root_ends(square, bits)[0] for square in self.squares], object)
-        return Affine(((self.source, ExactArray(factors.shape, factors).diagonal()),), self.bias)
+        pairs, where = self._ends(bits)
+        factors = ExactArray([len(pairs)], [low for low, _ in pairs]).take(where)
+        return Affine(((self.source, factors.diagonal()),), self.bias)
 
     def fields(self, store: dict[str, bytes]) -> list[Any]:
         return [self.source, self.squares.encoded(store), self.bias.encoded(store)]
