@@ -177,7 +177,7 @@ def image_rows():
             )
         yield (
             f"{name}, 1,000 points, 1 thread",
-            f"{1e3 * ours:.0f} ms; onnxruntime in float32 {1e3 * theirs:.0f} ms; one point exactly {1e3 * exact:.0f} ms",
+            f"{1e3 * ours:.0f} ms; onnxruntime in float32 {1e3 * theirs:.0f} ms; one exactly {1e3 * exact:.0f} ms",
             f"{ours / theirs:.1f}x the time",
             "",
             None,
