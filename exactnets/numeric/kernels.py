@@ -13,11 +13,12 @@ from exactnets.numeric.floats import FLOOR, Array
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(*liberties: str) -> Callable[[Function], Function]:
+def compiled(*liberties: str, inline: bool = False) -> Callable[[Function], Function]:
     """Numba's njit without the GIL, taking only the named LLVM liberties with rounding."""
 
     def decorate(function: Function) -> Function:
         options = {"nogil": True, "error_model": "numpy", "fastmath": set(liberties) or False}
+        options["inline"] = "always" if inline else "never"
         try:
             return cast(Function, numba.njit(cache=True, **options)(function))
         except RuntimeError:  # Numba found no writable folder for its cache.

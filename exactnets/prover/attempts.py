@@ -78,6 +78,7 @@ def _kept_whole(statement: Statement, lemmas: Sequence[Lemma], *, is_sharp: bool
         for net in nets
         if not net.is_rational
         or net.n_stored >= _SLOW_TO_WRITE_OUT
+        or (net.n_stored >= _MANY_WEIGHTS and any(block.name in ("conv", "max") for block in net.blocks))
         or (not shares_units and net.n_stored >= max(many, row * sum(net.sizes[1:]) // 2))
     ]
 

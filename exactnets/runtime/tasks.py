@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import Context
@@ -48,6 +48,18 @@ def result_of(future: Future[T], budget: Budget) -> T:
         wait([future], 0.05)
         budget.keep_time()
     return future.result()
+
+
+def results_of(tasks: Sequence[Callable[..., T]], executor: Executor | None, budget: Budget) -> list[T]:
+    """In their order. A task that runs here is given a function that keeps the time."""
+    if executor is None or len(tasks) < 2:
+        return [task(budget.keep_time) for task in tasks]
+    futures = [executor.submit(task) for task in tasks]
+    try:
+        return [result_of(future, budget) for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 def stoppable(function: Callable[..., T], *arguments: Any, is_long: bool) -> T:

@@ -17,7 +17,7 @@ from exactnets.checker.doubles import FloatNet
 from exactnets.nets.arrays import ExactArray
 from exactnets.nets.blocks import Affine, Relu
 from exactnets.prover import attempts, tactics
-from exactnets.prover.bounding import pivots, search, tactic
+from exactnets.prover.bounding import pivots, search, turns
 from exactnets.prover.bounding.ranges import output_range
 from exactnets.prover.statement import Statement
 
@@ -62,7 +62,7 @@ def peak():
 @pytest.fixture(params=["inputs", "relus"])
 def each_way(request, monkeypatch):
     if request.param == "relus":
-        monkeypatch.setattr(tactic, "_NEVER_HALVE", 0)
+        monkeypatch.setattr(turns, "_NEVER_HALVE", 0)
 
 
 @pytest.mark.parametrize("slack", [Fraction(1, 100), Fraction(1, 10**8), TINY, 0], ids=float)
@@ -173,7 +173,7 @@ class Pickling(Executor):
 
     def submit(self, function, /, *arguments):
         function, arguments = pickle.loads(pickle.dumps((function, arguments)))
-        self.names.add(arguments[1].__name__)
+        self.names.add(getattr(arguments[1], "func", arguments[1]).__name__)
         future = Future()
         future.set_result(pickle.loads(pickle.dumps(function(*arguments))))
         return future
@@ -228,7 +228,7 @@ def test_a_tie_along_a_ridge():
     net, xs, _ = dense(4, 3, 12, 12, 1)
     claim = -abs(net(*xs) - net(0, 0, 0)) <= 0
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tactic, "by_last_levels", lambda *arguments: None)
+        patch.setattr(turns, "by_last_levels", lambda *arguments: None)
         proved(claim, en.box(dict.fromkeys(xs, (-en.Q(1, 4), en.Q(1, 4)))))
 
 
@@ -257,7 +257,7 @@ def test_the_search_passes_held_sums(each_way, monkeypatch):
         top = en.maximize(output, on=box).value
     floors = []
     monkeypatch.setattr(attempts, "_SLOW_TO_WRITE_OUT", 0)
-    monkeypatch.setattr(tactic, "FloatNet", lambda layout: floors.append(layout.floors) or FloatNet(layout))
+    monkeypatch.setattr(turns, "FloatNet", lambda layout: floors.append(layout.floors) or FloatNet(layout))
     proved(output <= top + Fraction(1, 10**4), box)
     assert floors[-1].count(-np.inf) == 3
     refuted(output <= top - Fraction(1, 10**4), box)

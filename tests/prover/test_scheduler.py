@@ -11,7 +11,7 @@ import pytest
 import exactnets as en
 from exactnets import constructions as c
 from exactnets.checker import Rejected
-from exactnets.prover.bounding import search, tactic
+from exactnets.prover.bounding import search, turns
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
 from exactnets.prover.scheduler import Tactic, share_out, within
 from exactnets.runtime.budget import SECOND, Budget
@@ -143,7 +143,7 @@ def test_an_erratic_clock_changes_nothing(make, monkeypatch):
 
 @pytest.mark.parametrize("halve_up_to", [16, 0], ids=["inputs", "relus"])
 def test_workers_change_nothing(halve_up_to, monkeypatch):
-    monkeypatch.setattr(tactic, "_NEVER_HALVE", halve_up_to)
+    monkeypatch.setattr(turns, "_NEVER_HALVE", halve_up_to)
     monkeypatch.setattr(search, "_ALONE", 0)
     monkeypatch.setattr(search, "_SHORT_TASK", 1)
     claim, on = trained(0.02)

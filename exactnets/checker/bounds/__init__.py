@@ -3,10 +3,11 @@
 from .exact import ExactLeaves
 from .layout import HUGE, MAX_ENTRIES, Held, Layout, Map, is_end
 from .rule import bounds
+from .sweeps import FREE, MAX_SLOPES, OFF, ON, WHOLE_SLOPE, End, Sweep, narrow
 from .trees import INTERVALS, RAMP, UNSTABLE, Combination, Exact, Node, read_tree
 
 __all__ = [
-    "Exact", "ExactLeaves",
-    "HUGE", "INTERVALS", "MAX_ENTRIES", "RAMP", "UNSTABLE", "Combination", "Held", "Layout", "Map", "Node",
-    "bounds", "is_end", "read_tree",
+    "FREE", "HUGE", "INTERVALS", "MAX_ENTRIES", "MAX_SLOPES", "OFF", "ON", "RAMP", "UNSTABLE", "WHOLE_SLOPE",
+    "Combination", "End", "Exact", "ExactLeaves", "Held", "Layout", "Map", "Node", "Sweep", "bounds", "is_end",
+    "narrow", "read_tree",
 ]  # fmt: skip

@@ -10,13 +10,16 @@ The same holds with t for relu(t), on a level that is held.
 The choice of c cannot make it wrong. A number n stands for n / ONE, and is rounded in the safe direction.
 """
 
+from bisect import bisect_right
+from copy import copy
 from math import inf, nextafter
 from operator import add, mul
 
 from ..data import require
 from ..logic import Context
 from .fusing import BITS, ONE, fused
-from .layout import Layout
+from .layout import HUGE, Layout
+from .sweeps import FREE, OFF, ON, WHOLE_SLOPE, Sweep, narrow, unpacked
 from .trees import INTERVALS, RAMP, UNSTABLE, Combination, Node
 
 Box = list[tuple[float, float]]
@@ -30,10 +33,15 @@ def replay(layout: Layout, nodes: list[Node], context: Context) -> None:
     for node in nodes:
         context.tick()
         low, high, cases = regions.pop()
+        for sweep in node.sweeps:
+            if cases:
+                net.tighten(low, high, False, sweep.depth(layout.starts))
+                if cases := _unless_empty(low, high, cases):
+                    net.check(sweep)
+                    cases = _unless_empty(low, high, sweep.apply(low, high, cases, layout.cases))
         if cases and node.tighten:
             net.tighten(low, high, node.tighten != INTERVALS)
-        if any(a > b for a, b in zip(low, high, strict=True)):
-            cases = set()
+        cases = _unless_empty(low, high, cases)
         least, most = list(low), list(high)
         if cases and node.combinations:
             boxes = net.clip(low, high, cases, node.combinations)
@@ -44,7 +52,7 @@ def replay(layout: Layout, nodes: list[Node], context: Context) -> None:
         for j, side, end in node.ends if cases else []:
             require(least[j] >= end if side > 0 else most[j] <= end, "a bound does not follow")
             if j < inputs:
-                low[j], high[j] = (max(low[j], end), high[j]) if side > 0 else (low[j], min(high[j], end))
+                narrow(low, high, [(j, side, end)])
         if (index := node.split) is not None and index >= len(low):
             apart = {index - len(low)}
             regions += [(list(low), list(high), cases - apart), (low, high, cases & apart)]
@@ -57,6 +65,10 @@ def replay(layout: Layout, nodes: list[Node], context: Context) -> None:
         else:
             cases = cases - {node.exact.case} if node.exact else cases
             require(node.is_branch or not cases, "the bounds leave a case open")
+
+
+def _unless_empty(low: list[float], high: list[float], cases: set[int]) -> set[int]:
+    return set() if any(a > b for a, b in zip(low, high, strict=True)) else cases
 
 
 class _Net:
@@ -82,10 +94,12 @@ class _Net:
     def _output(self, level: int, argument: int) -> int:
         return max(argument, 0) if self.floors[level] == 0 else argument
 
-    def tighten(self, low: list[float], high: list[float], substitute: bool) -> None:
+    def tighten(
+        self, low: list[float], high: list[float], substitute: bool, depth: int | None = None
+    ) -> None:
         """Narrow each argument's bounds by interval arithmetic, then by substitution if its sign is open."""
         self._admit(0, low, high)
-        for level in range(1, len(self.starts) - 1):
+        for level in range(len(self.starts) - 1)[1:depth]:
             blocks, bias = self.maps[level]
             ranges = {k: [(self._output(k, a), self._output(k, b)) for a, b in self.ends[k]] for k in blocks}
             is_deep_relu = any(blocks) and self.floors[level] == 0
@@ -104,13 +118,16 @@ class _Net:
                     high[j] = min(high[j], _float(self._top(level, unit, {})[0]))
             self._admit(level, low, high)
 
-    def _top(self, start: int, c: list[int], chosen: dict[int, int]) -> tuple[int, list[int]]:
-        """For f = c . (map `start`): a top and slopes a, with f <= top - sum |a_i| d_i in the region.
+    def _top(
+        self, start: int, c: list[int], chosen: dict[int, int], added: dict[int, int] | None = None
+    ) -> tuple[int, list[int]]:
+        """For f = c . (map `start`) + added . values: a top and slopes a, with f <= top - sum |a_i| d_i.
 
         d_i is the distance of input i from its end that makes a_i x_i largest. Both are over ONE^2.
         """
         top = 0  # Over ONE^3.
-        pending = [[0] * len(ends) for ends in self.ends[:start]]
+        pending, added = [[0] * len(ends) for ends in self.ends[:start]], added or {}
+        pending[0] = [added.get(j, 0) << BITS for j in range(self.starts[1])]
         for level in range(start, 0, -1):
             self.tick()
             if level < start:
@@ -122,11 +139,47 @@ class _Net:
                     top += max(
                         a * self._output(level, t) - scaled * t for t in (low, high, min(max(low, 0), high))
                     )
+                    c[-1] += added.get(j, 0)
+            if not any(c):
+                continue
             top += (sum(map(mul, c, self.maps[level].bias)) << BITS) + sum(map(abs, c)) * self.reach
             for k, columns in self.columns[level].items():
                 pending[k] = list(map(add, pending[k], [sum(map(mul, c, column)) for column in columns]))
         top += sum(max(a * low, a * high) for a, (low, high) in zip(pending[0], self.ends[0], strict=True))
         return -(-top >> BITS), pending[0]
+
+    def check(self, sweep: Sweep) -> None:
+        """Require each leaf's inequality, on the levels just tightened. A rounded multiplier or pull stays >= 0."""
+        multipliers, pulls = unpacked("f", sweep.multipliers), unpacked("f", sweep.pulls)
+        require(
+            all(0 <= number <= HUGE for number in multipliers + pulls),
+            "multipliers and pulls are numbers from 0 to 2^100",
+        )
+        leaves = list(sweep.leaves())
+        count = sum(len(states) - states.count(FREE) for _, states in leaves)
+        require(count == len(pulls), "each split on the way to a leaf needs one pull")
+        weights, slopes, pulled = map(_below, multipliers), iter(sweep.slopes), map(_below, pulls)
+        for tree, states in leaves:
+            leaf, added = copy(self), {}
+            leaf.ends, leaf.slopes = list(map(list, self.ends)), list(map(list, self.slopes))
+            for j, state, slope in zip(sweep.relus, states, slopes, strict=False):
+                level = bisect_right(self.starts, j) - 1
+                unit = j - self.starts[level]
+                (a, b), (upper, _) = self.ends[level][unit], self.slopes[level][unit]
+                leaf.ends[level][unit], leaf.slopes[level][unit] = {
+                    FREE: ((a, b), (upper, slope * ONE // WHOLE_SLOPE)),
+                    OFF: ((min(a, 0), 0), (0, 0)),
+                    ON: ((0, max(b, 0)), (ONE, ONE)),
+                }[state]
+                if state != FREE:
+                    added[j] = next(pulled) * (1 if state == ON else -1)
+            limit = -1
+            if sweep.aims:
+                j, side, end = sweep.aims[tree]
+                added[j], limit = added.get(j, 0) - side * ONE, _below(-side * end) << BITS
+            own = dict(zip(sweep.rows, weights, strict=False))
+            c = [own.get(row, 0) for row in range(len(self.maps[-1].bias))] if own else []
+            require(leaf._top(len(self.ends), c, {}, added)[0] <= limit, "a leaf of a sweep does not follow")
 
     def clip(
         self, low: list[float], high: list[float], cases: set[int], combinations: list[Combination]

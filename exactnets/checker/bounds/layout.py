@@ -5,6 +5,7 @@ of ReLUs, one ReLU block of a net, or a sum that is `Held` make a "level". The "
 levels in order.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from itertools import accumulate
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 
 from ..data import require, write_ratio
 from ..logic import Atoms, Formula, Origin, Poly, combine, degree, negative
-from ..tensors import Affine, Array, Bumps, Relu, Root
+from ..tensors import Affine, Array, Bumps, Conv, Relu, Root
 
 HUGE = 2.0**100
 MAX_ENTRIES = 100_000_000
@@ -24,7 +25,8 @@ class Held(NamedTuple):
     """A level that passes its argument on as it is.
 
     If skips were all multiplied out, each level of a residual net would read every earlier one. Intervals lose what
-    cancels across a held sum, so only sums over more than _MOST_LEVELS levels are held.
+    cancels across a held sum, so only sums over more than _MOST_LEVELS levels are held. A convolution is never
+    multiplied out, so what it reads is held, and so is what it gives unless only ReLUs read that.
     """
 
     source: int
@@ -144,20 +146,38 @@ class Layout:
         values = [0 if is_on_inputs else self._affine(origin.arguments)]
         drawn_on = [{0}]  # For each value of the net, the levels that it reads once it is multiplied out.
         multiplied = {source for block in net.blocks for source in _multiplied(block)}
+        convolved = {block.terms[0][0] for block in net.blocks if isinstance(block, Conv)}
+        if 0 in convolved and not is_on_inputs:
+            values[0] = self._level(Held(values[0]))
         for index, (block, size) in enumerate(zip(net.blocks, net.sizes[1:], strict=True), 1):
             require(not isinstance(block, Bumps), "bounds takes a net with bumps only once it is written out")
             if isinstance(block, Affine):
                 values.append(self._add(block._replace(terms=[(values[s], w) for s, w in block.terms]), size))
-            elif isinstance(block, Relu | Root):
+            elif isinstance(block, Root):
                 values.append(self._add(block._replace(source=values[block.source]), size))
+            elif isinstance(block, Relu):
+                values.append(self._level(Relu(values[block.source])))
+                drawn_on.append({index})
+                continue
             drawn_on.append({level for source in _multiplied(block) for level in drawn_on[source]})
-            if is_held := index in multiplied and len(drawn_on[index]) > _MOST_LEVELS:
-                values[index] = self._add(Held(values[index]), size)
-            if is_held or isinstance(block, Relu):
-                drawn_on[index] = {index}
-                require(len(self.polys) + size <= MAX_ENTRIES, "bounds is given too many ReLUs")
-                self.polys += [None] * size
+            is_read = index in multiplied or (index == len(net.blocks) and isinstance(block, Conv))
+            if index in convolved or (
+                is_read and (isinstance(block, Conv) or len(drawn_on[index]) > _MOST_LEVELS)
+            ):
+                values[index], drawn_on[index] = self._level(Held(values[index])), {index}
         self._place(origin.outputs, values[-1])
+
+    def _level(self, gate: Relu | Held) -> int:
+        """Add a level inside a call."""
+        size = self.sizes[gate.source]
+        require(len(self.polys) + size <= MAX_ENTRIES, "bounds is given too many ReLUs")
+        self.polys += [None] * size
+        return self._add(gate, size)
+
+    def is_relu(self, index: Any) -> bool:
+        """Whether it is the number of a value that is a ReLU's argument."""
+        is_value = type(index) is int and 0 <= index < self.starts[-1]
+        return is_value and self.floors[bisect_right(self.starts, index) - 1] == 0
 
     def facts(self, ends: list[tuple[int, int, float]]) -> list[Formula]:
         """side * (value - end) >= 0 for each (value, side, end)."""

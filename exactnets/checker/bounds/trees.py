@@ -8,7 +8,8 @@ and meets one of its open cases. `integers.py` states the steps and why they kee
 from typing import Any, NamedTuple
 
 from ..data import pick, require
-from .layout import HUGE, Layout
+from .layout import Layout
+from .sweeps import MAX_SLOPES, End, Sweep, read_ends, read_number, read_sweep
 
 INTERVALS = 2
 
@@ -41,8 +42,9 @@ class Exact(NamedTuple):
 class Node(NamedTuple):
     tighten: int
     """0 to keep the parent's bounds, 1 to narrow them, or INTERVALS to narrow them without substitution."""
+    sweeps: list[Sweep]
     combinations: list[Combination]
-    ends: list[tuple[int, int, float]]
+    ends: list[End]
     """Bounds side * (value - end) >= 0 that must follow. Those of inputs narrow the box."""
     split: int | None
     """A value, or the number of values plus a case to set apart. The lower half, or that case, is the next node."""
@@ -55,9 +57,10 @@ class Node(NamedTuple):
 
 
 def read_tree(data: list[Any], layout: Layout) -> list[Node]:
-    """From a depth-first list of [action, tighten, ends, combination, ...]."""
+    """From a depth-first list of [action, tighten, ends, sweep or combination, ...]."""
     nodes: list[Node] = []
     sizes: list[int] = []
+    room = MAX_SLOPES
     for action, tighten, stated, *listed in reversed(data):
         layout.tick()
         split, size = None, 1
@@ -66,12 +69,17 @@ def read_tree(data: list[Any], layout: Layout) -> list[Node]:
             require(len(sizes) >= 2, "a split lacks a half")
             split, size = action, 1 + sizes.pop() + sizes.pop()
         sizes.append(size)
-        ends = [(index, side, _number(end)) for index, side, end in stated]
-        for index, side, _ in ends:
-            pick(layout.polys, index)
-            require(type(side) is int and abs(side) == 1, "a side is 1 or -1")
-        combinations = [_combination(layout, *fields) for fields in listed]
-        nodes.append(Node(pick(range(3), tighten), combinations, ends, split, action == "branch", size))
+        sweeps, combinations = [], []
+        for fields in listed:
+            if isinstance(fields, dict):
+                sweeps.append(read_sweep(fields, layout, room))
+                room -= len(sweeps[-1].slopes)
+            else:
+                combinations.append(_combination(layout, *fields))
+        ends = read_ends(stated, layout)
+        nodes.append(
+            Node(pick(range(3), tighten), sweeps, combinations, ends, split, action == "branch", size)
+        )
     require(len(sizes) == 1, "the nodes do not form one tree")
     for index, (action, *_) in enumerate(reversed(data)):
         if isinstance(action, list):
@@ -84,15 +92,12 @@ def read_tree(data: list[Any], layout: Layout) -> list[Node]:
 def _combination(
     layout: Layout, case: Any, multipliers: Any, relus: Any = (), chosen: Any = ()
 ) -> Combination:
-    result = Combination(case, list(map(_number, multipliers)), list(relus), list(map(_number, chosen)))
+    result = Combination(
+        case, list(map(read_number, multipliers)), list(relus), list(map(read_number, chosen))
+    )
     require(len(result.multipliers) == len(pick(layout.cases, case)), "each row needs one multiplier")
     require(min(result.multipliers, default=0) >= 0, "an inequality cannot have a negative multiplier")
     require(len(result.relus) == len(result.coefficients), "each listed ReLU needs one coefficient")
     first, last = layout.starts[1], layout.starts[-1]
     require(all(type(j) is int and first <= j < last for j in result.relus), "a listed value is not a ReLU")
     return result
-
-
-def _number(value: Any) -> float:
-    require(type(value) in (int, float) and abs(value) <= HUGE, "a tree holds plain numbers up to 2^100")
-    return float(value)

@@ -14,11 +14,12 @@ import numpy as np
 from .. import tensors
 from ..bounds import HUGE, MAX_ENTRIES, Held, Layout, Map
 from ..data import require
+from .convolution import Convolution
 
 MOST_LOST = 2.0**-600
 _UNDERFLOW = 2.0**-1020
 _CONSTANT = -1
-_SPARSE_FROM, _SPARSE_SHARE = 2**20, 16
+_SPARSE_FROM, _SPARSE_SHARE = 2**17, 16
 
 
 class _Form(NamedTuple):
@@ -50,6 +51,14 @@ def fused(layout: Layout) -> tuple[list[Map], list[Map], int]:
         count(rows * columns)
         return _spread(rows * columns, values, positions).reshape(shape)
 
+    def linear(weights: tensors.Array | tensors.Filters) -> Any:
+        if isinstance(weights, tensors.Array):
+            return matrix(weights.shape, *_doubles(weights))
+        outputs, reads = weights.kernel.shape
+        count(outputs * reads)
+        kernel = _spread(outputs * reads, *_doubles(weights.kernel))
+        return Convolution(kernel.reshape(weights.groups, -1, reads), weights.windows)
+
     def identity(size: int, values: Any) -> Any:
         return matrix((size, size), values, np.arange(size) * (size + 1))
 
@@ -62,7 +71,7 @@ def fused(layout: Layout) -> tuple[list[Map], list[Map], int]:
             if isinstance(read, int):
                 products = {read: (weights, sizes)}
             else:
-                count(sum(len(bias) * w.shape[1] for w, _ in read.parts.values()))
+                count(sum(_most_entries(weights, w) for w, _ in read.parts.values()))
                 products = {level: (weights @ w, sizes @ s) for level, (w, s) in read.parts.items()}
                 inner = weights.shape[1]
                 roundings = max(roundings, read.roundings + inner)
@@ -88,10 +97,9 @@ def fused(layout: Layout) -> tuple[list[Map], list[Map], int]:
             forms.append(len(arguments))
             continue
         if isinstance(block, tensors.Affine):
-            terms = [(source, matrix(weights.shape, *_doubles(weights))) for source, weights in block.terms]
+            terms = [(source, linear(weights)) for source, weights in block.terms]
         else:
-            roots = [float(tensors.root_ends(square, 64)[0]) for square in block.squares.entries(Fraction)]
-            terms = [(block.source, identity(size, np.array(roots)))]
+            terms = [(block.source, identity(size, _roots(block.squares)))]
         forms.append(form(terms, _spread(size, *_doubles(block.bias))))
     arguments.append(whole(len(layout.blocks)))
 
@@ -102,12 +110,27 @@ def fused(layout: Layout) -> tuple[list[Map], list[Map], int]:
     return side(0), side(1), max(argument.roundings for argument in arguments)
 
 
+def _most_entries(left: Any, right: Any) -> int:
+    """Of their product."""
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
+        return int(left.shape[0] * right.shape[1])
+    return int(min(left.shape[0] * right.shape[1], np.diff(right.indptr)[left.indices].sum()))
+
+
 def _doubles(array: tensors.Array) -> tuple[Any, Any]:
     """The values, each rounded at most twice, and their positions."""
     values, positions = array.in_numpy()
     doubles = values.astype(float)
     doubles /= array.denominator
     return doubles, positions
+
+
+def _roots(squares: tensors.Array) -> Any:
+    """After a convolution, all units of a channel have one root."""
+    values, positions = squares.in_numpy()
+    listed = values.tolist()
+    roots = {q: float(tensors.root_ends(Fraction(q) / squares.denominator, 64)[0]) for q in set(listed)}
+    return _spread(squares.shape[0], np.array([roots[q] for q in listed]), positions)
 
 
 def _spread(size: int, values: Any, positions: Any) -> Any:

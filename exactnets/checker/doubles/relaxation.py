@@ -33,6 +33,7 @@ from numpy.typing import NDArray
 
 from ..bounds import HUGE, RAMP, UNSTABLE, Combination, Layout
 from ..data import require
+from .convolution import Convolution
 from .fusing import fused
 
 Array = NDArray[Any]
@@ -73,7 +74,10 @@ class FloatNet:
         self.maps, self.sizes, roundings = fused(layout)
         # Where nothing cancelled in multiplying blocks out, |W| is S and need not be held twice.
         self.spreads = [
-            {i: abs(w) if (abs(w) != sizes[i]).sum() else sizes[i] for i, w in blocks.items()}
+            {
+                i: sizes[i] if isinstance(w, Convolution) or not (abs(w) != sizes[i]).sum() else abs(w)
+                for i, w in blocks.items()
+            }
             for (blocks, _), (sizes, _) in zip(self.maps, self.sizes, strict=True)
         ]
         self.rows = len(self.maps[-1].bias)
@@ -88,12 +92,14 @@ class FloatNet:
         )
 
     @np.errstate(all="ignore")
-    def relax(self, regions: Regions, tighten: Array, tick: Callable[[], None]) -> list[Level]:
-        """Narrow the regions in place, each as its entry of `tighten` says. The last level is that of the rows."""
+    def relax(
+        self, regions: Regions, tighten: Array, tick: Callable[[], None], depth: int | None = None
+    ) -> list[Level]:
+        """Narrow so many levels in place, as `tighten` says for each region. The very last is that of the rows."""
         narrow, substitute = tighten > 0, tighten == 1
         levels: list[Level] = []
         values: list[tuple[Array, Array, Array]] = []
-        for k, ((blocks, bias), floor) in enumerate(zip(self.maps, self.floors, strict=True)):
+        for k, ((blocks, bias), floor) in enumerate(zip(self.maps[:depth], self.floors, strict=False)):
             if k < len(self.spans):
                 low, high = regions.low[:, self.spans[k]], regions.high[:, self.spans[k]]
             else:

@@ -1,42 +1,66 @@
 """Replaying a tree of the rule `bounds`, many nodes at once."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import wait
+from concurrent.futures import Executor, Future, wait
+from typing import Any
 
 import numpy as np
 
-from ..bounds import Layout, Node
+from ..bounds import INTERVALS, Layout, Node, narrow
 from ..data import require
 from ..logic import Context
 from .relaxation import Array, FloatNet, Regions
+from .sweeps import Leaves, Sweeper, batches
 
 _TASK_NODES = 500
 """Or fewer for a large net. Tasks stay short, so that the workers finish together."""
+_TASK_PRODUCTS, _TASK_SLOPES, _MOST_WAITING = 2**30, 2**21, 256
+
+
+class _Checks:
+    """Checks that nothing else waits for. They run on the executor, if there is one, and a few at a time."""
+
+    def __init__(self, executor: Executor | None, tick: Callable[[], None]) -> None:
+        self.executor, self.tick = executor, tick
+        self.futures: deque[Future[bool]] = deque()
+
+    def add(self, check: Callable[..., bool], *arguments: Any, is_long: bool) -> None:
+        if self.executor and is_long:
+            self.finish(_MOST_WAITING)
+            self.futures.append(self.executor.submit(check, *arguments))
+        else:
+            require(check(*arguments, self.tick) is True, "a part of the check was not done")
+
+    def finish(self, left: int = 0) -> None:
+        while len(self.futures) > left:
+            while not self.futures[
+                0
+            ].done():  # `wait` alone would miss a task that was cancelled from outside.
+                wait([self.futures[0]], 0.05)
+                self.tick()
+            require(self.futures.popleft().result() is True, "a part of the check was not done")
 
 
 def replay(layout: Layout, nodes: list[Node], context: Context) -> None:
-    """With an executor, the top of a large tree is replayed here and its small subtrees there."""
-    net, tick, executor, futures = FloatNet(layout), context.tick, context.executor, []
+    """With an executor, the top of a large tree is replayed here, and its small subtrees and its sweeps there."""
+    net, checks = FloatNet(layout), _Checks(context.executor, context.tick)
     least = max(min(_TASK_NODES, 2**23 // (net.n_weights + 1)), 1)
-    most = min(max(len(nodes) // 16, least), 8 * least) if executor and len(nodes) > 2 * least else 0
+    most = min(max(len(nodes) // 16, least), 8 * least) if checks.executor and len(nodes) > 2 * least else 0
     try:
         packet: list[Node] = []
         roots: list[Regions] = []
-        for position, region in _descend(net, nodes, [0], net.root(layout.low, layout.high), most, tick):
+        for position, region in _descend(net, nodes, [0], net.root(layout.low, layout.high), most, checks):
             packet += nodes[position : position + nodes[position].size]
             roots.append(region)
-            if executor and len(packet) >= most:
-                futures.append(executor.submit(_replay_forest, net, packet, roots))
+            if len(packet) >= most:
+                checks.add(_replay_forest, net, packet, roots, is_long=True)
                 packet, roots = [], []
         if roots:
-            _replay_forest(net, packet, roots, tick)
-        for future in futures:
-            while not future.done():  # `wait` alone would miss a task that was cancelled from outside.
-                wait([future], 0.05)
-                tick()
-            require(future.result() is True, "a part of the check was not done")
+            checks.add(_replay_forest, net, packet, roots, is_long=False)
+        checks.finish()
     finally:
-        for future in futures:
+        for future in checks.futures:
             future.cancel()
 
 
@@ -48,7 +72,7 @@ def _replay_forest(
     for _ in roots[1:]:
         positions.append(positions[-1] + nodes[positions[-1]].size)
     regions = Regions(*map(np.concatenate, zip(*roots, strict=True)))
-    return not list(_descend(net, nodes, positions, regions, 0, tick))
+    return not list(_descend(net, nodes, positions, regions, 0, _Checks(None, tick)))
 
 
 def _descend(
@@ -57,7 +81,7 @@ def _descend(
     positions: list[int],
     regions: Regions,
     most: int,
-    tick: Callable[[], None],
+    checks: _Checks,
 ) -> Iterator[tuple[int, Regions]]:
     """Replay the subtrees at the positions, but yield instead those of at most `most` nodes."""
     stack = [(np.array(positions), regions)]
@@ -68,17 +92,20 @@ def _descend(
         rest = np.flatnonzero(~small)
         for first in range(0, len(rest), net.batch):
             part = rest[first : first + net.batch]
-            stack.append(_advance(net, nodes, at[part], regions.take(part), tick))
+            stack.append(_advance(net, nodes, at[part], regions.take(part), checks))
 
 
 def _advance(
-    net: FloatNet, nodes: list[Node], positions: Array, regions: Regions, tick: Callable[[], None]
+    net: FloatNet, nodes: list[Node], positions: Array, regions: Regions, checks: _Checks
 ) -> tuple[Array, Regions]:
     """Replay the nodes at these positions. Returns their children."""
-    tick()
+    (tick := checks.tick)()
     batch: list[Node] = [nodes[position] for position in positions.tolist()]
     listed = [(row, combination) for row, node in enumerate(batch) for combination in node.combinations]
     tighten = np.array([node.tighten for node in batch])
+    for row, node in enumerate(batch):
+        if node.sweeps:
+            _sweep(net, node, regions.take(slice(row, row + 1)), checks)
     levels = net.relax(regions, tighten, tick)
     left = regions
     if listed:
@@ -96,7 +123,7 @@ def _advance(
                 left.low[row, j] >= end if side > 0 else left.high[row, j] <= end, "a bound does not follow"
             )
             if j < net.inputs:
-                low[j], high[j] = (max(low[j], end), high[j]) if side > 0 else (low[j], min(high[j], end))
+                narrow(low, high, [(j, side, end)])
         is_last = node.exact and np.flatnonzero(regions.cases[row]).tolist() == [node.exact.case]
         require(node.split is not None or node.is_branch or is_last, "the bounds leave a case open")
         if node.split is not None:
@@ -105,3 +132,23 @@ def _advance(
             children += [first, first + nodes[first].size]
     splits = np.array([batch[row].split for row in parents], int)
     return np.array(children, int), net.halves(regions.take(parents), splits)
+
+
+def _sweep(net: FloatNet, node: Node, region: Regions, checks: _Checks) -> None:
+    """Narrow the region in place. A sweep states its ends, so the next need not wait for its leaves."""
+    for sweep in node.sweeps:
+        levels = net.relax(region, np.array([INTERVALS]), checks.tick, sweep.depth(net.starts))
+        if not (cases := set(np.flatnonzero(region.cases).tolist())):
+            return
+        sweeper = Sweeper(net, levels, sweep.relus, sweep.rows)
+        count = max(1, min(_TASK_PRODUCTS // (net.n_weights + 1), _TASK_SLOPES // (len(sweep.relus) + 1)))
+        for leaves, limits in batches(sweep, count):
+            checks.add(_check_leaves, sweeper, leaves, limits, is_long=len(sweep.splits) > count)
+        region.cases[0, list(cases - sweep.apply(region.low[0], region.high[0], cases, net.cases))] = False
+
+
+def _check_leaves(
+    sweeper: Sweeper, leaves: Leaves, limits: Array, tick: Callable[[], None] = lambda: None
+) -> bool:
+    require((sweeper.tops(leaves, tick) <= limits).all(), "a leaf of a sweep does not follow")
+    return True

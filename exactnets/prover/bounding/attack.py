@@ -6,6 +6,8 @@ import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet, Level
 
+_LEAK = 1e-6
+
 
 def forward(net: FloatNet, points: Array) -> list[Array]:
     """The inputs, the outputs of each level, and the rows."""
@@ -64,7 +66,10 @@ def climb(
 def _gradient(net: FloatNet, values: list[Array], rows: Array) -> Array:
     pending = [np.zeros_like(value) for value in values[:-1]] + [rows.astype(float)]
     for level in range(len(net.spans), 0, -1):
-        through = pending[level] * (level == len(net.spans) or values[level] > net.floors[level])
+        through = pending[level]
+        if level < len(net.spans) and net.floors[level] == 0:
+            # On a plateau, head for the ReLUs that would help if they were on.
+            through = np.where(values[level] > 0, through, _LEAK * np.maximum(through, 0))
         for earlier, weights in net.maps[level].blocks.items():
             pending[earlier] += through @ weights
     return pending[0]

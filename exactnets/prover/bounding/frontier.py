@@ -24,10 +24,26 @@ class Open(NamedTuple):
 class Growth:
     nodes: dict[int, list[Any]] = field(default_factory=dict)
     """By path, as they stand in a certificate."""
-    left: list[Open] = field(default_factory=list)
+    left: list[Any] = field(default_factory=list)
+    """Nodes to work on, each with a rank and a path."""
     points: list[Array] = field(default_factory=list)
     """Inputs that meet the facts in floats, or all but."""
     work: float = 0.0
+
+
+def listing(nodes: dict[int, list[Any]]) -> list[int]:
+    """The paths of a finished tree, depth first."""
+    paths, stack = [], [1]
+    while stack:
+        paths.append(path := stack.pop())
+        if isinstance(nodes[path][0], int):
+            stack += [2 * path + 1, 2 * path]
+    return paths
+
+
+def varies(low: Array, high: Array, slack: Array) -> Array:
+    """Whether a range is wider than rounding alone would make it."""
+    return high - low > 1e3 * slack
 
 
 def relaxing_work(net: FloatNet, regions: Regions) -> float:

@@ -118,3 +118,9 @@ def penalties(table: Array, values: Array, free: Array, at: Array, caps: Array, 
     for k in range(len(rows)):
         costs[k] = _ratio_test(table, free, at, caps, rows[k], -values[rows[k]], work, order)[2]
     return costs
+
+
+def rehearse() -> None:
+    table, values, first = np.zeros((2, 1)), np.zeros(2), np.zeros(1, np.int64)
+    solve(table, values, first + 1, first, np.zeros(1), np.ones(2), 0.0, 1)
+    penalties(table, values, first, np.zeros(1), np.ones(2), first)

@@ -19,7 +19,7 @@ def output_range(
     """Ends that hold every output on the box, by linear relaxation. Slightly wider ones need no split to prove."""
     if len(box) != net.n_inputs:
         raise ValueError(f"the net takes {net.n_inputs} inputs, but the box has {len(box)} sides")
-    definition, arrays = net.written_out.encoded
+    definition, arrays = net.without_bumps.encoded
     context = Context(tick, arrays)
     atoms = context.atoms()
     inputs = [atoms.new("variable") for _ in box]

@@ -10,9 +10,7 @@ from concurrent.futures import Executor, Future
 from functools import partial
 from typing import Any
 
-from exactnets.checker.doubles import FloatNet, Regions
-from exactnets.prover.bounding.frontier import Growth, Open
-from exactnets.prover.bounding.tasks import grow
+from exactnets.prover.bounding.frontier import Growth
 from exactnets.runtime.budget import SECOND, Budget
 from exactnets.runtime.tasks import result_of
 
@@ -25,12 +23,13 @@ _PACKET, _FRONTIER_BYTES = 512, 2**27
 
 
 class Search:
-    def __init__(self, net: FloatNet, root: Regions, tie: float, *, on_relus: bool) -> None:
-        self.net, self.tie = net, tie
+    def __init__(self, grow: Callable[..., Growth], root: Any, size: int) -> None:
+        """`grow` takes open nodes, an amount of work and perhaps a tick. A node takes about `size` bytes."""
+        self.grow = grow
         self.nodes: dict[int, list[Any]] = {}
-        self.frontier = [Open(0.0, 1, root, on_relus)]
+        self.frontier = [root]
         self.work = 0.0
-        self._crowded = _FRONTIER_BYTES // sum(array.nbytes for array in root)
+        self._crowded = _FRONTIER_BYTES // size
         self._running: deque[Future[Growth] | Callable[..., Growth]] = deque()
 
     @property
@@ -60,11 +59,10 @@ class Search:
         is_starved = len(self.frontier) + len(self._running) < wanted
         length = _SHORT_TASK if is_starved else min(max(self.work / 12, _SHORT_TASK), _LONG_TASK)
         while self.frontier and len(self._running) < wanted:
-            self.add(executor, grow, self._packet(wanted - len(self._running)), length)
+            self.add(executor, self.grow, self._packet(wanted - len(self._running)), length)
 
     def add(self, executor: Executor | None, task: Callable[..., Growth], *arguments: Any) -> None:
         """Without an executor, the task runs when its result is due."""
-        arguments = self.net, *arguments, self.tie
         if executor is None or self.work < _ALONE:
             self._running.append(partial(task, *arguments))
         else:
@@ -75,7 +73,7 @@ class Search:
             if isinstance(task, Future):
                 task.cancel()
 
-    def _packet(self, shares: int) -> list[Open]:
+    def _packet(self, shares: int) -> list[Any]:
         """One of several like shares of the best nodes, or of the deepest if the frontier must shrink."""
         if len(self.frontier) > self._crowded:
             self.frontier.sort(key=lambda node: -node.path)
@@ -85,12 +83,3 @@ class Search:
         packet = self.frontier[share]
         del self.frontier[share]
         return packet
-
-    def listing(self) -> list[int]:
-        """The paths of the finished tree, depth first."""
-        paths, stack = [], [1]
-        while stack:
-            paths.append(path := stack.pop())
-            if isinstance(self.nodes[path][0], int):
-                stack += [2 * path + 1, 2 * path]
-        return paths

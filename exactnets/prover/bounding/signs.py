@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet, Level, Regions
-from exactnets.prover.bounding import attack
+from exactnets.prover.bounding import attack, pivots
 from exactnets.prover.bounding.branching import Branch, Branching
-from exactnets.prover.bounding.compiling import wait_for_pivots
+from exactnets.prover.bounding.compiling import wait_for
 from exactnets.prover.bounding.frontier import Growth, Open, by_least_row, relaxing_work, shortened, written
 from exactnets.prover.bounding.relaxation import Relaxation
 
@@ -40,7 +40,7 @@ def split_signs(
     elif len(cases) and not net.cases[cases[0]]:
         entry[:3] = "branch", 1, _settled(net, region)
     elif len(cases):
-        wait_for_pivots(tick)
+        wait_for(pivots.penalties, tick)
         relaxation = Relaxation(net, region, int(cases[0]))
 
         def go_on(solution: Array) -> bool:

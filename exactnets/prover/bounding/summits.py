@@ -7,7 +7,7 @@ import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet
 from exactnets.prover.bounding import pivots
-from exactnets.prover.bounding.compiling import wait_for_pivots
+from exactnets.prover.bounding.compiling import wait_for
 from exactnets.prover.bounding.relaxation import Tableau, Vertex
 from exactnets.runtime.budget import Budget
 
@@ -57,7 +57,7 @@ def summit(
     net: FloatNet, low: Array, high: Array, point: Array, row: int, sides: Sequence[int], budget: Budget
 ) -> Summit | None:
     """Raise the row from a point of the box, and keep the `sides` >= 0. None if its piece has no such point."""
-    wait_for_pivots(budget.keep_time)
+    wait_for(pivots.penalties, budget.keep_time)
     corners = np.where(np.random.default_rng(0).random((8, net.inputs)) < 0.5, low, high)
     values = arguments(net, np.r_[point[None], corners])
     swings = abs(values - values[0]).max(0) + 1e-9 * abs(values[0]) + 1e-100

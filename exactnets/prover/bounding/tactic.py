@@ -3,37 +3,23 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from itertools import count
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from exactnets.checker import Rejected
-from exactnets.checker.bounds import INTERVALS, Layout
-from exactnets.checker.doubles import Array, FloatNet, Level
+from exactnets.checker.bounds import Layout
+from exactnets.checker.doubles import Array, FloatNet
 from exactnets.checker.logic import Atoms, Formula
 from exactnets.checker.writing import levels_by_depth, reach
 from exactnets.prover.algebra import polys_of
 from exactnets.prover.bounding import attack, boxes
-from exactnets.prover.bounding.frontier import Growth, by_least_row
-from exactnets.prover.bounding.search import Search
-from exactnets.prover.bounding.tasks import hunt
-from exactnets.prover.bounding.ties import Ties, by_last_levels, close_leaf
+from exactnets.prover.bounding.turns import GiveUp, Turns
 from exactnets.prover.cell_search import Offer
 from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.steps import Proof, combination, node
-from exactnets.runtime.budget import SECOND, Budget
+from exactnets.runtime.budget import Budget
 from exactnets.runtime.tasks import Timed, one_blas_thread
-
-_ALWAYS_HALVE, _NEVER_HALVE = 6, 16
-"""Between these numbers of inputs, halving the box and splitting ReLUs take turns."""
-_FEW_ROWS = 256
-_TIE = "bounds in floats cannot settle a tie"
-
-
-class _GiveUp(Exception):
-    pass
 
 
 def by_bounds(
@@ -52,7 +38,7 @@ def by_bounds(
             return _Tactic(atoms, offer, budget, workers, patient).refute(list(facts))
     except OverflowError:
         return GaveUp(Why.TOO_LARGE, "the net's numbers are too large for bounds in floats")
-    except _GiveUp as error:
+    except GiveUp as error:
         return GaveUp(Why.NOTHING, str(error))
 
 
@@ -92,7 +78,7 @@ class _Tactic:
         facts = facts + [fact for fact, _, _ in implied]
         if len(implied) < len(missing):
             self._attack_unbounded(facts, sides)
-            raise _GiveUp("bounds need both ends of every input")
+            raise GiveUp("bounds need both ends of every input")
         proof = self._search(facts, ends | boxes.stated_ends(self.atoms, [fact for fact, _, _ in implied]))
         for fact, beyond, refuted in implied:
             proof = node(["sign", fact.poly], [([beyond], refuted), ([fact], proof)])
@@ -130,72 +116,6 @@ class _Tactic:
                     self._offer(layout, point, ends)
 
     def _search(self, facts: list[Formula], ends: boxes.Ends) -> Proof:
-        tick, layout = self.budget.tick, self._layout(facts)
-        net = FloatNet(layout)
-        root = net.root(layout.low, layout.high)
-        for tighten in (INTERVALS, 1):
-            try:
-                levels = net.relax(root.take([0]), np.array([tighten]), tick)
-            except Rejected:  # Intervals may overflow where substitution does not.
-                if tighten == INTERVALS:
-                    continue
-                raise
-            tie = float(attack.tolerance(net, levels)[0])
-            if (closing := _at_once(net, levels, tie)) is not None:
-                return node(["bounds", facts, layout.levels, ([None, tighten, [], *closing],)])
-        exact: dict[int, tuple[list[Formula], Proof]] = {}  # By the identity of the leaf.
-        ties = Ties(layout, facts, self.offer)
-
-        def take(growth: Growth) -> None:
-            for point in growth.points:
-                self._offer(layout, point, ends)
-            ties.close(growth.nodes.values())
-            handed = [entry for entry in growth.nodes.values() if entry[0] == "branch"]
-            if (growth.points or handed) and not self.patient:
-                raise _GiveUp(_TIE)
-            if (growth.points or handed) and True not in ways:
-                # A tie may run along a whole face, which takes few splits of ReLUs and endless halving.
-                ways.append(True)
-                searches.append(Search(net, root, tie, on_relus=True))
-            for entry in handed:
-                if not (closed := close_leaf(layout, facts, entry[2], self.offer)):
-                    raise _GiveUp(_TIE)
-                exact[id(entry)] = closed
-
-        wide = sum(low < high for low, high in zip(layout.low, layout.high, strict=True))
-        ways = [False] * (0 < wide <= _NEVER_HALVE and net.inputs <= 4 * _NEVER_HALVE)
-        ways += [True] * (wide > _ALWAYS_HALVE or not ways)
-        searches = [Search(net, root, tie, on_relus=way) for way in ways]
-        try:
-            for turn in count():
-                if turn < 2:
-                    take(first := hunt(net, layout.low, layout.high, turn, tie, tick))
-                    tick(first.work)
-                    if first.points and (proof := by_last_levels(layout, facts, self.budget)):
-                        return proof
-                else:
-                    searches[0].add(self.executor, hunt, layout.low, layout.high, turn)
-                for search in searches:
-                    search.advance(SECOND / 5 * 3 ** min(turn, 4), self.budget, self.executor, take)
-                    if search.is_finished:
-                        tree = tuple(search.nodes[path] for path in search.listing())
-                        return node(
-                            ["bounds", facts, layout.levels, tree],
-                            [exact[id(e)] for e in tree if id(e) in exact],
-                        )
-        finally:
-            for search in searches:
-                search.cancel()
-        raise AssertionError("the turns have no end")
-
-
-def _at_once(net: FloatNet, levels: list[Level], tie: float) -> list[Any] | None:
-    """A combination for each case, if one row of each is ruled out without any search. Most easy claims are."""
-    if not net.cases:
-        return []
-    if net.rows > _FEW_ROWS:
-        return None
-    tops, _ = net.combine(levels, np.zeros(net.rows, int), np.eye(net.rows), None)
-    if all((tops[rows] < -tie).any() for rows in net.cases):
-        return [by_least_row(case, tops[rows]) for case, rows in enumerate(net.cases)]
-    return None
+        layout = self._layout(facts)
+        near = partial(self._offer, layout, ends=ends)
+        return Turns(layout, facts, self.offer, near, self.budget, self.executor, patient=self.patient).run()

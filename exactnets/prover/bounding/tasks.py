@@ -14,7 +14,7 @@ _BATCH, _CLIMBERS = 128, 32
 
 
 def grow(
-    net: FloatNet, nodes: list[Open], work: float, tie: float, tick: Callable[[], None] = lambda: None
+    net: FloatNet, tie: float, nodes: list[Open], work: float, tick: Callable[[], None] = lambda: None
 ) -> Growth:
     """Grow the tree below the nodes for about that much work, those with the best margins first.
 
@@ -50,15 +50,18 @@ def hunt(
     net: FloatNet,
     low: list[float],
     high: list[float],
-    turn: int,
+    seed: int,
+    effort: int,
     tie: float,
     tick: Callable[[], None] = lambda: None,
 ) -> Growth:
-    """An attack on the whole box, with more effort at each turn."""
-    effort = min(2**turn, 16)
-    point, margin = attack.attack(net, low, high, turn, effort, tick)
-    work = 24 * effort * (40 + 20 * effort) * (net.n_weights / 10_000 + net.starts[-1] / 200)
-    return Growth(points=[point] if margin >= -tie else [], work=work)
+    """An attack on the whole box."""
+    point, margin = attack.attack(net, low, high, seed, effort, tick)
+    return Growth(points=[point] if margin >= -tie else [], work=hunting_work(net, effort))
+
+
+def hunting_work(net: FloatNet, effort: int) -> float:
+    return float(24 * effort * (40 + 20 * effort) * (net.n_weights / 10_000 + net.starts[-1] / 200))
 
 
 def _best(points: Array, margins: Array) -> tuple[Array, Array]:

@@ -1,0 +1,77 @@
+"""A convolution in floats, which stands wherever a level's matrix would."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..tensors import Windows
+
+
+@dataclass(frozen=True)
+class Convolution:
+    """Each entry of a product is a sum of the same terms as with the matrix, and of exact zeros."""
+
+    kernel: Any
+    """(groups, output channels of a group, its input channels times taps)"""
+    windows: Windows
+    is_transposed: bool = False
+
+    __array_ufunc__ = None  # So that NumPy leaves `array @ self` to this class.
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        (groups, outputs, reads), windows = self.kernel.shape, self.windows
+        sides = groups * outputs * windows.count, groups * reads // windows.taps * windows.area
+        return sides[::-1] if self.is_transposed else sides
+
+    @property
+    def size(self) -> int:
+        """The number of products."""
+        return int(self.kernel.size * self.windows.count)
+
+    @property
+    def T(self) -> Convolution:
+        return replace(self, is_transposed=not self.is_transposed)
+
+    def __abs__(self) -> Convolution:
+        return replace(self, kernel=abs(self.kernel))
+
+    def max(self) -> Any:
+        return self.kernel.max()
+
+    def astype(self, dtype: Any) -> Convolution:
+        return replace(self, kernel=self.kernel.astype(dtype))
+
+    def __matmul__(self, values: Any) -> Any:
+        if values.ndim == 1:
+            return (self @ values[:, None])[:, 0]
+        (groups, outputs, reads), windows, n = self.kernel.shape, self.windows, values.shape[1]
+        if not n:
+            return np.zeros((self.shape[0], 0), values.dtype)
+        if self.is_transposed:
+            read = self.kernel.swapaxes(1, 2) @ values.reshape(groups, outputs, -1)
+            return windows.scatter(read.reshape(-1, windows.taps, windows.count * n))
+        return (self.kernel @ windows.gather(values).reshape(groups, reads, -1)).reshape(-1, n)
+
+    def __rmatmul__(self, rows: Any) -> Any:
+        return (self.T @ rows.T).T
+
+    @cached_property
+    def _columns(self) -> Any:
+        """For each group and window, the column that each of a kernel's weights meets, or -1."""
+        groups, _, reads = self.kernel.shape
+        numbers = np.arange(self.shape[1], dtype=np.int32)[:, None]
+        return self.windows.gather(numbers, -1).reshape(groups, reads, -1).swapaxes(1, 2).copy()
+
+    def listed(self, rows: Any) -> tuple[Any, Any]:
+        """For each of these rows, the columns of its weights, or -1 for padding, and those weights."""
+        (_, outputs, reads), (channels, windows) = self.kernel.shape, np.divmod(rows, self.windows.count)
+        return self._columns[channels // outputs, windows], self.kernel.reshape(-1, reads)[channels]
+
+    def __getitem__(self, rows: Any) -> Any:
+        """These rows of the matrix."""
+        return (np.arange(self.shape[0]) == rows[:, None]).astype(self.kernel.dtype) @ self
