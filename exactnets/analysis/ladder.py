@@ -67,22 +67,24 @@ class Ladder:
 
     def climb(self, width: Fraction) -> str | None:
         """Go on to the exact value, or else to within the width. Returns the reason if neither is reached."""
-        stalls = 0
-        while self.inner.value < self.outer:
-            tactics: list[Tactic[Fraction, Any]] = [
-                Tactic(self.budget.activity, self._sharpen, 1 / 2, lead=8 * SECOND),
-                Tactic(self.budget.activity, self._narrow, 1 / 4, SECOND / 2, 4 * SECOND),
-            ]
-            # Counterexamples that gain next to nothing could go on for ever, while the ladder must end.
-            del tactics[: stalls >= _STALLS]
-            outcome, before = share_out(tactics, width, self.budget), self.inner.value
+        stalls, budget, start = 0, self.budget, self.budget.meter.work
+        while (gap := self.outer - (before := self.inner.value)) > 0:
+            # Once the width is met only a tie is left, and some of those would take for ever.
+            most = math.inf if gap > width else 5 * SECOND + 2 * (budget.meter.work - start)
+            sharp = Tactic(budget.activity, self._sharpen, 1 / 2, lead=8 * SECOND, most=most)
+            loose = Tactic(budget.activity, self._narrow, 1 / 4, SECOND / 2, 4 * SECOND)
+            # So could counterexamples that gain next to nothing.
+            tactics = [sharp] * (self.inner.is_exact and stalls < _STALLS) + [loose] * (gap > width)
+            if not tactics:
+                break
+            outcome = share_out(tactics, width, budget)
             if isinstance(outcome, Counterexample):
                 self.reach(self.above(outcome.point))
                 stalls += self.inner.value - before < width / 1000
             elif isinstance(outcome, GaveUp):
                 if outcome.why is Why.TIME:
                     raise outcome.as_error()
-                return None if self.outer - self.inner.value <= width else outcome.reason
+                return outcome.reason if gap > width else None
         return None
 
     def answer(self, reason: str | None = None) -> Extremum:
@@ -113,16 +115,14 @@ class Ladder:
         return outcome
 
     def _sharpen(self, width: Fraction, budget: Budget) -> Outcome:
-        if not self.inner.is_exact:
-            return GaveUp(Why.NOTHING, "the value is irrational")
         return self._ask(self.inner.value, math.inf)
 
-    def _narrow(self, width: Fraction, budget: Budget) -> Counterexample | GaveUp:
+    def _narrow(self, width: Fraction, budget: Budget) -> Outcome:
         """The work of a rung grows steeply as it nears the supremum, so after a failure the steps are shorter."""
-        while width < (gap := self.outer - self.inner.value) < math.inf:
+        while (gap := self.outer - self.inner.value) < math.inf:
             nearest = self.outer - gap * self._step
             outcome = self._ask(between(nearest, nearest + gap * self._step / 16), self._allowed)
-            if isinstance(outcome, Certificate):
+            if isinstance(outcome, Certificate) and self.outer - self.inner.value > width:
                 self._step = min(self._step * 5 / 4, Fraction(7, 8)).limit_denominator(2**20)
             elif isinstance(outcome, GaveUp) and outcome.why is Why.SPENT:
                 self._step, self._allowed = self._step / 2, 2 * self._allowed

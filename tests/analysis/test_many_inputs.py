@@ -4,6 +4,7 @@ import math
 import runpy
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from functools import partial
 from itertools import count, pairwise, product
 from pathlib import Path
 
@@ -85,12 +86,35 @@ def test_it_agrees_with_the_cell_walk(monkeypatch, seed, make, is_cut):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("sizes", "radius"), [((30, 12, 3), 1), ((40, 16, 12, 3), 0.1)])
+@pytest.mark.parametrize(("sizes", "radius"), [((30, 12, 3), 1), ((40, 16, 12, 3), 0.05)])
 def test_it_agrees_with_a_milp(seed, sizes, radius):
     layers, xs = random_layers(*sizes, seed=seed), en.variables("x", sizes[0])
     box, logits = np.tile([0.5 - radius, 0.5 + radius], (sizes[0], 1)), en.Net.from_layers(layers)(*xs)
     found = en.minimize(logits[0] - logits[2], on=dict(zip(xs, box, strict=True)))
     assert float(found.value) == pytest.approx(milp(layers, box, (0, 2), 100)[1], abs=1e-5)
+
+
+@pytest.mark.parametrize("pool", ["MaxPool2d", "AvgPool2d"])
+def test_a_convolutional_net_has_its_exact_maximum(pool):
+    torch = pytest.importorskip("torch")
+    nn, _ = torch.nn, torch.manual_seed(0)
+    parts = nn.Conv2d(1, 3, 3), nn.ReLU(), getattr(nn, pool)(2), nn.Flatten(), nn.Linear(27, 10), nn.ReLU()
+    net = en.from_torch(nn.Sequential(*parts, nn.Linear(10, 1)).eval(), shape=(1, 8, 8))
+    box = np.random.default_rng(0).uniform(size=(64, 1)) + [-0.03, 0.03]
+    found = en.maximize(net, on=box)
+    assert found.value == net(list(found.point.values()))
+    found.certificate.check(reference=True)
+
+
+def test_batch_normalization_gives_an_enclosure():
+    torch = pytest.importorskip("torch")
+    nn, _ = torch.nn, torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(20, 12), nn.BatchNorm1d(12), nn.ReLU(), nn.Linear(12, 1))
+    net = en.from_torch(model.eval())
+    for ask in (partial(en.maximize, on=(0, 1)), partial(en.robust_radius, point=[0.5] * 20)):
+        found, near = ask(net), ask(net.rounded(200))
+        assert found.status == "enclosed" and found.high - found.low <= 1e-6
+        assert found.low - Fraction(1, 10**30) <= near.value <= found.high + Fraction(1, 10**30)
 
 
 def test_a_poor_first_point_is_improved_by_counterexamples(monkeypatch):

@@ -5,9 +5,10 @@ block to the first, each term a relu(z) is replaced by c z, which is no smaller 
 
     a <= c or z <= 0,   and   c <= 0 or z >= 0,
 
-since relu(z) is z or 0. The signs come from the leaf's ends, which the replay has checked. What is left is affine in
-the inputs, and is largest at ends of the box. If its value there is < 0, or is 0 while a strict row or a strict end
-was used, the case has no point in the leaf.
+since relu(z) is z or 0. A sign comes from the leaf's ends, which the replay has checked, or from the signs of all of
+z's terms: rounding leaves open that of the difference of two ReLUs that are off. What is left is affine in the inputs,
+and is largest at ends of the box. If its value there is < 0, or is 0 while a strict row or a strict end was used, the
+case has no point in the leaf.
 """
 
 from bisect import bisect_left
@@ -77,6 +78,29 @@ class ExactLeaves:
 
         return row
 
+    def _signs(self, stated: set[tuple[int, int]]) -> Callable[[int, int, int], bool]:
+        """Whether side times a unit of a block's output is seen to be >= 0, term by term. Inputs have no sign."""
+        blocks: list[Any] = [None, *self.layout.blocks]
+        gates = [index for index, block in enumerate(blocks) if isinstance(block, Relu | Held)]
+        firsts = dict(zip(gates, self.layout.starts[1:], strict=False))
+        biases = cache(lambda index: dict(self._rows(blocks[index].bias)(0)))
+
+        @cache
+        def has_sign(index: int, unit: int, side: int) -> bool:
+            self.layout.tick()
+            if isinstance(block := blocks[index], Relu | Held):
+                is_known = (firsts[index] + unit, side) in stated or (side > 0 and isinstance(block, Relu))
+                return is_known or has_sign(block.source, unit, side)
+            if not isinstance(block, Affine) or side * biases(index).get(unit, 0) < 0:
+                return False
+            for source, matrix in block.terms:
+                for column, weight in self._rows(matrix)(unit):
+                    if weight and not has_sign(source, column, side if weight > 0 else -side):
+                        return False
+            return True
+
+        return has_sign
+
     def _pulled_back(self, weights: dict[int, Any], leaf: Exact, ends: Ends) -> tuple[Any, list[Any]]:
         """The constant and the slopes of an affine function of the inputs that is at least the sum of rows."""
         layout, zero = self.layout, self.number(0, 1)
@@ -85,6 +109,7 @@ class ExactLeaves:
         pending = [[zero] * size for size in layout.sizes]
         pending[-1] = [weights.get(row, zero) for row in range(layout.sizes[-1])]
         top, first = zero, layout.starts[-1]
+        has_sign = self._signs(signs)
         for block in reversed(layout.blocks):
             own = pending.pop()
             if isinstance(block, Affine):
@@ -105,7 +130,8 @@ class ExactLeaves:
                         c = a if (j, 1) in signs else zero
                     elif chosen[j] is not None:
                         c = self._read(chosen[j])
-                    is_above = (a <= c or (j, -1) in signs) and (c <= 0 or (j, 1) in signs)
-                    require(is_above, "an exact leaf needs the sign of a ReLU")
+                    for side, is_needed in ((-1, a > c), (1, c > 0)):
+                        is_known = not is_needed or (j, side) in signs or has_sign(block.source, unit, side)
+                        require(is_known, "an exact leaf needs the sign of a ReLU")
                 pending[block.source][unit] += c
         return top, pending[0]

@@ -81,9 +81,11 @@ class Branching:
         excess = np.minimum(solution[: self.count], solution[self.count : 2 * self.count])
         (wrong,) = np.nonzero(excess > 1e-7)
         self.stopped = not self.go_on(solution) and self.limit == np.inf
+        tie = None
+        is_tie = not len(wrong) and status == pivots.OPTIMAL and tableau.values[-1] < -_FLOOR
+        if is_tie and not (tie := self.vertex(tableau)):
+            (wrong,) = np.nonzero(excess > 1e-12)
         if not len(wrong) or status == pivots.UNFINISHED:
-            is_tie = status == pivots.OPTIMAL and tableau.values[-1] < -_FLOOR
-            tie = self.vertex(tableau) if is_tie else None
             # Where the whole program is flat, a tie is likelier a counterexample than an attained bound.
             if tie and not self.is_flat:
                 return self._closed(tableau.duals(status), fixed)._replace(solution=solution, tie=tie)

@@ -8,6 +8,9 @@ import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet, Regions
 
+_LOOSENED = 1 + 1e-5
+"""No true point then meets the end of a ReLU's range, on which an exact leaf could not lean."""
+
 
 class Tableau(NamedTuple):
     """The arguments of `pivots.solve`."""
@@ -86,6 +89,7 @@ class Relaxation:
         surplus = np.r_[np.zeros(count), np.ones(len(facts) - 1), np.zeros(len(chords)), -1]
         table = np.ascontiguousarray(np.c_[forms[:, 1:], surplus])
         caps = np.r_[above, below, np.ones(inputs), np.full(len(facts), np.inf), np.ones(len(chords))]
+        caps[np.r_[: 2 * count, len(caps) - len(chords) : len(caps)]] *= _LOOSENED
         self.inputs = slice(2 * count, 2 * count + inputs)
         self.surpluses = slice(self.inputs.stop, self.inputs.stop + len(facts))
         free = np.r_[:count, 2 * count : self.inputs.stop + 1].astype(np.int64)
@@ -122,11 +126,14 @@ class Relaxation:
     def vertex(self, tableau: Tableau) -> Vertex | None:
         """That of an optimal tableau, unless its bound leans on the ReLUs' ranges and not just on their signs."""
         count, solution = len(self.relus), tableau.solution()
-        pulls = abs(tableau.duals(-1)) > 1e-9
-        if pulls[self.surpluses.stop :].any() or (pulls & (solution > 0))[: 2 * count].any():
+        leans = (abs(tableau.duals(-1)) > 1e-9) & (solution > 0)
+        if leans[self.surpluses.stop :].any() or leans[: 2 * count].any():
             return None
         is_basic, on = np.zeros(len(solution), bool), self.on.copy()
         is_basic[tableau.basic] = True
+        # A chord's variable at 0 is another way to say p = q = 0.
+        flat = self.chords[(~is_basic & (solution == 0))[self.surpluses.stop :]]
+        is_basic[flat] = is_basic[count + flat] = False
         above, below = is_basic[:count], is_basic[count : 2 * count]
         on[self.relus] = above & (~below | (solution[:count] > solution[count : 2 * count]))
         return Vertex(
