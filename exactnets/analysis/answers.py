@@ -102,11 +102,16 @@ class Extremum:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """Whether a property holds, computed exactly from the linear regions. It is true or false in Python."""
+    """Whether a property holds, decided exactly. It is true or false in Python."""
 
     name: str
     counterexample: tuple[dict[Any, Fraction], dict[Any, Fraction]] | None
     """Two points between which the property fails."""
+    proof: Result | None = None
+
+    @property
+    def certificate(self) -> Certificate | None:
+        return None if self.proof is None else self.proof.certificate
 
     def __bool__(self) -> bool:
         return self.counterexample is None

@@ -1,11 +1,13 @@
 """Lipschitz constants, monotonicity, convexity and equality of piecewise-linear functions."""
 
 import math
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 from numbers import Integral
 from typing import Any
-
-from flint import fmpq_mat, fmpq_poly
 
 from exactnets.analysis.answers import Finding
 from exactnets.analysis.polytopes import vertex
@@ -13,63 +15,116 @@ from exactnets.analysis.problem import pin_flat_sides, read, undecided_past_limi
 from exactnets.analysis.regions import Point, Region, Regions, is_polyhedron, neighbours
 from exactnets.checker.cells import dot
 from exactnets.core import graph
-from exactnets.core.algebraic import HIGH_DEGREE, public, real_roots, to_fmpq, to_fraction
+from exactnets.core.domain import Domain
 from exactnets.core.expr import Expr
-from exactnets.nets.net import Net
+from exactnets.core.numbers import rational
+from exactnets.nets.net import Net, NetCall
 from exactnets.prover.cell_search import integral
+from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.prove import prove
 from exactnets.prover.result import Result
-from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, keeps_timeout
-from exactnets.runtime.tasks import stoppable
+from exactnets.prover.scheduler import Tactic, share_out
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime, keeps_timeout
+
+_KINDS = {1: "1", 2: "2", math.inf: "inf"}
+_FEW_INPUTS, _SOME_INPUTS, _MANY_WEIGHTS = 3, 12, 1000
+_SEARCH_SHARE = 0.6
+"""Of the time limit. The rest is for the check, which bounds each leaf once more."""
 
 
 @undecided_past_limits()
 @keeps_timeout
-def lipschitz(f: Any, *, on: Any = None, norm: Any = 2, timeout: float = DEFAULT_TIMEOUT) -> Any:
+def lipschitz(
+    f: Any,
+    *,
+    on: Any = None,
+    norm: Any = 2,
+    certified: bool = False,
+    timeout: float = DEFAULT_TIMEOUT,
+    executor: Executor | None = None,
+) -> Any:
     """The least L with |f(x) - f(y)| <= L |x - y| on a convex domain. `norm` is 1, 2 or math.inf, for both sides.
+
+    On a box it is an `Enclosure` if time runs out, or with `certified`. That has a `.certificate` for its upper end,
+    `.points` for its lower end, and the `.value` if the search ended.
 
     >>> from exactnets import relu, variables
     >>> x, y = variables("x y")
     >>> lipschitz(relu(x + y)), lipschitz(relu(x + y), norm=math.inf)
     (sqrt(2), Fraction(2, 1))
     """
+    from exactnets.analysis import jacobians
+    from exactnets.prover.slopes.gains import exact_gain
+
     if isinstance(norm, bool) or norm not in (1, 2, math.inf):
         raise ValueError(f"norm must be 1, 2 or math.inf, got {norm!r}")
-    with Budget(timeout) as budget:
-        largest = max(_gain(region.matrix, norm) for region in _convex_regions(f, on, budget)[0])
-    if norm != 2:
-        return largest
-    import sympy
+    kind, budget, both = _KINDS[norm], Budget(timeout), read(f, on)
 
-    root = sympy.sqrt(sympy.sympify(public(largest)))
-    return to_fraction(root) if root.is_Rational else root
+    def by_cells(budget: Budget) -> Any:
+        gains = (exact_gain(region.matrix, kind) for region in _convex_regions(*both, budget)[0])
+        return jacobians.constant(max(gains), kind)
+
+    if (share := _share_of_cells(*both, certified, executor)) is None:
+        return by_cells(budget)
+    search, found = jacobians.Lipschitz(*both, kind, executor), None
+    with suppress(OutOfTime), Budget(max(_SEARCH_SHARE * budget.left, 1e-9)) as part:
+        found = _first(search.search, by_cells, share, part)
+    if not (found is None or found is True or isinstance(found, GaveUp)):
+        return found
+    if (slope := search.answer(budget)) is not None:
+        return slope if certified or slope.value is None else slope.value
+    if isinstance(found, GaveUp) and found.why is not Why.TIME:
+        if not certified:
+            return by_cells(budget)
+        raise found.as_error()
+    raise OutOfTime(f"the time limit of {timeout:g} s was too short for a first bound")
 
 
-def _gain(matrix: tuple[Point, ...], norm: Any) -> Any:
-    """The operator norm of a matrix, squared for the Euclidean norm."""
-    if norm != 2:
-        lines = matrix if norm == math.inf else zip(*matrix, strict=True)
-        return max((sum(map(abs, line), Fraction(0)) for line in lines), default=Fraction(0))
-    if len(matrix) == 1 or len(matrix[0]) < 2:
-        return sum((entry * entry for row in matrix for entry in row), Fraction(0))
-    return real_roots(fmpq_poly(stoppable(_gram_polynomial, matrix, is_long=len(matrix) > HIGH_DEGREE)))[-1]
+def _share_of_cells(outputs: list[Expr], domain: Domain, certified: bool, executor: Any) -> float | None:
+    """The work of the cell walk for each unit spent on the Jacobian, or None if the cells must do it all."""
+    from exactnets.analysis import jacobians
+
+    if executor is not None and not isinstance(executor, Executor):
+        raise TypeError("executor= takes a concurrent.futures.Executor; for Dask, pass client.get_executor()")
+    if not jacobians.suits(outputs, domain):
+        if certified:
+            raise ValueError("certified=True needs a function of real variables on a box")
+        return None
+    ends = [domain.bounds.get(name, (None, None)) for name in {*domain.variables, *graph.symbols(outputs)}]
+    wide = sum(low is None or low != high for low, high in ends)
+    nets = [node.net for node in graph.walk(outputs) if isinstance(node, NetCall)]
+    is_large = any(net.n_stored > _MANY_WEIGHTS for net in nets)
+    if certified or wide > _SOME_INPUTS or not all(net.is_rational for net in nets):
+        return 0
+    return None if wide <= _FEW_INPUTS and not is_large else 1 / 4
 
 
-def _gram_polynomial(matrix: tuple[Point, ...]) -> list[Any]:
-    exact = fmpq_mat([[to_fmpq(entry) for entry in row] for row in matrix])
-    return list((exact * exact.transpose()).charpoly().coeffs())
+def _first(
+    bound: Callable[[Budget], Any], walk: Callable[[Budget], Any], share: float, budget: Budget
+) -> Any:
+    tactics: list[Tactic[None, Any]] = [Tactic("bounding the Jacobian", lambda _, budget: bound(budget))]
+    tactics += [Tactic("walking cells", lambda _, budget: walk(budget), share)] * bool(share)
+    return share_out(tactics, None, budget)
 
 
 @undecided_past_limits()
+@keeps_timeout
 def is_monotone(
     f: Any,
     *,
     on: Any = None,
     variables: Any = None,
     decreasing: bool = False,
+    certified: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
+    executor: Executor | None = None,
 ) -> Finding:
-    """Whether no output ever falls, or with `decreasing` rises, as one of `variables` grows; by default, any."""
+    """Whether no output ever falls, or with `decreasing` rises, as one of `variables` grows; by default, any.
+
+    With `certified`, which needs a box, a true finding is sure to have a `.certificate`.
+    """
+    from exactnets.analysis import jacobians
+
     name, sign = ("non-increasing", -1) if decreasing else ("non-decreasing", 1)
     everything = list(dict.fromkeys([*(both := read(f, on))[1].variables, *graph.symbols(both[0])]))
     listed = (
@@ -85,7 +140,8 @@ def is_monotone(
         raise ValueError(
             f"variables= takes variables of the function, or their positions from 0; got {variables!r}"
         )
-    with Budget(timeout) as budget:
+
+    def by_cells(budget: Budget) -> Finding:
         regions, pinned = _convex_regions(*both, budget)
         for region in regions:
             for axis, variable in enumerate(region.variables):
@@ -93,7 +149,19 @@ def is_monotone(
                     start = region.point
                     step = tuple(Fraction(other == axis) for other in range(len(start)))
                     return Finding(name, _named(region, pinned, start, _towards(region, start, step)))
-    return Finding(name, None)
+        return Finding(name, None)
+
+    budget = Budget(timeout)
+    if (share := _share_of_cells(*both, certified, executor)) is None:
+        return by_cells(budget)
+    found: Finding | GaveUp = _first(
+        partial(jacobians.monotone, *both, chosen, name, sign, executor), by_cells, share, budget
+    )
+    if not isinstance(found, GaveUp):
+        return found
+    if certified or share or found.why is Why.TIME:
+        raise found.as_error()
+    return by_cells(budget)
 
 
 @undecided_past_limits()
@@ -114,8 +182,18 @@ def is_convex(f: Any, *, on: Any = None, timeout: float = DEFAULT_TIMEOUT) -> Fi
     return Finding("convex", None)
 
 
-def equivalent(first: Any, second: Any, *, on: Any = None, timeout: float = DEFAULT_TIMEOUT) -> Result:
-    """Prove or refute that two nets, or expressions, have equal outputs."""
+def equivalent(
+    first: Any,
+    second: Any,
+    *,
+    on: Any = None,
+    within: Any = 0,
+    timeout: float = DEFAULT_TIMEOUT,
+    executor: Executor | None = None,
+) -> Result:
+    """Prove or refute that two nets, or expressions, have equal outputs, or outputs at most `within` apart."""
+    if (distance := rational(within)) < 0:
+        raise ValueError(f"within= is a distance, so it cannot be negative; got {within}")
     if isinstance(first, Net) and isinstance(second, Net) and first.n_inputs != second.n_inputs:
         raise ValueError(
             f"the nets take {first.n_inputs} and {second.n_inputs} inputs, so they cannot be compared"
@@ -130,7 +208,8 @@ def equivalent(first: Any, second: Any, *, on: Any = None, timeout: float = DEFA
         raise ValueError(
             f"the functions have {len(left)} and {len(right)} outputs, so they cannot be compared"
         )
-    return prove([a == b for a, b in zip(left, right, strict=True)], on=domain, timeout=timeout)
+    claims = [abs(a - b) <= distance if distance else a == b for a, b in zip(left, right, strict=True)]
+    return prove(claims, on=domain, timeout=timeout, executor=executor)
 
 
 def _convex_regions(f: Any, on: Any, budget: Budget) -> tuple[Regions, dict[Any, Fraction]]:

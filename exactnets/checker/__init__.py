@@ -1,8 +1,8 @@
 """The trusted base: a claim is proved when `check` accepts its certificate, and in no other way.
 
 It imports nothing else of exactnets, and in reference mode nothing outside the standard library. `logic` is the
-kernel and `tensors` reads its nets. `cells`, `bounds` (with `doubles`), `enclosures`, `integrals` and
-`interpolation` are extensions, which a certificate need not use. `writing` is not trusted. docs/specification.md
+kernel and `tensors` reads its nets. `cells`, `bounds` and `slopes` (with `doubles`), `enclosures`, `integrals`
+and `interpolation` are extensions, which a certificate need not use. `writing` is not trusted. docs/specification.md
 defines the format.
 """
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Executor
 from typing import Any
 
-from . import enclosures, integrals, interpolation, logic
+from . import enclosures, integrals, interpolation, logic, slopes
 from .bounds import bounds
 from .cells import cells
 from .data import digest, rejecting_malformed, require, require_intact
@@ -25,10 +25,23 @@ def _bounds(refutation: Refutation, *arguments: Any) -> Branches:
     return bounds(refutation, *arguments, replay=replay)
 
 
+def _with_doubles(rule: logic.Rule) -> logic.Rule:
+    def run(refutation: Refutation, *arguments: Any) -> Branches:
+        if refutation.evaluator.context.reference:
+            return rule(refutation, *arguments)
+        from .doubles import Doubles
+
+        return rule(refutation, *arguments, arithmetic=Doubles)
+
+    return run
+
+
 EXTENSIONS: dict[str, logic.Rule] = {"cells": cells, "bounds": _bounds}
 EXTENSIONS |= enclosures.RULES | integrals.RULES
+EXTENSIONS |= {"twins": _with_doubles(slopes.twins), "slopes": _with_doubles(slopes.slopes)}
 _PACKAGES = dict.fromkeys(enclosures.RULES, "enclosures") | dict.fromkeys(integrals.RULES, "integrals")
 """The extension of a rule, unless it has the rule's name."""
+_PACKAGES["twins"] = "slopes"
 
 
 def obligations(theorem: Any, lemmas: list[Any], context: Context) -> list[Refutation]:

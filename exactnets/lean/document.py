@@ -123,7 +123,8 @@ def _require_exportable(theorems: Sequence[Any], context: Context) -> None:
             "cells",
             "bounds",
         }:
-            raise NotExported(f"the step {rule!r:.40} cannot be exported: Lean's core has no analysis")
+            why = "it has no translation" if rule in ("slopes", "twins") else "Lean's core has no analysis"
+            raise NotExported(f"the step {rule!r:.40} cannot be exported: {why}")
 
 
 def _in_kernel_rules(certificate: Any, tick: Callable[[], None]) -> Any:

@@ -196,6 +196,7 @@ def certify(
     accepted = {name for lemma in lemmas for name in lemma.checked}
     budget.activity = budget.activity if is_search else "checking the proof"
     tick = budget.tick if is_search else budget.keep_time
-    with one_blas_thread() if any(step[0] == "bounds" for own in steps for step in own) else nullcontext():
+    has_floats = any(step[0] in ("bounds", "slopes", "twins") for own in steps for step in own)
+    with one_blas_thread() if has_floats else nullcontext():
         checker.check(data, tick=tick, accepted=accepted, executor=executor and Timed(executor, budget))
     return Certificate(data, tuple(lemmas))

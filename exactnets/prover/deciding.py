@@ -23,6 +23,7 @@ from exactnets.prover.refuting.models import zero
 from exactnets.prover.rolling import tactic as rolling
 from exactnets.prover.sampling import Sampler, row_width, screen
 from exactnets.prover.scheduler import Tactic, share_out, within
+from exactnets.prover.slopes import tactic as slopes
 from exactnets.prover.statement import Statement
 from exactnets.prover.termwise import tactic as termwise
 from exactnets.runtime.budget import SECOND, Budget
@@ -56,10 +57,13 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     # Sampling a wide claim costs more than many a proof of it.
     sampling = _SAMPLING_WORK * len(goal.statement.nodes)
     held = 4 * SECOND * is_termwise
+    differences: Any = slopes.tactic_for(goal.statement)
     listed: list[tuple[object, Tactic[Goal, Certificate]]] = [
         (citing.suits(goal), Tactic("proving the claim from its lemmas", citing.by_citing)),
         (not (goal.lemmas or is_large) or unknowns, points()),
+        (is_large and differences, differences),
         (not unknowns, Tactic("searching for a proof", by_proof)),
+        (not is_large and differences, differences),
         (not unknowns and (goal.lemmas or is_large), points(wait=SECOND if is_large else SECOND / 10)),
         (
             not unknowns,

@@ -149,5 +149,7 @@ def test_a_net_with_a_root_is_enclosed():
     net = en.Net(1, (Root(0, ExactArray([1], [2]), ExactArray([1], [-1])), Relu(1)))
     found = en.maximize(net, on=(0, 1))
     assert found.status == "enclosed" and (found.low + 1) ** 2 < 2 < (found.high + 1) ** 2 and found.proof
+    slope = en.lipschitz(net, on=(0, 1))
+    assert 1.99 < slope.low**2 < 2 < slope.high**2 < 2.01 and slope.proof
     with pytest.raises(ValueError, match="irrational square roots"):
-        en.lipschitz(net, on=(0, 1))
+        en.is_convex(net, on=(0, 1))

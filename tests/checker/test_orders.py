@@ -52,7 +52,7 @@ def with_other_numbers(rule, random):
 @pytest.fixture
 def shuffle_checker(monkeypatch):
     # These make new atoms by running definitions, which a renumbered copy cannot. `shuffled_graph` reorders theirs.
-    makers = {"law", *integrals.RULES}
+    makers = {"law", "slopes", *integrals.RULES}
     rules = {name: rule for name, rule in certificates.EXTENSIONS.items() if name not in makers}
     walk = Walk.cells
 

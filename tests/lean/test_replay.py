@@ -34,7 +34,9 @@ def test_every_rule_is_replayed(run_lean):
         try:
             lean_file(data)
         except NotExported as refusal:
-            assert any(cause in str(refusal) for cause in ("ordered field", "analysis", "student"))
+            assert any(
+                cause in str(refusal) for cause in ("ordered field", "analysis", "student", "no translation")
+            )
         else:
             taken.append(data)
     assert rules_of(whole := as_one(taken)) == {*RULES, "cells", "bounds"}

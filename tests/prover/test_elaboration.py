@@ -82,6 +82,9 @@ def test_accepted_vectors_and_old_files():
         if "interpolation" in (used := checker.extensions_used(data)):
             with pytest.raises(NotElaborated, match="a student's statement"):
                 elaborated(data)
+        elif "slopes" in used:
+            with pytest.raises(NotElaborated, match="the extension `slopes`"):
+                elaborated(data)
         elif {"cells", "bounds"} & set(used) or data["theorems"][-1]["proof"].get("whole"):
             count += bool(replayed(data))
     assert count > 30

@@ -2,6 +2,7 @@
 
 from .convolution import Convolution
 from .relaxation import Array, FloatNet, Level, Regions, dense
+from .slopes import Doubles, Lines, batch_size, gradient_lines, leaf_ranges, own_lines, product_of_norms
 from .sweeps import Leaves, Sweeper
 from .tasks import replay
 
@@ -15,4 +16,13 @@ __all__ = [
     "Sweeper",
     "dense",
     "replay",
+]
+__all__ += [
+    "Doubles",
+    "Lines",
+    "batch_size",
+    "gradient_lines",
+    "leaf_ranges",
+    "own_lines",
+    "product_of_norms",
 ]

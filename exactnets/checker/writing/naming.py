@@ -98,6 +98,11 @@ def _renumbered(step: list[Any], term: Callable[[Any], Any]) -> list[Any]:
             return ["compare", word, *(list(map(term, values)) for values in lists)]
         case ["bounds", facts, levels, tree]:
             return ["bounds", facts, [list(map(term, level)) for level in levels], tree]
+        case ["twins", facts, levels, *rest]:
+            return ["twins", facts, [list(map(term, level)) for level in levels], *rest]
+        case ["slopes", levels, others, outputs, *rest]:
+            named = [list(map(term, level)) for level in levels]
+            return ["slopes", named, list(map(term, others)), list(map(poly, outputs)), *rest]
     return step
 
 

@@ -75,6 +75,8 @@ def _elaborated(theorem: Any, lemmas: list[Any], context: Context) -> Any:
 
     if is_student(theorem["statement"]):
         raise Stuck("a student's statement needs the extension `interpolation`")
+    if steps("slopes") or steps("twins"):
+        raise Stuck("a bound on a difference of nets needs the extension `slopes`")
     if whole := theorem["proof"]["whole"]:
         opening.require_small(theorem, lemmas, context)
     if any(entry[0] == "branch" for step in steps("bounds") for entry in step[3]):

@@ -1,0 +1,255 @@
+"""Branch and bound on the gain of a Jacobian: in floats, but exactly at ties and on single cells."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Executor
+from fractions import Fraction
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from exactnets.checker import write_ratio
+from exactnets.checker.doubles import Array, Doubles, leaf_ranges, product_of_norms
+from exactnets.checker.logic import Context, Formula, combine
+from exactnets.checker.slopes import RISING, Cuts, Ends, Sides, is_within
+from exactnets.core.algebraic import to_fmpq, to_fraction
+from exactnets.prover.simplex import Simplex
+from exactnets.prover.slopes.climbing import Terrain
+from exactnets.prover.slopes.gains import around, exact_gain
+from exactnets.prover.slopes.jacobians import Judge
+from exactnets.prover.slopes.pairing import arguments
+from exactnets.prover.slopes.tree import Node, Tree
+from exactnets.runtime.budget import SECOND, Budget
+
+Pair = tuple[list[Fraction], list[Fraction]]
+_TIE, _BELOW = 1e-7, 1e-9
+_QUICK_ROOT, _LONG_ROOT = SECOND / 20, 10 * SECOND
+_REACH = 8.0
+"""How far from 0 points are sought along an axis without ends."""
+
+
+class Steepest:
+    """Finds the largest gain, or with a `limit` shows that none passes it. Exact gains in the 2-norm are squared."""
+
+    def __init__(self, sides: Sides, kind: str, budget: Budget, executor: Executor | None) -> None:
+        self.sides, self.kind, self.budget, self.executor = sides, kind, budget, executor
+        self.doubles = Doubles(sides.layout, Context(budget.keep_time))
+        self.box = self.doubles.box
+        self.ends: list[tuple[Any, Any]] = [(to_fraction(a), to_fraction(b)) for a, b in sides.box or ()]
+        low, high = np.nan_to_num(self.box, posinf=_REACH, neginf=-_REACH)
+        flat = [axis for axis, (a, b) in enumerate(self.ends) if a == b]
+        high[flat] = low[flat]
+        self.terrain = Terrain(self.doubles.net, low, high, sides.axes, kind)
+        self.tree: Tree | None = None
+        self.value, self.point = -math.inf, low
+        """The largest gain that floats have found, and where."""
+        self.known: Any = Fraction(0)
+        """A gain that is exactly that of some cell, or 0."""
+        self._is_confirmed, self._scale = True, 0.0
+
+    def run(self, limit: Any = None, passed: Callable[[Pair], None] = lambda pair: None) -> bool:
+        """Whether no gain passes the limit, or else `known`. `passed` hears of points between which one seems to."""
+        with np.errstate(all="ignore"):
+            return self._run(limit, passed)
+
+    def _run(self, limit: Any, passed: Callable[[Pair], None]) -> bool:
+        def enough() -> float:
+            gain = max(self.value, self._rounded(self.known)) if limit is None else self._rounded(limit)
+            return gain * (1 - _BELOW)
+
+        if not self.sides.axes:
+            self.tree = self._rooted(Node(-math.inf, ["intervals"]))
+            return True
+        judge = self._begin(None if limit is None else enough())
+        tree, turns, climbed, is_whole = self.tree, count(1), 0.0, True
+        assert tree is not None
+        while True:
+            if limit is not None and self.value > enough() + _TIE * self._scale:
+                passed(self.pair())
+                return False
+            if tree.is_within(enough()):
+                # A gain that floats found may have closed nodes, so it has to be the gain of a cell.
+                return is_whole and (limit is not None or self._confirm())
+            # Where the bounds are far off, better points are all that can be gained.
+            is_far = limit is None and tree.nodes[1].leaf == ["norms"]
+            if climbed <= tree.work * (4 if is_far else 1 / 8) and tree.work:
+                before = self.budget.meter.work
+                self._climb(next(turns))
+                climbed += self.budget.meter.work - before
+                continue
+            parents = []
+            for path, cuts in list(tree.worst(enough())):
+                node = tree.nodes[path]
+                is_tie = node.bound <= enough() + _TIE * self._scale
+                if (is_tie or node.split is None) and (leaf := self._settle(node, cuts, limit)):
+                    tree.nodes[path] = Node(-math.inf, leaf)
+                elif node.split is not None:
+                    parents.append((path, cuts))
+                elif limit is not None:
+                    passed(self.pair())
+                    return False
+                else:
+                    is_whole = False
+            for verdict in tree.grow(judge, parents, enough()):
+                self._note(verdict.value, verdict.point)
+
+    def listing(self, limit: Fraction) -> tuple[Any, ...]:
+        assert self.tree is not None
+        return self.tree.listing(self._rounded(limit) * (1 - _BELOW / 4))
+
+    def _rooted(self, root: Node) -> Tree:
+        return Tree(self.doubles.net, self.box, root, self.budget, self.executor)
+
+    def _begin(self, enough: float | None) -> Judge:
+        """Bound the root, by the quicker ways first, so that there is soon an answer."""
+        net, tick = self.doubles.net, self.budget.keep_time
+        quick, fine = (Judge(self.terrain, self.box, method) for method in ("intervals", "lines"))
+        work = fine.work(net.starts[-1] - net.inputs)
+        judges = [fine] if work < _QUICK_ROOT else [quick, fine] if work < _LONG_ROOT else [quick]
+        root = Node(math.inf, [])
+        for judge in judges:
+            verdict = judge([{}], math.inf, tick)
+            (own,) = verdict.nodes
+            root = own if own.bound <= root.bound else root._replace(split=own.split)
+            if judge is judges[0] and self.kind == "2":
+                ranges = leaf_ranges(net, self.box, [{}], tick)[0]
+                norm = product_of_norms(net, ranges.low[0], ranges.high[0], self.sides.axes, tick) * (
+                    1 + _BELOW
+                )
+                root = (
+                    Node(norm, ["norms"], root.split)
+                    if norm < root.bound and root.split is not None
+                    else root
+                )
+            self.tree = self._rooted(root)
+            self.budget.tick(verdict.work)
+            if enough is not None and root.bound <= enough:
+                break
+            if judge is judges[0]:
+                self._climb(0)
+                values = self.terrain.back([1] * len(net.spans), np.eye(net.rows))[0]
+                last = max((abs(w).max() for w in net.maps[-1].blocks.values()), default=1)
+                self._scale = max(
+                    abs(values).max() if self.kind == RISING else self.value, last / 1000, 1e-20
+                )
+                if root.bound <= (self.value if enough is None else enough) + _TIE * self._scale:
+                    break
+        return judges[-1]
+
+    def _climb(self, seed: int) -> None:
+        self._note(*self.terrain.climb(seed, self.point if seed else None, self.budget.tick))
+
+    def _note(self, value: float, point: Array | None) -> None:
+        if point is not None and value > self.value + 1e-12 * abs(value):
+            self.value, self.point, self._is_confirmed = value, point, False
+
+    def _rounded(self, gain: Any) -> float:
+        value = float(around(gain)[1])
+        return math.sqrt(value) if self.kind == "2" else value
+
+    def _exactly(self, point: Any) -> list[Fraction]:
+        values = list(map(Fraction, point))
+        return (
+            [min(max(x, a), b) for x, (a, b) in zip(values, self.ends, strict=True)] if self.ends else values
+        )
+
+    def pair(self) -> Pair:
+        """Two points of the box between which the function has about the largest gain found."""
+        with np.errstate(all="ignore"):
+            middle, step = self._exactly(self.point), list(map(Fraction, self.terrain.stride(self.point)))
+        first, second = (
+            self._exactly(x + side * dx for x, dx in zip(middle, step, strict=True)) for side in (-1, 1)
+        )
+        return first, second
+
+    def _confirm(self) -> bool:
+        """Raise `known` to the gain at the best point. False if that point has none that is nearly its value."""
+        if not self._is_confirmed:
+            self._is_confirmed = True
+            self._visit(self._exactly(self.point))
+        return self._rounded(self.known) >= self.value * (1 - _BELOW / 2)
+
+    def _visit(self, point: list[Fraction]) -> None:
+        """Raise `known` to the gain at a point, if the function is seen to be affine around it."""
+        exact = self.doubles.exact
+        if exact.error or self.kind == RISING:
+            return
+        values: dict[Any, Any] = {(): to_fmpq(Fraction(1))} | dict(
+            zip(exact.names, map(to_fmpq, point), strict=False)
+        )
+        signs = [0.0] * exact.inputs
+        for j in range(exact.inputs, len(exact.names)):
+            self.budget.tick(1 + len(exact.forms[j]) / 3)
+            z = sum(weight * values[name] for name, weight in exact.forms[j].items())
+            values[exact.names[j]] = max(z, 0) if exact.is_relu[j] else z
+            signs.append(float((z > 0) - (z < 0)))
+        ranges = Ends(signs, signs)
+        if kinks := [j for j, sign in enumerate(signs) if exact.is_relu[j] and not sign]:
+            lines = exact.lines(ranges, {})
+            if any(self._moves(lines.above(exact.forms[j])) for j in kinks):
+                return
+        gain = exact_gain(_fractions(exact.gradients(ranges, self.sides.axes, False).low), self.kind)
+        self.known = max(self.known, gain)
+
+    def _moves(self, form: dict[Any, Any]) -> bool:
+        return any(not self.ends or self.ends[name[1]][0] < self.ends[name[1]][1] for name in form if name)
+
+    def _settle(self, node: Node, cuts: Cuts, limit: Any) -> list[Any] | None:
+        """A leaf for a node whose gain is exactly within what is enough, or that holds no cell."""
+        method = "lines" if node.leaf == ["lines"] else "intervals"
+        (answer,) = self.doubles.slopes([(cuts, None)], self.sides.axes, method)
+        if answer is None:
+            return [method]
+        net = self.doubles.net
+        self.budget.tick(1000 * len(net.spans) + net.n_weights * net.rows)
+        *_, (low, high) = self.doubles.enclosures(answer[0], answer[1], self.sides.axes)
+
+        def is_enough() -> bool:
+            if limit is not None:
+                return is_within(low, high, self.kind, to_fmpq(limit), self.budget.keep_time)
+            self._confirm()
+            sizes = (
+                low
+                if low == high
+                else [list(map(max, map(abs, a), map(abs, b))) for a, b in zip(low, high, strict=True)]
+            )
+            return bool(exact_gain(_fractions(sizes), self.kind) <= self.known)
+
+        if is_enough():
+            return [method]
+        if node.split is None and self.ends and not self.doubles.exact.error:
+            return self._thin(answer[0], cuts) or ([method] if is_enough() else None)
+        return None
+
+    def _thin(self, ranges: Ends, cuts: Cuts) -> list[Any] | None:
+        """For a node whose signs are all known, the leaf that shows it to be thin; or else visit a point inside it."""
+        exact, box = self.doubles.exact, self.sides.box or []
+        lines, simplex = exact.lines(ranges, {}, box), Simplex(self.budget.tick)
+        one, relus, walls = to_fmpq(Fraction(1)), {}, []
+        for axis in range(exact.inputs):
+            a, b = lines.ends[0, axis]
+            walls += [
+                Formula(">=", combine([(s, {(axis,): one}), (-s * e, {(): one})]))
+                for s, e in ((1, a), (-1, b))
+            ]
+        for j in (j for j in cuts if j >= exact.inputs):
+            sign = 1 if cuts[j][0] >= 0 else -1
+            form = lines.above(combine([(sign, exact.forms[j])]))
+            if self._moves(form):
+                relus[Formula(">", {name[1:]: weight for name, weight in form.items()})] = j, sign
+            elif lines.top(form) < 0:
+                return ["thin", [[j, str(sign)]]]
+        if conflict := simplex.conflict([*walls, *relus]):
+            pulls = [(*relus[fact], pull) for pull, (fact,) in conflict if fact in relus]
+            return ["thin", [[j, write_ratio(sign * pull)] for j, sign, pull in pulls]] if pulls else None
+        model = simplex.model()
+        point = [to_fraction(model.get(axis, 0 * one)) for axis in range(exact.inputs)]
+        self._visit(point)
+        near = self.terrain.inside(np.array([point], float), np.random.default_rng(0))
+        self._note(float(self.terrain.gains(arguments(self.doubles.net, near))[0][0]), near[0])
+        return None
+
+
+def _fractions(matrix: Any) -> list[list[Fraction]]:
+    return [[Fraction(int(entry.numerator), int(entry.denominator)) for entry in row] for row in matrix]
