@@ -13,9 +13,13 @@ import pytest
 
 import exactnets as en
 from exactnets.analysis import extrema, ladder
+from exactnets.analysis.balls import Balls
+from exactnets.analysis.heights import Terrain, in_floats
 from exactnets.analysis.problem import Problem, read_one
 from exactnets.analysis.suprema import exact_supremum
 from exactnets.checker import Rejected, check
+from exactnets.prover.bounding import conditions
+from exactnets.prover.bounding.narrowing import Narrowing
 from exactnets.prover.statement import Statement
 from exactnets.runtime.budget import Budget, OutOfTime
 
@@ -187,6 +191,36 @@ def test_the_radius_of_a_classifier_with_many_inputs(on):
     other = en.robust_radius(net, centre, 1, on=on)
     assert other.status == "exact" and found.value < other.value < 64 * found.value
     assert other.objective.at(other.point) == other.value and other.domain.condition.at(other.point)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_multipliers_of_linear_conditions_change_no_answer(monkeypatch, seed):
+    net, xs = en.Net.from_layers(random_layers(10, 12, 8, 3, seed=seed)), en.variables("x", 10)
+    cut = en.box(dict.fromkeys(xs, (0, 1))).where(sum(xs) <= 2, xs[0] - 2 * xs[1] + xs[2] >= en.Q(1, 3))
+
+    def answers():
+        return [en.robust_radius(net, [0.5] * 10, 1), en.maximize(net(*xs)[0], on=cut)]
+
+    found = answers()
+    for one in found:
+        assert one.status == "exact"
+        one.certificate.check(reference=True)
+    monkeypatch.setattr("exactnets.prover.bounding.conditions.conditions_of", lambda net: [])
+    assert [one.value for one in found] == [one.value for one in answers()]
+
+
+def test_first_ranges_on_a_ball_in_the_1_norm_are_the_true_ones():
+    (W, b), _ = layers = random_layers(30, 12, 3)
+    balls, budget = (
+        Balls(en.Net.from_layers(layers), [Fraction(0)] * 30, 1, None, [(None, None)] * 30),
+        Budget(100),
+    )
+    terrain = Terrain(balls.claim(Fraction(-2), False), budget)
+    narrowing = Narrowing(terrain.net, terrain.net.root(terrain.low, terrain.high), budget, None)
+    with in_floats():
+        first = conditions.substitute(narrowing, conditions.conditions_of(terrain.net))[1]
+    assert first.low[0] == pytest.approx(b - 2 * abs(W).max(1), abs=1e-5)
+    assert first.high[0] == pytest.approx(b + 2 * abs(W).max(1), abs=1e-5)
 
 
 def test_the_radius_is_enclosed_when_time_runs_out(monkeypatch):

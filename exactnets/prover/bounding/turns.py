@@ -13,7 +13,7 @@ from exactnets.checker import Rejected
 from exactnets.checker.bounds import INTERVALS, Layout
 from exactnets.checker.doubles import Array, FloatNet, Level, Regions
 from exactnets.checker.logic import Formula
-from exactnets.prover.bounding import attack
+from exactnets.prover.bounding import attack, conditions
 from exactnets.prover.bounding.frontier import Growth, Open, by_least_row, listing
 from exactnets.prover.bounding.narrowing import Narrowing
 from exactnets.prover.bounding.search import Search
@@ -86,6 +86,10 @@ class Turns:
         with suppress(Rejected):  # Intervals may overflow where substitution does not.
             if proof := self._at_once(relax(self.root.take([0]), np.array([INTERVALS])), INTERVALS):
                 return proof
+        if self.net.inputs > _ALWAYS_HALVE and (rows := conditions.conditions_of(self.net)):
+            proof = self._at_once(conditions.substitute(self.narrowing, rows), INTERVALS)
+            is_open = self.narrowing.region.cases.any()
+            return proof if is_open else self._step([None, INTERVALS, [], *self.narrowing.sweeps])
         if self.is_large:
             return self._at_once(self.narrowing.substitute(), INTERVALS)
         return self._at_once(relax(self.root.take([0]), np.array([1])), 1)
