@@ -95,6 +95,7 @@ def _search(balls: Balls, ladder: Ladder, width: Fraction, budget: Budget) -> st
     ladder.above = rivals.nearer
     for found in rivals.first():
         ladder.reach(found)
+        _prove_some(ladder)
     # With no witness yet, ever larger balls are proved until one holds a counterexample.
     radius, most = Fraction(1, 1024), FURTHEST if balls.extent is None else balls.extent
     while ladder.inner is None:
@@ -104,7 +105,12 @@ def _search(balls: Balls, ladder: Ladder, width: Fraction, budget: Budget) -> st
         if isinstance(outcome, Certificate) and radius >= most:
             return "no point of another class was found"
         radius *= 16
-    for share in (8, 64, 4096):
-        if ladder.proof is None:
-            ladder.rung(between(ladder.inner.value / share, ladder.inner.value / (2 * share)), SECOND)
+    _prove_some(ladder)
     return ladder.climb(width)
+
+
+def _prove_some(ladder: Ladder) -> None:
+    """A small ball first, so that there is a certificate if time runs out."""
+    for share in (8, 64, 4096):
+        if ladder.inner and ladder.proof is None:
+            ladder.rung(between(ladder.inner.value / share, ladder.inner.value / (2 * share)), SECOND)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import count
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from exactnets.analysis.heights import Terrain, in_floats
 from exactnets.analysis.ladder import Reached
 from exactnets.checker.doubles import Array
 from exactnets.core.algebraic import to_fmpq
+from exactnets.prover.bounding import attack
 from exactnets.prover.bounding.summits import arguments, gradients, piece_at, summit
 from exactnets.prover.statement import Point
 from exactnets.runtime.budget import Budget
 
 _CLASSES, _POLISHED, _STEPS, _NEWTON_STEPS = 16, 3, 200, 20
+_BISECTIONS, _AS_NEAR = 6, 1.5
 
 
 class Rivals:
@@ -26,35 +29,56 @@ class Rivals:
         """Each is a rival's lead. In the 1-norm, row 0 is what the ball has left."""
 
     def first(self) -> Iterator[Reached | None]:
-        """Step to the nearest boundary of the present piece, again and again (DeepFool, Moosavi-Dezfooli et al.)."""
-        net, low, high = self.net, self.terrain.low, self.terrain.high
+        """A quick witness, and then better ones."""
         with in_floats():
-            leads = arguments(net, self.centre[None])[0, net.starts[-1] + self.rows]
-            rows = self.rows[np.argsort(-leads, kind="stable")[:_CLASSES]]
-            points, index = np.tile(self.centre, (len(rows), 1)), np.arange(len(rows))
-            is_done = np.zeros(len(rows), bool)
-            for step in range(_STEPS):
-                self.budget.tick(100 + len(rows) * net.n_weights / 2000)
-                values = arguments(net, points)
-                leads = values[index, net.starts[-1] + rows]
-                if (is_done := leads > 0).all() or (is_done.any() and step > _STEPS / 4):
-                    break
-                slopes = gradients(net, piece_at(net, values), net.starts[-1] + rows)
-                slopes *= np.where(slopes > 0, points < high, points > low)
-                moves = np.sign(slopes)
-                if self.balls.is_sum:
-                    moves *= np.arange(net.inputs) == abs(slopes).argmax(1)[:, None]
-                lengths = np.nan_to_num(-leads / (slopes * moves).sum(1), posinf=0) * ~is_done
-                # On a piece of little slope the boundary seems far off, so a step may only double the distance.
-                gone = self._distances(points)
-                lengths = np.minimum(
-                    1.02 * lengths + 1e-9 * gone * ~is_done, np.where(gone > 0, gone, np.inf)
-                )
-                points = np.clip(points + lengths[:, None] * moves, low, high)
-            order = [k for k in np.argsort(self._distances(points), kind="stable") if is_done[k]]
-        for k in order[:_POLISHED]:
-            yield self._witness(points[k]) if k == order[0] else None
-            yield self._polished(points[k], int(rows[k]))
+            rows, points = self._crossed()
+            if len(rows) and not self.balls.is_sum:
+                points = self._shrunk(rows, points)
+            distances = self._distances(points)
+        order = np.argsort(distances, kind="stable")[:_POLISHED]
+        yield from (self._witness(points[k]) for k in order[:1])
+        for k in order:
+            if distances[k] <= _AS_NEAR * distances[order[0]]:
+                yield self._polished(points[k], int(rows[k]))
+
+    def _crossed(self) -> tuple[Array, Array]:
+        """Rivals, each with a point at which it leads: step towards the present piece's boundary, again and again."""
+        net, low, high = self.net, self.terrain.low, self.terrain.high
+        leads = arguments(net, self.centre[None])[0, net.starts[-1] + self.rows]
+        rows = self.rows[np.argsort(-leads, kind="stable")[:_CLASSES]]
+        points, index = np.tile(self.centre, (len(rows), 1)), np.arange(len(rows))
+        for step in count():
+            self.budget.tick(100 + len(rows) * net.n_weights / 2000)
+            values = arguments(net, points)
+            leads = values[index, net.starts[-1] + rows]
+            if (is_done := leads > 0).all() or step >= (_STEPS / 4 if is_done.any() else _STEPS):
+                break
+            slopes = gradients(net, piece_at(net, values), net.starts[-1] + rows)
+            slopes *= np.where(slopes > 0, points < high, points > low)
+            moves = np.sign(slopes)
+            if self.balls.is_sum:
+                moves *= np.arange(net.inputs) == abs(slopes).argmax(1)[:, None]
+            lengths, gone = np.nan_to_num(-leads / (slopes * moves).sum(1), posinf=0), self._distances(points)
+            # On a piece of little slope the boundary seems far off, so the distance may only grow by steps.
+            lengths = np.minimum(1.02 * lengths + 1e-9 * gone, np.where(gone > 0, gone / 2, lengths / 32))
+            points = np.clip(points + (lengths * ~is_done)[:, None] * moves, low, high)
+        return rows[is_done], points[is_done]
+
+    def _shrunk(self, rows: Array, points: Array) -> Array:
+        """Bisect each rival's cube, with the prover's attack inside it."""
+        net, terrain, centre = self.net, self.terrain, self.centre
+        cases = np.array([net.cases.index([row]) for row in rows.tolist()])
+        short = np.zeros(len(rows))
+        for _ in range(_BISECTIONS):
+            long = self._distances(points)
+            radii = np.maximum(np.minimum((short + long) / 2, _AS_NEAR * long.min()), short)[:, None]
+            low, high = np.maximum(terrain.low, centre - radii), np.minimum(terrain.high, centre + radii)
+            found, leads = attack.climb(net, points.clip(low, high), cases, low, high, 16, self.budget.tick)
+            points, short = (
+                np.where(leads[:, None] > 0, found, points),
+                np.where(leads > 0, short, radii[:, 0]),
+            )
+        return points
 
     def nearer(self, point: Point) -> Reached:
         given = self.balls.reached(point)

@@ -61,15 +61,15 @@ def run(arguments: argparse.Namespace) -> int:
             timeout=max(round(budget.left, 1), 0.1),
             executor=executor,
         )
-    print(
-        json.dumps(_as_json(found, budget.elapsed), indent=2) if arguments.json else _as_line(found),
-        flush=True,
-    )
     if arguments.certificate:
         update_certificate(arguments.certificate, found.certificate, is_named=True)
         if not found.certificate:
             note = f"no radius above 0 was proved, so there is no certificate in {arguments.certificate}"
             print("exactnets: note:", note, file=sys.stderr)
+    print(
+        json.dumps(_as_json(found, budget.elapsed), indent=2) if arguments.json else _as_line(found),
+        flush=True,
+    )
     return status.UNDECIDED if found.reason and not found.certificate else status.SUCCESS
 
 
