@@ -43,9 +43,6 @@ class Convolution:
     def max(self) -> Any:
         return self.kernel.max()
 
-    def astype(self, dtype: Any) -> Convolution:
-        return replace(self, kernel=self.kernel.astype(dtype))
-
     def __matmul__(self, values: Any) -> Any:
         if values.ndim == 1:
             return (self @ values[:, None])[:, 0]
@@ -61,16 +58,27 @@ class Convolution:
         return (self.T @ rows.T).T
 
     @cached_property
-    def _columns(self) -> Any:
-        """For each group and window, the column that each of a kernel's weights meets, or -1."""
+    def columns(self) -> Any:
+        """For each group and then each window, the column that each of a kernel's weights meets, or -1 for padding."""
         groups, _, reads = self.kernel.shape
         numbers = np.arange(self.shape[1], dtype=np.int32)[:, None]
-        return self.windows.gather(numbers, -1).reshape(groups, reads, -1).swapaxes(1, 2).copy()
+        return (
+            self.windows.gather(numbers, -1)
+            .reshape(groups, reads, -1)
+            .swapaxes(1, 2)
+            .reshape(-1, reads)
+            .copy()
+        )
+
+    def places(self, rows: Any) -> Any:
+        """Where each of these rows is in `columns`."""
+        count = self.windows.count
+        return rows // (count * self.kernel.shape[1]) * count + rows % count
 
     def listed(self, rows: Any) -> tuple[Any, Any]:
-        """For each of these rows, the columns of its weights, or -1 for padding, and those weights."""
-        (_, outputs, reads), (channels, windows) = self.kernel.shape, np.divmod(rows, self.windows.count)
-        return self._columns[channels // outputs, windows], self.kernel.reshape(-1, reads)[channels]
+        """For each of these rows, the columns of its weights, and those weights."""
+        kernels = self.kernel.reshape(-1, self.kernel.shape[2])
+        return self.columns[self.places(rows)], kernels[rows // self.windows.count]
 
     def __getitem__(self, rows: Any) -> Any:
         """These rows of the matrix."""

@@ -1,8 +1,9 @@
 """Sweeps in doubles. `bounds/sweeps.py` states the method, and `relaxation.py` bounds the rounding.
 
-All leaves share one region, so each is a column. A level that is held, or a ReLU whose sign is known, passes its
-coefficient on exactly or drops it; an infinite one still leaves a NaN. Any other ReLU is charged |a| times its slack,
-and every value |c| times. Adding a pull and an aim to c rounds twice more, on numbers of size at most 2 (|a| + |c|).
+All leaves share one region, so each is a column. Only the units that a group of leaves reads are looked at, and of those
+not the ReLUs that are off, whose outputs are 0. A held level, or a ReLU that is on, passes its coefficient on exactly.
+Any other ReLU is charged |a| times its slack, and every value |c| times. Adding a pull and an aim to c rounds twice
+more, on numbers of size at most 2 (|a| + |c|).
 """
 
 from collections.abc import Callable, Iterator
@@ -13,10 +14,10 @@ import numpy as np
 
 from ..bounds import FREE, HUGE, OFF, ON, WHOLE_SLOPE, Sweep
 from ..data import require
+from .cones import Cones
 from .relaxation import TINY, Array, FloatNet, Level
 
-_COLUMN_ENTRIES, _FEWEST_COLUMNS, _MOST_ENTRIES = 2**17, 16, 2**23
-"""Leaves are bounded in groups that fit a core's cache, unless too few would share each pass over the weights."""
+_GROUP, _MANY, _MOST_ENTRIES = 128, 32, 2**23
 
 
 class Leaves(NamedTuple):
@@ -72,88 +73,74 @@ class Sweeper:
     """Bounds leaves on one region, for the listed ReLUs and rows of a sweep."""
 
     def __init__(self, net: FloatNet, levels: list[Level], relus: Any, rows: Any) -> None:
-        self.maps, self.starts, self.rows = net.maps[: len(levels)], net.starts, np.array(rows, int)
-        self.relus = np.array(relus, int)
+        self.maps, self.starts, self.floors = net.maps[: len(levels)], net.starts, net.floors
+        self.relus, self.rows = np.array(relus, int), np.array(rows, int)
         self.levels = [Level(*(field[0] for field in level)) for level in levels]
-        self.cuts = np.searchsorted(self.relus, net.starts)
-        is_unlisted = net.is_relu.copy()
-        is_unlisted[self.relus] = False
-        self.unlisted = [
-            np.flatnonzero(is_unlisted[span] & (level.low < 0) & (level.high > 0))
-            for span, level in zip(net.spans, self.levels, strict=False)
-        ]
-        widest = max(len(level.low) for level in self.levels) + 1
-        self.count = max(
-            1, min(max(_COLUMN_ENTRIES // widest, _FEWEST_COLUMNS), _MOST_ENTRIES // net.starts[-1], 512)
+        self.cones = Cones(
+            self.maps, [level.high > floor for level, floor in zip(self.levels, self.floors, strict=False)]
         )
-
-    def order(self, relus: Array) -> Array:
-        return np.arange(len(relus))
 
     def tops(self, leaves: Leaves, tick: Callable[[], None]) -> Array:
         ends = np.r_[0, np.cumsum((leaves.states != FREE).sum(1))]
         tops = np.empty(n := len(leaves.values))
-        for first in range(0, n, self.count):
+        count = max(1, min(_GROUP, _MOST_ENTRIES // sum(map(len, self.cones.is_live))))
+        for first in range(0, n, count):
             tick()
-            last = min(first + self.count, n)
+            last = min(first + count, n)
             part = Leaves._make(field[first:last] for field in leaves)
-            part = part._replace(pulls=leaves.pulls[ends[first] : ends[last]])
-            tops[first:last] = self._tops(part)
+            tops[first:last] = self._tops(part._replace(pulls=leaves.pulls[ends[first] : ends[last]]))
         return tops
 
     @np.errstate(all="ignore")
     def _tops(self, leaves: Leaves) -> Array:
-        n, last = len(leaves.values), len(self.maps) - 1
-        owners, places = np.nonzero(leaves.states)
-        # The terms that are added: a value, a leaf and a weight each.
-        holders, rows = np.nonzero(leaves.multipliers)
-        values = np.r_[leaves.values, self.relus[places], self.starts[-1] + self.rows[rows]]
-        owners = np.r_[np.arange(n), owners, holders]
-        weights, homes = (
-            np.r_[leaves.signs, leaves.pulls, leaves.multipliers[holders, rows]],
-            np.searchsorted(self.starts, values, "right") - 1,
+        n, (split, places), (holders, rows) = (
+            len(leaves.values),
+            leaves.states.nonzero(),
+            leaves.multipliers.nonzero(),
         )
+        # The terms that are added: a value or a row, a leaf and a weight each.
+        values = np.concatenate([leaves.values, self.relus[places], self.starts[-1] + self.rows[rows]])
+        owners = np.concatenate([np.arange(n), split, holders])
+        weights = np.concatenate([leaves.signs, leaves.pulls, leaves.multipliers[holders, rows]])
+        homes = np.searchsorted(self.starts, values, "right") - 1
+        terms = [np.flatnonzero(homes == k) for k in range(len(self.levels))]
+        named = [values[own] - start for own, start in zip(terms, self.starts, strict=False)]
+        units, top = self.cones.units(named), np.full(n, TINY)
         pending: dict[int, Array] = {}
-        top = np.full(n, TINY)
-        for k in range(last, -1, -1):
-            level, (added,) = self.levels[k], np.nonzero(homes == k)
-            if k in pending:
-                c = pending.pop(k)
-                if k:
-                    top += self._through(k, c, leaves)
-            elif len(added):
-                c = np.zeros((len(level.low), n))
-            else:
+        for k in reversed(range(len(units))):
+            if not len(own := units[k]):
                 continue
-            np.add.at(c, (values[added] - self.starts[k], owners[added]), weights[added])
-            if k:
-                for i, w in self.maps[k].blocks.items():
-                    part = w.T @ c
-                    pending[i] = np.add(part, pending[i], out=part) if i in pending else part
-                top += self.maps[k].bias @ c + level.slack @ np.abs(c, out=c)
-            else:
-                top += (level.low + level.high) / 2 @ c
-                top += ((level.high - level.low) / 2 + level.slack) @ np.abs(c, out=c)
+            level = Level(*(field[own] for field in self.levels[k]))
+            c = pending.pop(k) if k in pending else np.zeros((len(own), n))
+            if self.floors[k] == 0 and k < len(self.starts) - 1:
+                top += self._through(c, level, own + self.starts[k], leaves)
+            np.add.at(c, (np.searchsorted(own, named[k]), owners[terms[k]]), weights[terms[k]])
+            for i in (i for i in self.maps[k].blocks if len(units[i])):
+                part = self.cones.transposed(k, i, own, units[i], n >= _MANY) @ c
+                pending[i] = np.add(part, pending[i], out=part) if i in pending else part
+            top += (self.maps[k].bias[own] if k else (level.low + level.high) / 2) @ c
+            top += (level.slack if k else (level.high - level.low) / 2 + level.slack) @ np.abs(c, out=c)
         return np.where(np.isfinite(top), top, np.inf)
 
-    def _through(self, k: int, a: Array, leaves: Leaves) -> Any:
-        """Turn the coefficients of a level's outputs into those of its arguments, in place. Returns what that costs."""
-        level, listed = self.levels[k], slice(self.cuts[k], self.cuts[k + 1])
-        named = self.relus[listed] - self.starts[k]
-        units = np.r_[named, self.unlisted[k]]
-        own, count = a[units], len(named)
+    def _through(self, a: Array, level: Level, values: Array, leaves: Leaves) -> Any:
+        """Turn the coefficients of ReLUs into those of their arguments, in place. Returns what that costs.
+
+        A ReLU that is on, and is not listed, passes its coefficient on as it is.
+        """
+        _, named, places = np.intersect1d(values, self.relus, assume_unique=True, return_indices=True)
+        is_other = level.low < 0
+        is_other[named] = False
+        units, count = np.concatenate([named, np.flatnonzero(is_other)]), len(named)
+        own, states = a[units], leaves.states.T[places]
         above, below = np.maximum(own, 0), np.minimum(own, 0)
-        cost = level.slack[units] @ abs(own)
-        states = leaves.states[:, listed].T
-        owners, places = np.nonzero(states.T)
-        above[places, owners] = below[places, owners] = 0
+        cost = level.slack[units] @ above - level.slack[units] @ below
+        split = states.nonzero()
+        above[split] = below[split] = 0
         cost += level.gap[units] @ above
-        below[:count] *= leaves.slopes[:, listed].T / WHOLE_SLOPE
+        below[:count] *= leaves.slopes.T[places] / WHOLE_SLOPE
         below[count:] *= level.lower[units[count:], None]
         above *= level.upper[units, None]
         above += below
-        above[places, owners] = own[places, owners] * (states[places, owners] == ON)
-        if not level.upper.all():
-            a *= (level.upper > 0)[:, None]
+        above[split] = own[split] * (states[split] == ON)
         a[units] = above
         return cost

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from exactnets.checker.bounds import INTERVALS, End, narrow
-from exactnets.checker.doubles import Array, FloatNet, Leaves, Level, Regions, Sweeper
+from exactnets.checker.doubles import Array, Convolution, FloatNet, Leaves, Level, Regions, Sweeper
 from exactnets.prover.bounding.frontier import varies
 from exactnets.runtime.budget import SECOND, Budget
 from exactnets.runtime.tasks import results_of
@@ -69,11 +69,11 @@ class Narrowing:
         return results_of(tasks, self.executor if work >= _SHARED_FROM else None, self.budget)
 
     def substitute(self) -> list[Level]:
-        net = self.net
+        net, places = self.net, _places(self.net)
         for k in range(2, len(net.spans)):
             if net.floors[k] == 0 and len(relus := self.open_relus(levels := self.levels(k + 1))):
                 sweeper = Sweeper(net, levels, [], [])
-                relus = relus[sweeper.order(relus)]
+                relus = relus[np.argsort(places[k][relus - net.starts[k]], kind="stable")]
                 work = len(relus) * (
                     sum(w.size for m in net.maps[: k + 1] for w in m.blocks.values()) / 30_000 + 3
                 )
@@ -83,6 +83,20 @@ class Narrowing:
                 self.add(packed([], [], aims, [-1] * len(aims), []))
                 self.budget.tick(work)
         return self.levels()
+
+
+def _places(net: FloatNet) -> list[Array]:
+    """For each level, an input that each unit reads. Bounds that come in this order share their cones."""
+    places = [np.arange(net.inputs)]
+    for blocks, bias in net.maps[1:]:
+        places.append(np.zeros(len(bias), int))
+        for i, weights in list(blocks.items())[:1]:
+            if isinstance(weights, Convolution):
+                firsts = weights.columns.max(1)[weights.places(np.arange(len(bias)))]
+                places[-1] = places[i][firsts]
+            elif not isinstance(weights, np.ndarray) and weights.nnz:
+                places[-1] = places[i][weights.indices[np.minimum(weights.indptr[:-1], weights.nnz - 1)]]
+    return places
 
 
 def _ends(sweeper: Sweeper, relus: Array, tick: Callable[[], None] = lambda: None) -> list[list[End]]:
