@@ -26,7 +26,7 @@ from exactnets.prover.bounding.search import Search
 from exactnets.runtime.budget import SECOND
 
 _CASE_STEPS, _MOST_CASES = 60, 256
-_FAIR_GAIN, _SOME_GAIN = 0.15, 0.03
+_FAIR_GAIN, _SOME_GAIN = 0.2, 0.1
 """Shares of a case's top that a narrowing took off."""
 _MOST_SPLITS = 2048
 _TIE = "bounds in floats cannot settle a tie"
@@ -174,11 +174,13 @@ class Sweeping:
         self._try_roots()
         if not self.is_finished:
             gain = 1 - max(self.tops[case] for case in np.flatnonzero(self.is_open).tolist()) / before
-            if self.closing and self.tops[self.closing.case] < (1 - _SOME_GAIN) * self.closing.top:
+            if (closing := self.closing) and self.tops[closing.case] < (1 - _SOME_GAIN) * closing.top:
                 self.cancel()
-            elif self.closing and self.closing.is_stuck:
+            elif closing and closing.is_stuck:
                 self.stuck = _TIE
-            cost = (4 * work + SECOND / 100) * np.clip(_FAIR_GAIN / max(gain, 1e-9), 0.25, 16)
+            elif closing and closing.search.work < work / 2:
+                self.cancel()
+            cost = (4 * work + SECOND / 10) * np.clip(_FAIR_GAIN / max(gain, 1e-9), 0.5, 6) ** 2
             self._credit = cost if splits < _MOST_SPLITS and self.slopes < MAX_SLOPES / 8 else np.inf
         return work
 
