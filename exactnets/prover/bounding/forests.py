@@ -13,6 +13,7 @@ from exactnets.prover.bounding.leaves import Grower, Leaf, written
 from exactnets.prover.bounding.reduced import Problem
 
 _BATCH, _CORNERS, _ROOT_STEPS = 2 * LANES, 4, 24
+TRIED_TO_CLOSE, _TRIED_TO_BOUND = 10, 3
 
 
 class Tree(NamedTuple):
@@ -38,7 +39,12 @@ def close(
 
     A leaf that no split would help stays among the nodes, as ["stuck"].
     """
-    growth, grower, heap, stuck = Growth(), Grower(problem, tick), sorted(leaves), list[Leaf]()
+    growth, grower, heap, stuck = (
+        Growth(),
+        Grower(problem, TRIED_TO_CLOSE, tick),
+        sorted(leaves),
+        list[Leaf](),
+    )
     while heap and not stuck and (grower.work < work or not growth.nodes):
         batch = [heapq.heappop(heap) for _ in range(min(len(heap), _BATCH))]
         if stuck := [leaf for leaf in batch if leaf.candidates[0] < 0]:
@@ -66,7 +72,7 @@ def bound(
 
     Once one side shows the sign, the other is dropped.
     """
-    grower, count = Grower(problem, tick), len(slots)
+    grower, count = Grower(problem, _TRIED_TO_BOUND, tick), len(slots)
     roots = grower.roots(np.r_[slots, slots], np.repeat([1, -1], count), np.array(True), _ROOT_STEPS)
     heaps, done = [[root] for root in roots], 0
     nodes: list[dict[int, list[Any]]] = [{} for _ in roots]

@@ -11,8 +11,7 @@ from exactnets.prover.bounding.descent import descend
 from exactnets.prover.bounding.lanes import LANES
 from exactnets.prover.bounding.reduced import Problem
 
-_CANDIDATES, _STEPS = 3, 14
-_FIRST_PACE, _WARM_PACE = 0.3, 0.05
+_STEPS, _FIRST_PACE, _WARM_PACE = 8, 0.3, 0.08
 _LANES_A_CALL = 8 * LANES
 
 
@@ -35,8 +34,9 @@ class Leaf(NamedTuple):
 
 
 class Grower:
-    def __init__(self, problem: Problem, tick: Callable[[], None]) -> None:
-        self.problem, self.tick, self.work = problem, tick, 0.0
+    def __init__(self, problem: Problem, tried: int, tick: Callable[[], None]) -> None:
+        """So many candidates are tried for each split."""
+        self.problem, self.tried, self.tick, self.work = problem, tried, tick, 0.0
 
     def roots(self, targets: Array, signs: Array, holds: Array, steps: int) -> list[Leaf]:
         """`holds` says, for each root or for all, which of the problem's rows it may take to be >= 0."""
@@ -65,8 +65,8 @@ class Grower:
         tried = np.nonzero(candidates >= 0)
         trials, totals = children(tried[0], candidates[tried]), np.full(candidates.shape, np.inf)
         self._descend(*trials, 0, 0.0)
-        totals[tried] = trials[3].reshape(-1, 2).sum(1)
-        slots = candidates[np.arange(len(leaves)), np.nan_to_num(totals, nan=np.inf).argmin(1)]
+        totals[tried] = np.maximum(trials[3], 0).reshape(-1, 2).sum(1)
+        slots = candidates[np.arange(len(leaves)), np.where(np.isnan(totals), np.inf, totals).argmin(1)]
         paths = [2 * leaf.path + side for leaf in leaves for side in (0, 1)]
         return slots.tolist(), self._leaves(
             paths, *children(np.arange(len(leaves)), slots), _STEPS, _WARM_PACE
@@ -100,7 +100,7 @@ class Grower:
         corners: Any = None,
     ) -> Array:
         """Tops and duals change in place. Returns the candidates."""
-        candidates = np.empty((len(tops), _CANDIDATES if steps else 0), np.int32)
+        candidates = np.empty((len(tops), self.tried if steps else 0), np.int32)
         corners = np.zeros((0, 0), np.float32) if corners is None else corners
         for first in range(0, len(tops), _LANES_A_CALL):
             self.tick()

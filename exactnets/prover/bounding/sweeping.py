@@ -86,7 +86,7 @@ class Sweeping:
         rows = np.unique([row for case in cases for row in self.net.cases[case]])
         problem = self._reduced(None, self.net.starts[-1] + rows)
         targets = problem.n_relus + np.searchsorted(rows, [self.leads[case] for case in cases])
-        grower = Grower(problem, self.budget.keep_time)
+        grower = Grower(problem, forests.TRIED_TO_CLOSE, self.budget.keep_time)
         holds = np.array([np.isin(rows, self.net.cases[case]) for case in cases])
         roots = grower.roots(targets, np.ones(len(cases)), holds, _CASE_STEPS)
         self.tops |= {case: -r.rank * problem.scales[r.target] for case, r in zip(cases, roots, strict=True)}
