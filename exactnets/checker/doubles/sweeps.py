@@ -1,7 +1,7 @@
 """Sweeps in doubles. `bounds/sweeps.py` states the method, and `relaxation.py` bounds the rounding.
 
-All leaves share one region, so each is a column. Only the units that a group of leaves reads are looked at, and of those
-not the ReLUs that are off, whose outputs are 0. A held level, or a ReLU that is on, passes its coefficient on exactly.
+All leaves share one region, so each is a column. Only the units that a group of leaves reads are looked at. A ReLU that
+is off has the output 0, and is left out. A held level, or a ReLU that is on, passes its coefficient on exactly.
 Any other ReLU is charged |a| times its slack, and every value |c| times. Adding a pull and an aim to c rounds twice
 more, on numbers of size at most 2 (|a| + |c|).
 """
