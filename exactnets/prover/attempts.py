@@ -61,8 +61,10 @@ def by_proof(goal: Goal, budget: Budget, subject: Unknown | None = None) -> Outc
         if not isinstance(outcome, GaveUp) or outcome.why is Why.TIME:
             return outcome
     if not can_write_out:
-        reason = f"bounds in floats leave the claim open, as at a tie, and exact reasoning takes {MAX_WRITTEN_OUT:,}"
-        return GaveUp(Why.TOO_LARGE, f"{reason} weights at most")
+        reason = "bounds in floats leave the claim open, at a tie or at the limit of a certificate's size"
+        return GaveUp(
+            Why.TOO_LARGE, f"{reason}, and exact reasoning takes {MAX_WRITTEN_OUT:,} weights at most"
+        )
     return _attempt(goal, subject, [], True, budget)
 
 

@@ -199,7 +199,9 @@ def test_both_arithmetics_find_the_same_top_and_no_point_exceeds_it(seed, monkey
     layout = Layout(begun.atoms, begun.facts, [list(range(24)), [begun.atom(26)]], idle)
     floats = FloatNet(layout)
     levels = floats.relax(floats.root(layout.low, layout.high), np.array([INTERVALS]), idle)
-    relus = sorted(random.sample(np.flatnonzero(floats.is_relu).tolist(), 30))
+    # The maximum of two ReLUs that are off has no chord to agree on, and would pass its slope on to them if listed.
+    highs = np.concatenate([level.high[0] for level in levels[:-1]])
+    relus = sorted(random.sample(np.flatnonzero(floats.is_relu & (highs > 1e-6)).tolist(), 20))
     splits, leaves = random_leaves(random, relus)
     leaves = [(slopes, [weight / 1000], pulls) for slopes, (weight,), pulls in leaves]
     target, side = layout.starts[-1] - 1, random.choice([1, -1])

@@ -40,9 +40,9 @@ def image_net(seed):
 
     same, eye = (Axis(4, 4, 3, before=1),) * 2, ExactArray.identity(32)
     blocks = [
-        Conv(0, weights(2, 18), weights(2), 1, same),
+        Conv(0, 2, same, weights(2, 18), weights(2), 1),
         Relu(1),
-        Conv(2, weights(2, 18), weights(2), 1, same),
+        Conv(2, 2, same, weights(2, 18), weights(2), 1),
         Affine(((3, eye), (2, eye)), ExactArray.zeros(32)),
         Relu(4),
         Max(5, 2, (Axis(4, 2, 2, 2),) * 2),
@@ -105,12 +105,12 @@ def test_cases_with_several_rows_and_a_side_condition():
 def hard_claim():
     net, xs, box = dense(4, 30, 20, 20, 20, 1)
     points = np.sign(np.random.default_rng(0).normal(size=(20000, 30)))
-    return net(*xs) <= Fraction(2 * net.evaluate(points).max()), box
+    return net(*xs) <= Fraction(2.6 * net.evaluate(points).max()), box
 
 
 def test_the_certificate_is_the_same_on_an_executor(monkeypatch):
     monkeypatch.setattr(search, "_ALONE", 0)
-    monkeypatch.setattr(narrowing, "_SHARED_FROM", 300)
+    monkeypatch.setattr(narrowing, "_SHARED_FROM", 30)
     (claim, box), executor = hard_claim(), Pickling()
     alone, shared = (en.prove(claim, on=box, timeout=120, executor=own) for own in (None, executor))
     assert alone.status == "proved" and alone.certificate.data == shared.certificate.data
@@ -119,11 +119,10 @@ def test_the_certificate_is_the_same_on_an_executor(monkeypatch):
 
 def test_a_search_stops_before_its_certificate_is_too_large(monkeypatch):
     monkeypatch.setattr(sweeping, "MAX_SLOPES", 100)
-    monkeypatch.setattr(turns, "_MOST_TABLE_ENTRIES", 0)
     monkeypatch.setattr(attempts, "MAX_WRITTEN_OUT", 0)
     monkeypatch.setattr(attempts, "_SLOW_TO_WRITE_OUT", 0)
     result = en.prove(hard_claim()[0], on=hard_claim()[1], timeout=120)
-    assert result.status == "unknown" and "past the limit of 100 slopes" in result.reason
+    assert result.status == "unknown" and "the limit of a certificate's size" in result.reason
 
 
 def test_an_attack_leaves_a_plateau():

@@ -167,7 +167,7 @@ class _Net:
                 unit = j - self.starts[level]
                 (a, b), (upper, _) = self.ends[level][unit], self.slopes[level][unit]
                 leaf.ends[level][unit], leaf.slopes[level][unit] = {
-                    FREE: ((a, b), (upper, slope * ONE // WHOLE_SLOPE)),
+                    FREE: ((min(a, 0), max(b, 0)), (upper, slope * ONE // WHOLE_SLOPE)),
                     OFF: ((min(a, 0), 0), (0, 0)),
                     ON: ((0, max(b, 0)), (ONE, ONE)),
                 }[state]

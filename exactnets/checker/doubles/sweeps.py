@@ -1,9 +1,9 @@
 """Sweeps in doubles. `bounds/sweeps.py` states the method, and `relaxation.py` bounds the rounding.
 
 All leaves share one region, so each is a column. Only the units that a group of leaves reads are looked at. A ReLU that
-is off has the output 0, and is left out. A held level, or a ReLU that is on, passes its coefficient on exactly.
-Any other ReLU is charged |a| times its slack, and every value |c| times. Adding a pull and an aim to c rounds twice
-more, on numbers of size at most 2 (|a| + |c|).
+is off has the output 0, and is left out unless it is listed. A held level, or an unlisted ReLU that is on, passes its
+coefficient on exactly. Any other ReLU is charged |a| times its slack, and every value |c| times. Adding a pull and an
+aim to c rounds twice more, on numbers of size at most 2 (|a| + |c|).
 """
 
 from collections.abc import Callable, Iterator
@@ -76,9 +76,11 @@ class Sweeper:
         self.maps, self.starts, self.floors = net.maps[: len(levels)], net.starts, net.floors
         self.relus, self.rows = np.array(relus, int), np.array(rows, int)
         self.levels = [Level(*(field[0] for field in level)) for level in levels]
-        self.cones = Cones(
-            self.maps, [level.high > floor for level, floor in zip(self.levels, self.floors, strict=False)]
+        is_live = np.concatenate(
+            [level.high > floor for level, floor in zip(self.levels, self.floors, strict=False)]
         )
+        is_live[self.relus] = True
+        self.cones = Cones(self.maps, np.split(is_live, self.starts[1 : len(levels)]))
 
     def tops(self, leaves: Leaves, tick: Callable[[], None]) -> Array:
         ends = np.r_[0, np.cumsum((leaves.states != FREE).sum(1))]

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from exactnets.checker import Rejected
 from exactnets.checker.bounds import MAX_SLOPES
 from exactnets.checker.doubles import Array
 from exactnets.prover.bounding import attack, forests
@@ -29,7 +30,6 @@ _CASE_STEPS, _MOST_CASES = 60, 256
 _FAIR_GAIN, _SOME_GAIN = 0.2, 0.1
 """Shares of a case's top that a narrowing took off."""
 _MOST_SPLITS = 2048
-_TIE = "bounds in floats cannot settle a tie"
 
 
 @dataclass
@@ -53,8 +53,7 @@ class Sweeping:
         """The row of each case that is nearest to closing it."""
         self.tops = {case: float(tops[row]) for case, row in self.leads.items()}
         self.closing: _Closing | None = None
-        self.stuck = "" if all(self.net.cases) else _TIE
-        """Why it can go no further."""
+        self.is_stuck = not all(self.net.cases)
         self.slopes = 0
         self._splits = (4**k // 2 for k in count())
         self._credit: float | None = None
@@ -69,7 +68,7 @@ class Sweeping:
         if self._credit is None:
             wait_for(descend, self.budget.keep_time)
             self._credit = self._try_roots() / 3
-        while work > 0 and not (self.is_finished or self.stuck):
+        while work > 0 and not (self.is_finished or self.is_stuck):
             if self._credit > 0:
                 spent = self._close(min(work, self._credit))
                 self._credit -= spent
@@ -140,10 +139,10 @@ class Sweeping:
             if ["stuck"] in growth.nodes.values():
                 self._credit, closing.is_stuck = 0, True
             if self.slopes + len(search.nodes) / 2 * closing.problem.n_relus > 0.9 * MAX_SLOPES:
-                self.stuck = f"the certificate would be past the limit of {MAX_SLOPES:,} slopes"
+                raise Rejected(f"the certificate would be past the limit of {MAX_SLOPES:,} slopes")
 
         search.advance(min(work, SECOND / 4), self.budget, self.narrowing.executor, take)
-        if search.is_finished and not (self.stuck or closing.is_stuck):
+        if search.is_finished and not closing.is_stuck:
             self._record(closing.case, closing.problem, *forests.flattened(search.nodes), closing.place)
         return search.work - before
 
@@ -177,7 +176,7 @@ class Sweeping:
             if (closing := self.closing) and self.tops[closing.case] < (1 - _SOME_GAIN) * closing.top:
                 self.cancel()
             elif closing and closing.is_stuck:
-                self.stuck = _TIE
+                self.is_stuck = True
             elif closing and closing.search.work < work / 2:
                 self.cancel()
             cost = (4 * work + SECOND / 10) * np.clip(_FAIR_GAIN / max(gain, 1e-9), 0.5, 6) ** 2

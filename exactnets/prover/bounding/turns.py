@@ -149,12 +149,12 @@ class Turns:
             if not self.is_large:
                 self.narrowing.substitute()
             self.sweeping = Sweeping(self.narrowing, self.tops, self.offer_near, self.tie)
-        if not (sweeping := self.sweeping).stuck:
+        if not (sweeping := self.sweeping).is_stuck:
             sweeping.advance(work)
-            if sweeping.stuck and self.is_large and not sweeping.is_finished:
+            if sweeping.is_stuck and self.is_large and not sweeping.is_finished:
                 sweeping.cancel()
                 if not self._split_relus(anew=True) and not self.searches:
-                    raise GiveUp(sweeping.stuck)
+                    raise GiveUp(_TIE)
         return sweeping.is_finished
 
     def _split_relus(self, *, anew: bool = False) -> bool:
