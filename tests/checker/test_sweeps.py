@@ -3,7 +3,7 @@
 import base64
 import struct
 import zlib
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from fractions import Fraction
 from random import Random
 
@@ -17,7 +17,7 @@ from exactnets.checker.doubles import FloatNet, Sweeper, cones, tasks
 from exactnets.checker.doubles import sweeps as sweeping
 from exactnets.prover.bounding.narrowing import packed
 
-from .kit import array, by_bounds, certificate, idle, layer, net, start, stream, values_of
+from .kit import array, by_bounds, certificate, idle, layer, net, start, state, stream, theorem, values_of
 from .test_bounds import LINE, SQUARE, TINY, by_tree, x, y
 
 
@@ -255,3 +255,45 @@ def test_every_leaf_that_goes_to_an_executor_counts(bad, monkeypatch):
         else:
             with pytest.raises(Rejected, match="leaf of a sweep"):
                 check(data, executor=executor)
+
+
+class Late(Executor):
+    """It runs each task as late as it can: when the result is asked for."""
+
+    def submit(self, task, *arguments):
+        future = Future()
+        future.done, future.result = lambda: True, lambda: task(*arguments)
+        return future
+
+
+def test_a_leaf_that_waits_does_not_see_its_own_conclusion(monkeypatch):
+    """Where relu(x) >= 1/2, x <= -1/2 follows from x <= -1/2, and from nothing less."""
+    monkeypatch.setattr(tasks, "_TASK_PRODUCTS", 1)
+    circular = sweep(*[([0], [1], [])] * 2, relus=[1], rows=[0], aims=[(0, -1, -0.5)] * 2)
+    data = certificate(by_tree(en.relu(x) <= en.Q(1, 2), LINE, root(circular, [0, [1]])))
+    with pytest.raises(Rejected, match="leaf of a sweep"):
+        check(data, executor=Late())
+
+
+def test_a_cone_is_right_though_another_thread_replaces_what_was_kept():
+    begun = start(by_bounds(image_net(Random(0)), 0, [(-1, 1)] * 24))
+    maps = FloatNet(Layout(begun.atoms, begun.facts, [list(range(24)), [begun.atom(26)]], idle)).maps
+
+    def ask(own, unit):
+        rows = np.array([unit])
+        columns = own.units([rows[:0], rows])[0]
+        return columns.tolist(), own.transposed(1, 0, rows, np.arange(24), True).tolist()
+
+    alone, other, shared = (cones.Cones(maps[:2], [np.ones(24, bool)] * 2) for _ in range(3))
+    assert ask(other, 11) != ask(alone, 0)
+
+    class Overtaken(dict):
+        def __setitem__(self, key, value):
+            """The other thread's entry comes just after, and stays."""
+
+    shared._read, shared._parts = Overtaken(other._read), Overtaken(other._parts)
+    assert ask(shared, 0) == ask(alone, 0)
+
+
+def test_a_sweep_over_nothing(reject):
+    reject(None, theorem(state(x <= 0, LINE), [["bounds", [], [[]], root(sweep(PLAIN))]]))

@@ -28,6 +28,7 @@ class Cones:
     def __init__(self, maps: list[Map], is_live: list[Array]) -> None:
         """`is_live` says, for each level, which outputs may be other than 0."""
         self.maps, self.is_live = maps, is_live
+        # An executor's threads share these, so an entry is read once: another thread may replace it at any time.
         self._read: dict[tuple[int, int], tuple[Array, Array]] = {}
         self._parts: dict[tuple[int, int], tuple[Array, Array, Any]] = {}
 
@@ -40,16 +41,17 @@ class Cones:
             units[k] = rows = np.flatnonzero(masks[k])
             for i, weights in self.maps[k].blocks.items() if len(rows) else ():
                 # Neighbouring groups of bounds often have the same cone, so the last answer is kept.
-                if (k, i) not in self._read or not np.array_equal(self._read[k, i][0], rows):
-                    self._read[k, i] = rows, _read(weights, rows) & self.is_live[i]
-                masks[i] |= self._read[k, i][1]
+                if not (kept := self._read.get((k, i))) or not np.array_equal(kept[0], rows):
+                    kept = self._read[k, i] = rows, _read(weights, rows) & self.is_live[i]
+                masks[i] |= kept[1]
         return units
 
     def transposed(self, k: int, i: int, rows: Array, columns: Array, gathers: bool) -> Any:
         """The weights of these units of level k on those of level i. Gathering a patch pays only for many bounds."""
-        if (k, i) not in self._parts or not all(map(np.array_equal, self._parts[k, i], (rows, columns))):
-            self._parts[k, i] = rows, columns, self._part(self.maps[k].blocks[i], rows, columns, gathers)
-        return self._parts[k, i][2]
+        if not (kept := self._parts.get((k, i))) or not all(map(np.array_equal, kept, (rows, columns))):
+            part = self._part(self.maps[k].blocks[i], rows, columns, gathers)
+            kept = self._parts[k, i] = rows, columns, part
+        return kept[2]
 
     def _part(self, weights: Any, rows: Array, columns: Array, gathers: bool) -> Any:
         if not isinstance(weights, Convolution):

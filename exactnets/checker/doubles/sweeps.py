@@ -2,8 +2,9 @@
 
 All leaves share one region, so each is a column. Only the units that a group of leaves reads are looked at. A ReLU that
 is off has the output 0, and is left out unless it is listed. A held level, or an unlisted ReLU that is on, passes its
-coefficient on exactly. Any other ReLU is charged |a| times its slack, and every value |c| times. Adding a pull and an
-aim to c rounds twice more, on numbers of size at most 2 (|a| + |c|).
+coefficient on exactly. Any other ReLU is charged |a| times its slack, and every value |c| times. Adding an aim and a
+pull to c rounds twice more, on numbers of size at most |c| + the pull. The pull's share of that error needs no charge:
+it only makes another pull >= 0.
 """
 
 from collections.abc import Callable, Iterator
@@ -75,7 +76,8 @@ class Sweeper:
     def __init__(self, net: FloatNet, levels: list[Level], relus: Any, rows: Any) -> None:
         self.maps, self.starts, self.floors = net.maps[: len(levels)], net.starts, net.floors
         self.relus, self.rows = np.array(relus, int), np.array(rows, int)
-        self.levels = [Level(*(field[0] for field in level)) for level in levels]
+        # The ranges are views of the region, which the sweep's own aims narrow while its leaves wait on an executor.
+        self.levels = [Level(*(field[0].copy() for field in level)) for level in levels]
         is_live = np.concatenate(
             [level.high > floor for level, floor in zip(self.levels, self.floors, strict=False)]
         )
@@ -85,7 +87,7 @@ class Sweeper:
     def tops(self, leaves: Leaves, tick: Callable[[], None]) -> Array:
         ends = np.r_[0, np.cumsum((leaves.states != FREE).sum(1))]
         tops = np.empty(n := len(leaves.values))
-        count = max(1, min(_GROUP, _MOST_ENTRIES // sum(map(len, self.cones.is_live))))
+        count = max(1, min(_GROUP, _MOST_ENTRIES // sum(map(len, self.cones.is_live), 1)))
         for first in range(0, n, count):
             tick()
             last = min(first + count, n)
