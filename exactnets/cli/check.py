@@ -38,7 +38,7 @@ def register(subparsers: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from exactnets import checker
-    from exactnets.runtime.tasks import Timed
+    from exactnets.runtime.tasks import Timed, checked
 
     if arguments.memory is not None and not arguments.memory > 0:
         raise ValueError(f"--memory must be a positive number of gigabytes, got {arguments.memory:g}")
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
             )
             data = checker.read(arguments.certificate)
             budget.activity = "checking the proof"
-            statement = checker.check(
+            statement = checked(
                 data,
                 reference=arguments.reference,
                 tick=budget.tick,

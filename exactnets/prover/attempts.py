@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,7 @@ from exactnets.prover.statement import Statement
 from exactnets.prover.steps import Proof, listing
 from exactnets.prover.tactics import Obligation
 from exactnets.runtime.budget import Budget
-from exactnets.runtime.tasks import Timed, one_blas_thread
+from exactnets.runtime.tasks import Timed, checked
 
 _MANY_WEIGHTS, _DENSE_ROW, _SLOW_TO_WRITE_OUT, MAX_WRITTEN_OUT = 3_000, 16, 200_000, 5_000_000
 _SOME_WEIGHTS, _SHORT_ROW = 100, 6
@@ -198,7 +198,5 @@ def certify(
     accepted = {name for lemma in lemmas for name in lemma.checked}
     budget.activity = budget.activity if is_search else "checking the proof"
     tick = budget.tick if is_search else budget.keep_time
-    has_floats = any(step[0] in ("bounds", "slopes", "twins") for own in steps for step in own)
-    with one_blas_thread() if has_floats else nullcontext():
-        checker.check(data, tick=tick, accepted=accepted, executor=executor and Timed(executor, budget))
+    checked(data, tick=tick, accepted=accepted, executor=executor and Timed(executor, budget))
     return Certificate(data, tuple(lemmas))

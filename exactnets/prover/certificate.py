@@ -14,6 +14,7 @@ from exactnets.prover.statement import Statement
 from exactnets.runtime.atomic import write_atomically
 from exactnets.runtime.budget import DEFAULT_TIMEOUT
 from exactnets.runtime.registry import provider
+from exactnets.runtime.tasks import checked
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,7 +40,7 @@ class Certificate:
 
     def check(self, *, reference: bool = False) -> None:
         """Raise `Rejected` unless the proof holds. `reference` keeps to the standard library."""
-        checker.check(self.data, reference=reference)
+        checked(self.data, reference=reference)
 
     def to_lean(self, *, timeout: float = DEFAULT_TIMEOUT) -> str:
         """Check the proof, and give the text of a file for Lean 4. A ValueError names what cannot be exported."""
@@ -51,7 +52,7 @@ class Certificate:
         wanted = Statement(claim, on)
         try:
             context = Context(arrays=self.data.get("arrays", {}) | wanted.arrays)
-            return checker.is_same_statement(wanted.data, checker.check(self.data), context)
+            return checker.is_same_statement(wanted.data, checked(self.data), context)
         except checker.Rejected:
             return False
 

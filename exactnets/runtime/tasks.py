@@ -4,11 +4,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from contextvars import Context
 from functools import cache
 from typing import Any, TypeVar
 
+from exactnets import checker
 from exactnets.runtime.budget import Budget, Undecided, running
 
 T = TypeVar("T")
@@ -74,6 +75,15 @@ def stoppable(function: Callable[..., T], *arguments: Any, is_long: bool) -> T:
             except BrokenExecutor as error:
                 raise Undecided(str(error)) from None
     return function(*arguments)
+
+
+def checked(certificate: Any, **options: Any) -> Any:
+    """`checker.check`. BLAS's own threads would slow its rules in floats, several times over on a busy machine."""
+    has_floats = False
+    with suppress(checker.Rejected), checker.rejecting_malformed():  # The check itself says what is wrong.
+        has_floats = not {"bounds", "slopes"}.isdisjoint(checker.extensions_used(certificate))
+    with one_blas_thread() if has_floats and not options.get("reference") else nullcontext():
+        return checker.check(certificate, **options)
 
 
 @contextmanager

@@ -188,7 +188,7 @@ def random_leaves(random, relus):
 @pytest.mark.parametrize("seed", range(12))
 def test_both_arithmetics_find_the_same_top_and_no_point_exceeds_it(seed, monkeypatch):
     random = Random(seed)
-    monkeypatch.setattr(sweeping, "_MANY", seed % 2 * 99)
+    monkeypatch.setattr(sweeping, "_GROUP", 1 + seed % 3)
     definition = image_net(random)
     box = [
         (c - Fraction(1, 4), c + Fraction(1, 4))
@@ -238,9 +238,9 @@ def test_a_patch_is_part_of_the_matrix(seed):
             columns = cones.Cones(floats.maps, live).units(named)[i]
             assert set(np.flatnonzero(abs(matrix[rows]).sum(0))) <= set(columns)
             assert np.array_equal(np.eye(len(bias)) @ weights, matrix)
-            for gathers in (True, False):
-                part = cones.Cones(floats.maps, live).transposed(k, i, rows, columns[1:], gathers)
-                assert np.array_equal(part @ np.eye(len(rows)), matrix[rows][:, columns[1:]].T)
+            columns = columns[random.randrange(len(columns)) :]
+            part = cones.Cones(floats.maps, live).transposed(k, i, rows, columns)
+            assert np.array_equal(part @ np.eye(len(rows)), matrix[rows][:, columns].T)
 
 
 @pytest.mark.parametrize("bad", [None, 0, 7, 15])

@@ -1,27 +1,48 @@
 """The part of a net that some values read. Near the inputs of a convolutional net it is a small patch of each level."""
 
-from typing import Any, NamedTuple
+from math import prod
+from typing import Any
 
 import numpy as np
 
 from ..bounds import Map
+from ..tensors import Windows
 from .convolution import Convolution
 from .relaxation import Array
 
-_MOST_GATHERED, _PRODUCTS_FOR_A_MOVE = 2**21, 40
 
+class _Cropped:
+    """Some rows and columns of a convolution, transposed. It runs on the least box of the image that holds them."""
 
-class _Embedded(NamedTuple):
-    """Some rows and columns of a convolution, transposed."""
-
-    whole: Convolution
-    rows: Array
-    columns: Array
+    def __init__(self, whole: Convolution, rows: Array, columns: Array) -> None:
+        (self.rows, firsts, counts), (self.columns, starts, sides) = (
+            _boxed(rows, whole.windows.counts),
+            _boxed(columns, whole.windows.sides),
+        )
+        axes = [
+            axis._replace(
+                side=side, windows=count, before=axis.before + start * axis.spacing - first * axis.stride
+            )
+            for axis, first, count, start, side in zip(
+                whole.windows.axes, firsts, counts, starts, sides, strict=True
+            )
+        ]
+        self.part = Convolution(whole.kernel, Windows(list(map(list, axes))), is_transposed=True)
 
     def __matmul__(self, values: Array) -> Any:
-        spread = np.zeros((self.whole.shape[0], values.shape[1]))
+        spread = np.zeros((self.part.shape[1], values.shape[1]))
         spread[self.rows] = values
-        return (self.whole.T @ spread)[self.columns]
+        return (self.part @ spread)[self.columns]
+
+
+def _boxed(units: Array, sides: tuple[int, ...]) -> tuple[Array, list[int], list[int]]:
+    """The numbers of the units within the least box around them, with all channels; its corner; and its sides."""
+    channels, places = np.divmod(units, prod(sides))
+    coordinates = np.array(np.unravel_index(places, sides))
+    corner = coordinates.min(1)
+    lengths = (coordinates.max(1) + 1 - corner).tolist()
+    inner = np.ravel_multi_index(tuple(coordinates - corner[:, None]), lengths)
+    return channels * prod(lengths) + inner, corner.tolist(), lengths
 
 
 class Cones:
@@ -46,26 +67,17 @@ class Cones:
                 masks[i] |= kept[1]
         return units
 
-    def transposed(self, k: int, i: int, rows: Array, columns: Array, gathers: bool) -> Any:
-        """The weights of these units of level k on those of level i. Gathering a patch pays only for many bounds."""
+    def transposed(self, k: int, i: int, rows: Array, columns: Array) -> Any:
+        """The weights of these units of level k on those of level i."""
         if not (kept := self._parts.get((k, i))) or not all(map(np.array_equal, kept, (rows, columns))):
-            part = self._part(self.maps[k].blocks[i], rows, columns, gathers)
+            whole = self.maps[k].blocks[i]
+            part = (
+                _Cropped(whole, rows, columns)
+                if isinstance(whole, Convolution)
+                else whole[rows][:, columns].T
+            )
             kept = self._parts[k, i] = rows, columns, part
         return kept[2]
-
-    def _part(self, weights: Any, rows: Array, columns: Array, gathers: bool) -> Any:
-        if not isinstance(weights, Convolution):
-            return weights[rows][:, columns].T
-        moves = weights.size // weights.kernel.shape[1] + sum(weights.shape)
-        most = min(weights.size + _PRODUCTS_FOR_A_MOVE * moves, _MOST_GATHERED)
-        if not gathers or len(rows) * max(len(columns), weights.kernel.shape[2]) > most:
-            return _Embedded(weights, rows, columns)
-        # Padding, whose column is -1, and the columns that are left out go to a spare one.
-        places = np.full(weights.shape[1] + 1, len(columns))
-        places[columns] = np.arange(len(columns))
-        patch, (read, values) = np.zeros((len(rows), len(columns) + 1)), weights.listed(rows)
-        patch.ravel()[places[read] + np.arange(len(rows))[:, None] * patch.shape[1]] = values
-        return patch[:, :-1].T
 
 
 def _read(weights: Any, rows: Array) -> Array:

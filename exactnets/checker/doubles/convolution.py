@@ -75,11 +75,6 @@ class Convolution:
         count = self.windows.count
         return rows // (count * self.kernel.shape[1]) * count + rows % count
 
-    def listed(self, rows: Any) -> tuple[Any, Any]:
-        """For each of these rows, the columns of its weights, and those weights."""
-        kernels = self.kernel.reshape(-1, self.kernel.shape[2])
-        return self.columns[self.places(rows)], kernels[rows // self.windows.count]
-
     def __getitem__(self, rows: Any) -> Any:
         """These rows of the matrix."""
         return (np.arange(self.shape[0]) == rows[:, None]).astype(self.kernel.dtype) @ self

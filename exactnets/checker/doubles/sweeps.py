@@ -18,7 +18,7 @@ from ..data import require
 from .cones import Cones
 from .relaxation import TINY, Array, FloatNet, Level
 
-_GROUP, _MANY, _MOST_ENTRIES = 128, 32, 2**23
+_GROUP, _MOST_ENTRIES = 128, 2**23
 
 
 class Leaves(NamedTuple):
@@ -120,7 +120,7 @@ class Sweeper:
                 top += self._through(c, level, own + self.starts[k], leaves)
             np.add.at(c, (np.searchsorted(own, named[k]), owners[terms[k]]), weights[terms[k]])
             for i in (i for i in self.maps[k].blocks if len(units[i])):
-                part = self.cones.transposed(k, i, own, units[i], n >= _MANY) @ c
+                part = self.cones.transposed(k, i, own, units[i]) @ c
                 pending[i] = np.add(part, pending[i], out=part) if i in pending else part
             top += (self.maps[k].bias[own] if k else (level.low + level.high) / 2) @ c
             top += (level.slack if k else (level.high - level.low) / 2 + level.slack) @ np.abs(c, out=c)

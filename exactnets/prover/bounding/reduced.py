@@ -126,7 +126,8 @@ def reduce(net: FloatNet, levels: list[Level], targets: Array) -> Problem:
 def _entries(weights: Any, rows: Array, kept: Array) -> tuple[Array, Array, Array]:
     """The weights that are not 0 in these rows and the kept columns, with the row and the column of each."""
     if isinstance(weights, Convolution):
-        columns, values = weights.listed(rows)
+        kernels = weights.kernel.reshape(-1, weights.kernel.shape[2])
+        columns, values = weights.columns[weights.places(rows)], kernels[rows // weights.windows.count]
         found = np.nonzero((columns >= 0) & kept[columns] & (values != 0))
         return values[found], rows[found[0]], columns[found]
     listed = sparse.coo_array(weights[rows])
