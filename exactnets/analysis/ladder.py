@@ -24,6 +24,8 @@ from exactnets.prover.statement import Point, Statement, public_point
 from exactnets.runtime.budget import SECOND, Budget
 
 _STALLS = 8
+_WORK_A_VARIABLE = 100
+"""Of writing a claim and checking its proof, which the prover does not count."""
 
 
 class Reached(NamedTuple):
@@ -72,7 +74,7 @@ class Ladder:
             # Once the width is met only a tie is left, and some of those would take for ever.
             most = math.inf if gap > width else 5 * SECOND + 2 * (budget.meter.work - start)
             sharp = Tactic(budget.activity, self._sharpen, 1 / 2, lead=8 * SECOND, most=most)
-            loose = Tactic(budget.activity, self._narrow, 1 / 4, SECOND / 2, 4 * SECOND)
+            loose = Tactic(budget.activity, self._narrow, 1 / 4, 3 * SECOND / 2, 4 * SECOND)
             # So could counterexamples that gain next to nothing.
             tactics = [sharp] * (self.inner.is_exact and stalls < _STALLS) + [loose] * (gap > width)
             if not tactics:
@@ -106,6 +108,7 @@ class Ladder:
     def _ask(self, value: Fraction, most: float) -> Outcome:
         statement = self.claim(value, self.inner is not None and value == self.inner.value)
         goal, budget = Goal(statement, [], self.executor, is_sharp=True), self.budget
+        budget.tick(_WORK_A_VARIABLE * len(statement.symbols))
         outcome: Outcome = within(most, lambda: share_out(tactics_for(goal), goal, budget), budget)
         if isinstance(outcome, GaveUp) and outcome.why is Why.TIME:
             raise outcome.as_error()

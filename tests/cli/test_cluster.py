@@ -1,5 +1,6 @@
 """A real Dask cluster on loopback, whose workers are killed while they hold a task."""
 
+import json
 import os
 import signal
 import socket
@@ -96,6 +97,17 @@ def test_the_commands_use_the_scheduler(client, files, tmp_path, capsys):
         before = tasks_seen()
         assert main([*command, *options]) == 0 and capsys.readouterr().out.split()[0] == verdict
         assert tasks_seen() > before
+
+
+def test_the_radius_uses_the_scheduler(client, files, capsys):
+    random = np.random.default_rng(0)
+    shapes = [(16, 20), (16, 16), (3, 16)]
+    net = en.Net.from_layers([(random.normal(size=s) / 4, random.normal(size=s[0]) / 4) for s in shapes])
+    net.save(files[1])
+    before, options = client.cluster.scheduler.n_tasks, ["--json", "--scheduler", client.scheduler.address]
+    assert main(["radius", files[1], ",".join("1" * 20), *options]) == 0
+    assert en.Q(json.loads(capsys.readouterr().out)["low"]) == en.robust_radius(net, [1] * 20).value
+    assert client.cluster.scheduler.n_tasks > before
 
 
 def test_a_scheduler_that_does_not_answer(files, capsys):
