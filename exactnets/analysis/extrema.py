@@ -125,7 +125,8 @@ class _Search:
         self.ladder = ladder = Ladder(self.blank, self.sign, claim, heights.above, self.budget, self.executor)
         ladder.reach(heights.start)
         ladder.rung(ceiling)
-        ladder.reach(heights.attacked())
+        for reached in heights.attacked():
+            ladder.reach(reached)
         found = ladder.answer(ladder.climb(self.width))
         is_last = problem.has_roots or sum(net.n_stored for net in problem.nets) > _MOST_WRITTEN_OUT
         return found if is_last or found.status == "exact" else None

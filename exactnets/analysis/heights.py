@@ -18,6 +18,7 @@ from exactnets.core.algebraic import between, to_fraction
 from exactnets.core.reals import Real
 from exactnets.prover.attempts import begin
 from exactnets.prover.bounding import attack
+from exactnets.prover.bounding.narrowing import Narrowing
 from exactnets.prover.bounding.pieces import Pieces
 from exactnets.prover.bounding.relaxation import Vertex
 from exactnets.prover.bounding.summits import summit
@@ -55,6 +56,9 @@ class Terrain:
             for symbol, x, (low, high) in zip(self.symbols, coordinates, self.pieces.box, strict=True)
         }
 
+    def near(self, point: Array) -> Point:
+        return self.inside(list(map(Fraction, np.nan_to_num(point).tolist())))
+
     def exactly(self, vertex: Vertex, box: Any, direction: Sequence[int] | None = None) -> Point | None:
         with suppress(Rejected, ZeroDivisionError):
             return self.inside(list(map(to_fraction, self.pieces.solved(vertex, box, direction))))
@@ -81,9 +85,8 @@ class Heights:
         """A bound that needs no search."""
         net = self.terrain.net
         with in_floats():
-            levels = net.relax(
-                net.root(self.terrain.layout.low, self.terrain.layout.high), np.ones(1), self.budget.tick
-            )
+            root = net.root(self.terrain.layout.low, self.terrain.layout.high)
+            levels = Narrowing(net, root, self.budget, None).substitute()
             tops, _ = net.combine(levels, np.zeros(1, int), np.eye(net.rows)[-1:], None)
             room = Fraction(10 * float(attack.tolerance(net, levels)[0]))
         if not np.isfinite(tops[0]):
@@ -92,13 +95,16 @@ class Heights:
         room += abs(top - self.start.value) / 1000
         return between(top + room, top + 2 * room)
 
-    def attacked(self) -> Reached | None:
+    def attacked(self) -> Iterator[Reached | None]:
+        """A quick point, and then a better one."""
         terrain, net = self.terrain, self.terrain.net
         if net.rows > 1:  # The attack would trade the conditions off against the height.
-            return self.above(self.problem.inside)
+            yield self.above(self.problem.inside)
+            return
         with in_floats():
             point, _ = attack.attack(net, terrain.layout.low, terrain.layout.high, 0, 1, self.budget.tick)
-        return self._climbed(point)
+        yield self._at(terrain.near(point))
+        yield self._climbed(point)
 
     def above(self, point: Point) -> Reached:
         point = self.problem.inside | point
@@ -111,7 +117,7 @@ class Heights:
             top = summit(terrain.net, terrain.low, terrain.high, point, last, range(last), self.budget)
         exact = top and terrain.exactly(top.vertex, terrain.pieces.box)
         near = top.vertex.point if top else point
-        return (exact and self._at(exact)) or self._at(terrain.inside(list(map(Fraction, near.tolist()))))
+        return (exact and self._at(exact)) or self._at(terrain.near(near))
 
     def _at(self, point: Point) -> Reached | None:
         domain = self.problem.domain

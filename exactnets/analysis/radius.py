@@ -111,6 +111,6 @@ def _search(balls: Balls, ladder: Ladder, width: Fraction, budget: Budget) -> st
 
 def _prove_some(ladder: Ladder) -> None:
     """A small ball first, so that there is a certificate if time runs out."""
-    for share in (8, 64, 4096):
+    for share, most in ((8, SECOND), (64, SECOND), (4096, 16 * SECOND)):
         if ladder.inner and ladder.proof is None:
-            ladder.rung(between(ladder.inner.value / share, ladder.inner.value / (2 * share)), SECOND)
+            ladder.rung(between(ladder.inner.value / share, ladder.inner.value / (2 * share)), most)

@@ -96,7 +96,7 @@ class Rivals:
         return lengths
 
     def _witness(self, point: Array) -> Reached | None:
-        return self.balls.witness(self.terrain.inside(list(map(Fraction, point.tolist()))))
+        return self.balls.witness(self.terrain.near(point))
 
     def _polished(self, point: Array, row: int) -> Reached | None:
         with in_floats():

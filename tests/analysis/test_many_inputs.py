@@ -124,7 +124,7 @@ def test_batch_normalization_gives_an_enclosure():
 def test_a_poor_first_point_is_improved_by_counterexamples(monkeypatch):
     net = en.Net.from_layers(random_layers(12, 20, 12, 1))
     best = en.maximize(net, on=(-1, 1)).value
-    monkeypatch.setattr("exactnets.analysis.heights.Heights.attacked", lambda self: None)
+    monkeypatch.setattr("exactnets.analysis.heights.Heights.attacked", lambda self: [])
     monkeypatch.setattr("exactnets.prover.bounding.summits._PIECES", 1)
     with ThreadPoolExecutor(2) as executor:
         assert en.maximize(net, on=(-1, 1), executor=executor).value == best

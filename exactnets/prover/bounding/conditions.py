@@ -77,7 +77,9 @@ def _multipliers(
     found, step = np.zeros((len(units), len(conditions)), "<f4"), max(1, _ENTRIES // net.starts[-1])
     for first in range(0, len(units), step):
         slopes = _slopes(net, levels, k, units[first : first + step], signs[first : first + step])
-        narrowing.budget.tick(len(slopes) * (net.n_weights / 10_000 + net.inputs * len(conditions) / 20))
+        narrowing.budget.tick(
+            len(slopes) * (net.n_weights / 5000 + net.starts[-1] / 50 + net.inputs * len(conditions) / 20)
+        )
         for column, (normal, height) in enumerate(zip(normals, heights, strict=True)):
             # The top is convex in the multiplier, and its derivative jumps where an input's slope changes sign.
             turns = np.where(normal != 0, -slopes / normal, 0)

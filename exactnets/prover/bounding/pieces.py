@@ -1,6 +1,6 @@
 """The linear pieces of a net in exact numbers, restricted to the few directions that a vertex leaves free."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import lcm
 from typing import Any
@@ -13,8 +13,9 @@ from exactnets.checker.bounds import Held, Layout
 from exactnets.checker.tensors import Affine, Array, Relu
 from exactnets.prover.bounding.relaxation import Vertex
 
-_MOST_ENTRIES, _MOST_FREE = 2**25, 400
+_MOST_ENTRIES, _MOST_FREE = 2**23, 400
 """Nothing interrupts FLINT, and past these one product or solution takes it seconds."""
+_SPARSE_SHARE = 16
 
 
 class Pieces:
@@ -93,31 +94,39 @@ class Pieces:
     def _times(self, weights: Any, values: Any) -> Any:
         if weights not in self._matrices:
             self._matrices[weights] = _in_integers(weights)
-        (matrix, scale), (numerators, below) = self._matrices[weights], values.numer_denom()
-        return fmpq_mat(matrix * numerators) / (scale * below)
+        (times, scale), (numerators, below) = self._matrices[weights], values.numer_denom()
+        return fmpq_mat(times(numerators)) / (scale * below)
 
 
 def _form(at: Any, along: Any, row: int) -> list[Any]:
     return [at[row, 0], *(along[row, column] for column in range(along.ncols()))]
 
 
-def _in_integers(weights: Any) -> tuple[Any, int]:
-    """A matrix, and what to divide it by."""
+def _in_integers(weights: Any) -> tuple[Callable[[Any], Any], int]:
+    """The product with a matrix of whole numbers, and what to divide that by."""
     height, width = weights.shape
-    if height * width > _MOST_ENTRIES:
-        raise Rejected("the net is too large for exact pieces")
-    if isinstance(weights, Array):
+    if isinstance(weights, Array) and height * width <= _MOST_ENTRIES:
         values, positions = weights.in_numpy()
-        if values.dtype != object:
+        if values.dtype != object and _SPARSE_SHARE * len(values) >= height * width:
             exponents = np.frexp(values[values != 0].astype(float))[1]
             shift = np.finfo(values.dtype).nmant + 1 - int(exponents.min(initial=0))
             if shift + exponents.max(initial=0) < 1000:
                 whole = np.zeros(height * width)
                 whole[slice(None) if positions is None else positions] = np.ldexp(values.astype(float), shift)
-                return fmpz_mat(height, width, list(map(int, whole.tolist()))), weights.denominator << shift
-    rows, matrix = weights.rows(fmpq), fmpz_mat(height, width)
+                matrix = fmpz_mat(height, width, list(map(int, whole.tolist())))
+                return matrix.__mul__, weights.denominator << shift
+    rows = weights.rows(fmpq)
     scale = lcm(*{int(weight.q) for row in rows for _, weight in row})
-    for unit, row in enumerate(rows):
-        for column, weight in row:
-            matrix[unit, column] = (weight * scale).p
-    return matrix, scale
+    units = np.repeat(np.arange(height), list(map(len, rows)))
+    columns = np.array([column for row in rows for column, _ in row], int)
+    entries = np.array([int((weight * scale).p) for row in rows for _, weight in row], object)
+
+    def times(values: Any) -> Any:
+        read = np.array(list(map(int, values.entries())), object).reshape(width, values.ncols())
+        total = np.zeros((height, values.ncols()), object)
+        # Most slopes are 0 in the early layers, and most units are off in the later ones.
+        used, axes = (read != 0)[columns].nonzero()
+        np.add.at(total, (units[used], axes), entries[used] * read[columns[used], axes])
+        return fmpz_mat(height, values.ncols(), total.ravel().tolist())
+
+    return times, scale
