@@ -282,7 +282,7 @@ def test_a_cone_is_right_though_another_thread_replaces_what_was_kept():
     def ask(own, unit):
         rows = np.array([unit])
         columns = own.units([rows[:0], rows])[0]
-        return columns.tolist(), own.transposed(1, 0, rows, np.arange(24)).tolist()
+        return columns.tolist(), (own.transposed(1, 0, rows, np.arange(24)) @ np.ones((1, 1))).tolist()
 
     alone, other, shared = (cones.Cones(maps[:2], [np.ones(24, bool)] * 2) for _ in range(3))
     assert ask(other, 11) != ask(alone, 0)
