@@ -1,11 +1,20 @@
 """Short certificates that ask for vast numbers or tables are refused."""
 
+import struct
+import tracemalloc
+from base64 import b64encode
+from itertools import product
+
+import numpy as np
 import pytest
 
 from exactnets.checker import Rejected, files, read, read_ratio
+from exactnets.checker.doubles import Convolution, convolution
 from exactnets.checker.logic import formulas, polynomials
+from exactnets.checker.tensors import Axis, Windows
 
 from .kit import VECTORS, at_most, by_bounds, cells, graph, net, theorem, zeros
+from .test_sweeps import root, sweep
 
 VAST = 2**31 - 1
 
@@ -103,3 +112,56 @@ def test_vast_nets_of_zeros(reject, blocks):
 
 def test_a_whole_net_with_vast_outputs(reject):
     reject("outputs", by_bounds(net(1, ["affine", [], zeros(VAST)]), 1, [(0, 1)]))
+
+
+def test_windows_cannot_multiply_a_size_without_end(reject):
+    blocks = [["max", value, [[1, 2**30, 1, 1, 1, 0, 1]]] for value in range(500)]
+    reject("block is past the limit", by_bounds(net(1, *blocks, ["affine", [], zeros(1)]), 1, [(0, 1)]))
+
+
+def test_a_tap_finds_its_windows_without_listing_them():
+    assert Axis(5, 2**30, 2, before=2**29).slices(1) == (slice(2**29 - 1, 2**29 + 4, 1), slice(0, 5, 1))
+    for side, windows, stride, before, spacing in product(
+        (1, 5), (1, 9), range(1, 7), range(-7, 8), range(1, 7)
+    ):
+        axis = Axis(side, windows, 3, stride, 2, before, spacing)
+        for tap in range(3):
+            own, read = axis.slices(tap)
+            pairs = [(o, i) for o in range(windows) if (i := axis.entry(o, tap)) is not None]
+            assert list(zip(range(windows)[own], range(side)[read], strict=True)) == pairs
+
+
+def peak_of(work):
+    tracemalloc.start()
+    try:
+        return work(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("is_transposed", [False, True])
+def test_a_convolution_does_not_read_many_vectors_at_once(monkeypatch, is_transposed):
+    random = np.random.default_rng(0)
+    weights = Convolution(
+        random.integers(9, size=(1, 1, 128)), Windows([[128, 128, 128, 1, 1, 64, 1]]), is_transposed
+    )
+    values = random.integers(9, size=(128, 50))
+    wanted, whole = peak_of(lambda: weights @ values)
+    monkeypatch.setattr(convolution, "_MOST_READ", 3 * weights.readings)
+    found, in_parts = peak_of(lambda: weights @ values)
+    assert np.array_equal(found, wanted)
+    assert in_parts < whole / 5
+
+
+def test_the_readings_of_all_convolutions_count_together(reject):
+    blocks = [["conv", 0, zeros(1, 2**14), zeros(1), 1, [[1, 2**13, 2**14, 1, 1, 0, 1]]]] * 2
+    reject("past", by_bounds(net(1, *blocks, ["affine", [], zeros(1)]), 1, [(0, 1)]))
+
+
+def test_splits_without_leaves_are_refused_before_they_are_walked(reject):
+    wide = net(1, ["affine", [], zeros(2000)], ["relu", 1], ["affine", [], zeros(1)])
+    endless = sweep(relus=list(range(1, 2001))) | {
+        "splits": b64encode(struct.pack("<i", 0) * 50_000).decode()
+    }
+    proof = by_bounds(wide, 1, [(0, 1)], root(endless))
+    assert peak_of(lambda: reject("one whole tree", proof))[1] < 2000 * 50_000 / 4

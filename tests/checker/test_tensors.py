@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exactnets.checker import Rejected, check, digest, is_same_statement, name_of, rejecting_malformed
-from exactnets.checker.logic import Context
-from exactnets.checker.tensors import Array, root_ends
+from exactnets.checker.logic import Context, write_out
+from exactnets.checker.tensors import Array, Net, root_ends
 
 from .kit import (
     STORE,
@@ -147,3 +147,14 @@ def test_a_broken_array_that_the_proof_never_read_is_rejected_when_it_is_compare
         name_of(broken, SKIP, Context())
     with pytest.raises(Rejected, match="malformed"):
         is_same_statement(at_most(SKIP, 1, [(1, 0)]), broken, Context())
+
+
+def test_a_maximum_that_is_given_does_not_read_its_source():
+    """A student is given its teacher's output, and none of the values before it."""
+    blocks = [["relu", 0], ["max", 1, [[3, 1, 3, 1, 1, 0, 1]]], ["relu", 2]]
+    atoms = Context(reference=True).atoms()
+    *inputs, given = (atoms.new("variable") for _ in range(4))
+    found = write_out(
+        Net({"inputs": 3, "blocks": blocks}, {}), inputs, atoms, lambda: None, {1: [], 2: [given]}
+    )
+    assert found == [atoms.relu(given)]

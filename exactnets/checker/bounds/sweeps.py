@@ -88,7 +88,9 @@ def read_sweep(data: Any, layout: Layout, room: int) -> Sweep:
         all(a < b for listed in (relus, rows) for a, b in pairwise(listed)), "a sweep's lists must increase"
     )
     splits = unpacked("i", b64decode(data["splits"], validate=True))
-    count = splits.count(-1)
+    count, aims = splits.count(-1), read_ends(data["aims"], layout)
+    # Each split holds a state for each listed ReLU until its leaves come, so splits are limited with the slopes.
+    require(len(splits) == 2 * count - max(len(aims), 1), "a sweep needs one whole tree for each aim")
     require(count * len(relus) <= room, f"a step is past the limit of {MAX_SLOPES:,} slopes")
     stream = zlib.decompressobj()
     try:
@@ -100,7 +102,7 @@ def read_sweep(data: Any, layout: Layout, room: int) -> Sweep:
         stream.eof and len(slopes) == count * len(relus) and len(multipliers) == 4 * count * len(rows),
         "each leaf needs a slope for each listed ReLU, and a multiplier for each listed row",
     )
-    return Sweep(relus, rows, read_ends(data["aims"], layout), splits, slopes, multipliers, pulls)
+    return Sweep(relus, rows, aims, splits, slopes, multipliers, pulls)
 
 
 def read_ends(data: Any, layout: Layout) -> list[End]:

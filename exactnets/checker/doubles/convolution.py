@@ -10,6 +10,9 @@ import numpy as np
 
 from ..tensors import Windows
 
+_MOST_READ = 2**25
+"""At one time, unless one vector takes more."""
+
 
 @dataclass(frozen=True)
 class Convolution:
@@ -34,6 +37,11 @@ class Convolution:
         return int(self.kernel.size * self.windows.count)
 
     @property
+    def readings(self) -> int:
+        """How many numbers the taps read of one vector."""
+        return int(self.size // self.kernel.shape[1])
+
+    @property
     def T(self) -> Convolution:
         return replace(self, is_transposed=not self.is_transposed)
 
@@ -49,6 +57,8 @@ class Convolution:
         (groups, outputs, reads), windows, n = self.kernel.shape, self.windows, values.shape[1]
         if not n:
             return np.zeros((self.shape[0], 0), values.dtype)
+        if n > (step := max(1, _MOST_READ // self.readings)):
+            return np.concatenate([self @ values[:, first : first + step] for first in range(0, n, step)], 1)
         if self.is_transposed:
             read = self.kernel.swapaxes(1, 2) @ values.reshape(groups, outputs, -1)
             return windows.scatter(read.reshape(-1, windows.taps, windows.count * n))

@@ -55,7 +55,8 @@ def fused(layout: Layout) -> tuple[list[Map], list[Map], int]:
         if isinstance(weights, tensors.Array):
             return matrix(weights.shape, *_doubles(weights))
         outputs, reads = weights.kernel.shape
-        count(outputs * reads)
+        # A sweep keeps a column for each reading, in half the room of a weight.
+        count(outputs * reads + weights.groups * reads * weights.windows.count // 2)
         kernel = _spread(outputs * reads, *_doubles(weights.kernel))
         return Convolution(kernel.reshape(weights.groups, -1, reads), weights.windows)
 

@@ -38,8 +38,8 @@ from .fusing import fused
 
 Array = NDArray[Any]
 TINY = 1 / HUGE
-_ROW_ENTRIES = 25_000
-"""Rows are substituted in groups that fit a core's cache."""
+_ROW_ENTRIES, _MOST_ENTRIES = 25_000, 2**24
+"""Rows are substituted in groups that fit a core's cache, or in a wide net its memory."""
 
 
 class Regions(NamedTuple):
@@ -135,6 +135,7 @@ class FloatNet:
         chord, (blocks, bias) = _chord(low, high), self.maps[k]
         owners, relus = np.nonzero((chord > UNSTABLE) & (chord < 1 - UNSTABLE) & tighten[:, None])
         step = max(64, _ROW_ENTRIES // max(1, *(b - a for a, b in pairwise(self.starts))))
+        step = min(step, 1 + _MOST_ENTRIES // (self.starts[-1] + 1))
         for first in range(0, len(owners), step):
             tick()
             at = owner, relu = owners[first : first + step], relus[first : first + step]

@@ -15,12 +15,11 @@ def write_out(
     given: Mapping[int, list[Poly]] | None = None,
 ) -> list[Poly]:
     """The outputs. The values in `given` are taken as they are."""
-    net = net.opened
-    values, number, known = (
-        [inputs],
-        atoms.number,
-        {net.places[v]: polys for v, polys in (given or {}).items()},
-    )
+    net, values, number = net.opened, [inputs], atoms.number
+    known: dict[int, list[Poly]] = {}
+    for v, polys in (given or {}).items():
+        # Nothing else reads the rounds of a maximum that is given.
+        known |= {place: [] for place in range(net.places[v - 1] + 1, net.places[v])} | {net.places[v]: polys}
     for block in net.blocks:
         tick()
         if len(values) in known:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..data import Rejected, digest, pick, read_ratio, require
-from .arrays import Array
+from .arrays import MAX_SIDE, Array
 from .sliding import Filters, Repeated, rounds
 from .windows import Windows
 
@@ -75,6 +75,9 @@ class Net:
         self.blocks: list[Block] = []
         for data in definition["blocks"]:
             block, size = self._read(data, store)
+            # No array's shape limits what windows give, and each such block could multiply it.
+            is_short = size < MAX_SIDE or not isinstance(block, Conv | Max)
+            require(is_short, f"a block is past the limit of {MAX_SIDE - 1:,} outputs")
             self.blocks.append(block)
             self.sizes.append(size)
         self.places = list(range(len(self.sizes)))

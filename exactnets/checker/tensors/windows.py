@@ -5,7 +5,7 @@ A value holds its channels one after another, each in row-major order. A "tap" i
 
 from collections.abc import Iterator
 from itertools import product
-from math import prod
+from math import gcd, prod
 from typing import Any, NamedTuple
 
 from ..data import require
@@ -34,11 +34,16 @@ class Axis(NamedTuple):
 
     def slices(self, tap: int) -> tuple[slice, slice]:
         """The windows in which this tap reads something, and what it reads. Both are evenly spaced."""
-        pairs = [(o, i) for o in range(self.windows) if (i := self.entry(o, tap)) is not None]
-        if not pairs:
+        shift, common = tap * self.dilation - self.before, gcd(self.stride, self.spacing)
+        period, step = self.spacing // common, self.stride // common
+        # Window o reads if 0 <= o stride + shift <= (side - 1) spacing, and the spacing divides that sum.
+        first = max(0, -(shift // self.stride))
+        first += (-(shift // common) * pow(step, -1, period) - first) % period
+        last = min(self.windows - 1, ((self.side - 1) * self.spacing - shift) // self.stride)
+        if shift % common or first > last:
             return slice(0), slice(0)
-        (o, i), second, (last_o, last_i) = pairs[0], pairs[:2][-1], pairs[-1]
-        return slice(o, last_o + 1, second[0] - o or 1), slice(i, last_i + 1, second[1] - i or 1)
+        entry = (first * self.stride + shift) // self.spacing
+        return slice(first, last + 1, period), slice(entry, entry + (last - first) // period * step + 1, step)
 
 
 class Windows:
