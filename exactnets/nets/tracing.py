@@ -156,7 +156,7 @@ class Trace:
     def apply(self, block: Block, shape: Sequence[int]) -> Tensor:
         """The output of a new block. Its sources come from `x.rows().settle()`."""
         value = self.append(block)
-        if isinstance(block, Root | Conv):
+        if isinstance(block, Root | Conv) and len(block.bias):
             self._shiftable[value] = block
         self.has_images |= isinstance(block, Conv | Max)
         return self._value(value, shape)

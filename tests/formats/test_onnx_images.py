@@ -234,3 +234,10 @@ def test_refusals_name_their_cause(step, message, path):
     onnx.save(model([step], (1, 2, 5)), path)
     with pytest.raises(ValueError, match=message):
         en.load(path)
+
+
+def test_an_image_that_is_cut_to_nothing_may_be_normalized(path):
+    norm = floats(1), floats(1), floats(1), np.float32([2])
+    steps = [("Pad", "x", [0, 0, -1, 0, 0, -1]), *(("BatchNormalization", k, *norm) for k in "01")]
+    onnx.save(model([*steps, ("Concat", "x", "2", {"axis": 2})], (1, 1, 2)), path)
+    assert tuple(en.load(path)([1, 2])) == (1, 2)
