@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 from typing import Any
 
 from exactnets.analysis.answers import Enclosure, Finding
-from exactnets.checker.logic import Formula, degree
+from exactnets.checker.logic import degree
 from exactnets.checker.slopes import RISING
 from exactnets.core import graph
 from exactnets.core.algebraic import public, to_fraction
@@ -28,12 +29,13 @@ from exactnets.prover.slopes.claims import Attempt, Change, Question, answered
 from exactnets.prover.slopes.gains import around
 from exactnets.prover.slopes.steepest import Pair, Steepest
 from exactnets.prover.slopes.tactic import SLOPES
-from exactnets.prover.statement import Point, Statement
-from exactnets.prover.steps import Proof
-from exactnets.runtime.budget import Budget
+from exactnets.prover.statement import Point, Statement, show_value
+from exactnets.runtime.budget import Budget, OutOfTime
 from exactnets.runtime.tasks import one_blas_thread
 
 _DIGITS = 6
+_CHECK_SHARE = 0.8
+"""Of the time that the search leaves. If the tree takes longer to check, its root must do."""
 _UNSUITED = GaveUp(Why.NOTHING, "bounds on the Jacobian take a piecewise-linear function on a box")
 
 
@@ -51,6 +53,9 @@ class Slope(Enclosure):
     @property
     def certificate(self) -> Certificate | None:
         return None if self.proof is None else self.proof.certificate
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self.value is None else show_value(self.value)
 
 
 def constant(gain: Any, kind: str) -> Any:
@@ -131,20 +136,31 @@ class Lipschitz(_TwoPoints):
             return None
         budget.activity = "finding two points for the lower bound"
         known, pair = search.known, search.pair() if search.sides.axes else None
+        points = pair and self.named(pair)
         if self.is_exact:
             low, limit = around(known)
             low, high = (low, limit) if power == 1 else (_root(low, ROUND_FLOOR), _root(limit, ROUND_CEILING))
-        else:
+            return Slope(low, high, constant(known, self.kind), points, self._proof(limit, budget))
+        low = self._passed(search.value, pair, power)
+
+        def enclosed(top: float, budget: Budget) -> Slope:
             # Nodes that were settled exactly have no bound of their own, and are within the gain that is known.
-            top = max(search.tree.bound(), float(around(known)[1]) ** (1 / power))
+            top = max(top, float(around(known)[1]) ** (1 / power))
             high = Fraction(to_decimal(Fraction(top * (1 + 1e-7)), _DIGITS, ROUND_CEILING))
-            low, limit = self._passed(search.value, pair, power), high**power
+            return Slope(low, high, None, points, self._proof(high**power, budget))
+
+        if (best := search.tree.bound()) < (first := search.tree.nodes[1].bound):
+            with suppress(OutOfTime), Budget(max(_CHECK_SHARE * budget.left, 1e-9)) as part:
+                return enclosed(best, part)
+        return enclosed(first, budget)
+
+    def _proof(self, limit: Fraction, budget: Budget) -> Result:
+        assert self.steepest is not None
         attempt = Attempt(statement := self.statement(limit), budget)
         sides = attempt.sides(Change(self.outputs, self.pairs), attempt.facts)
-        proof = answered(Question(attempt.facts[-1], ONE, sides, self.kind, limit), search.listing(limit))
-        result = result_for(statement, attempt.certificate(proof, self.executor), budget)
-        value = constant(known, self.kind) if self.is_exact else None
-        return Slope(low, high, value, pair and self.named(pair), result)
+        question = Question(attempt.facts[-1], ONE, sides, self.kind, limit)
+        certificate = attempt.certificate(answered(question, self.steepest.listing(limit)), self.executor)
+        return result_for(statement, certificate, budget)
 
     def _passed(self, gain: float, pair: Pair | None, power: int) -> Fraction:
         """A constant near the gain that exact evaluation shows to be too small, or else 0."""
@@ -177,24 +193,19 @@ def monotone(
     attempt = Attempt(statement := Statement(implies(order, all_of(kept)), two.domain), budget)
     if not two.is_linear(attempt):
         return _UNSUITED
-    budget.activity, each = SLOPES, iter(outputs)
+    budget.activity, zero = SLOPES, Fraction(0)
 
     def passed(pair: Pair) -> None:
         if statement.is_violated(two.point(pair)):
             raise Counterexample({"points": two.named(pair)})
 
-    def close(facts: list[Formula]) -> Proof:
-        sides = attempt.sides(Change([sign * next(each)], two.pairs), facts)
-        search, zero = Steepest(sides, RISING, budget, executor), Fraction(0)
-        if not search.run(zero, passed):
-            raise OverflowError
-        return answered(Question(facts[-1], ONE, sides, RISING, zero), search.listing(zero))
-
     try:
         with one_blas_thread():
-            certificate = attempt.certificate(attempt.refuted(close), executor)
+            sides = attempt.sides(Change([sign * output for output in outputs], two.pairs), attempt.facts)
+            search = Steepest(sides, RISING, budget, executor)
+            if not search.run(zero, passed):
+                return GaveUp(Why.OPEN, "bounds on the Jacobian leave the sign of a slope open")
     except Counterexample as found:
         return Finding(name, found.point["points"])
-    except OverflowError:
-        return GaveUp(Why.OPEN, "bounds on the Jacobian leave the sign of a slope open")
-    return Finding(name, None, result_for(statement, certificate, budget))
+    proof = answered(Question(attempt.facts[-1], ONE, sides, RISING, zero), search.listing(zero))
+    return Finding(name, None, result_for(statement, attempt.certificate(proof, executor), budget))

@@ -73,13 +73,16 @@ class Lines:
                 a[:, earlier] += t
                 c[:, later] += moved
                 c[:, earlier] -= moved
-            up, down = np.maximum(a[:, span], 0), np.minimum(a[:, span], 0)
-            own = c[:, span] + up * self.upper[at, span] + down * self.lower[at, span]
-            top += (
-                _dots(up, self.above[at, span]) - _dots(down, self.below[at, span]) + own @ self.maps[k].bias
-            )
+            own = c[:, span]
+            if a[:, span].any():
+                up, down = np.maximum(a[:, span], 0), np.minimum(a[:, span], 0)
+                own = own + up * self.upper[at, span] + down * self.lower[at, span]
+                top += _dots(up, self.above[at, span]) - _dots(down, self.below[at, span])
+            top += own @ self.maps[k].bias
+            used = np.flatnonzero(own.any(0))
             for i, w in self.maps[k].blocks.items():
-                a[:, self.spans[i]] += own @ w
+                is_few = isinstance(w, np.ndarray) and 2 * len(used) < len(w)
+                a[:, self.spans[i]] += own[:, used] @ w[used] if is_few else own @ w
         first, inputs = a[:, self.spans[0]], (at, self.spans[0])
         top += _dots(np.maximum(first, 0), self.most[inputs] + self.slack[inputs])
         top += _dots(np.minimum(first, 0), self.least[inputs] - self.slack[inputs]) + TINY

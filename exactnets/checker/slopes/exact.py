@@ -76,9 +76,13 @@ class _Lines:
     def span(self, form: Poly, substitute: bool) -> tuple[Any, Any]:
         """The range of an argument, or of a difference of two."""
         self.tick()
-        low, high = -self.top(opposite := negative(form)), self.top(form)
+        low = high = 0
+        for name, a in form.items():
+            least, most = self.ends[name] if a > 0 else self.ends[name][::-1]
+            low, high = low + a * least if least else low, high + a * most if most else high
         if substitute and low < high:
-            low, high = max(low, -self.top(self.above(opposite))), min(high, self.top(self.above(form)))
+            low = max(low, -self.top(self.above(negative(form))))
+            high = min(high, self.top(self.above(form)))
         return low - 2 * self.slack, high + 2 * self.slack
 
 

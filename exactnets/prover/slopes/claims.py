@@ -30,7 +30,7 @@ class Change(NamedTuple):
 
 
 class Question(NamedTuple):
-    """A fact that the rule's conclusion refutes, if the gain is at most the limit."""
+    """A fact that the rule refutes, if the gain is at most the limit. An "or" has a part for each output."""
 
     fact: Formula
     scale: Any
@@ -140,6 +140,8 @@ def _scale(poly: Poly, part: Poly, other: Poly) -> Any:
 
 def answered(question: Question, tree: tuple[Any, ...]) -> Proof:
     fact, scale, sides, kind, limit = question
-    (learnt,) = conclusion(sides, kind, to_fmpq(limit))
+    learnt = conclusion(sides, kind, to_fmpq(limit))
     step = ["slopes", sides.levels, sides.others, sides.outputs, kind, write_ratio(limit), tree]
-    return node(step, [([learnt], node(combination([(scale, [learnt]), (Fraction(1), [fact])])))])
+    parts = zip(learnt, fact.disjuncts(), strict=True)
+    branches = [([part], node(combination([(scale, [own]), (Fraction(1), [part])]))) for own, part in parts]
+    return node(step, [(learnt, node(["cases", fact], branches) if len(learnt) > 1 else branches[0][1])])
