@@ -39,7 +39,7 @@ def partners(layout: Layout, net: FloatNet, tick: Callable[..., None]) -> dict[i
             continue
         own = [next(levels) for block in origin.net.opened.blocks if isinstance(block, Relu)]
         for other in single:
-            tick(sum(values[k].size for k in own))
+            tick(sum(values[k].size for k in own) / 100)
             pairs = {
                 net.starts[k] + later: net.starts[m] + earlier
                 for k, m in zip(own, other, strict=False)

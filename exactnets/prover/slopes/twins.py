@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, count
 from typing import Any
 
@@ -47,18 +48,24 @@ class _Twins(_Tactic):
         if not partners or net.rows > _MOST_ROWS or not (net.cases and all(net.cases)):
             raise GiveUp("the nets are not nearly equal")
         judge = Judge(net, box, partners, *_sums(net, box))
-        first = judge([{}], 0, self.budget.keep_time)
-        tick(first.work)
-        tree, turns = Tree(net, box, first.nodes[0], self.budget, self.executor), count()
-        wide, limit, attacked = int(np.less(*box).sum()), -1e-300, 0.0
+        turns = count()
+
+        def hunt() -> float:
+            turn = next(turns)
+            point, margin = attack.attack(net, *box, turn, min(2**turn, 8), self.budget.keep_time)
+            if margin >= 0:
+                self._offer(layout, point, ends)
+            work: float = (SECOND / 50 + net.n_weights / 5) * min(3**turn, 27)
+            tick(work)
+            return work
+
+        attacked, wide, limit = hunt(), int(np.less(*box).sum()), -1e-300
+        # The root of a large net takes long enough for the other tactics to have their turns.
+        first = judge([{}], limit, partial(tick, 300 + 64 * _row_work(net)))
+        tree = Tree(net, box, first.nodes[0], self.budget, self.executor)
         while not tree.is_within(limit):
             if attacked <= tree.work / 8:
-                turn = next(turns)
-                point, margin = attack.attack(net, *box, turn, min(2**turn, 8), self.budget.keep_time)
-                attacked += (work := (SECOND / 50 + net.n_weights / 5) * min(3**turn, 27))
-                tick(work)
-                if margin >= 0:
-                    self._offer(layout, point, ends)
+                attacked += hunt()
             parents = list(tree.worst(limit))
             is_stuck = any(tree.nodes[path].split is None for path, _ in parents)
             is_deep = max(path for path, _ in parents).bit_length() > _MOST_HALVINGS * wide
@@ -74,6 +81,10 @@ class _Twins(_Tactic):
                     raise GiveUp("bounds in floats cannot settle a tie")
         pairs = tuple([earlier, later] for later, earlier in partners.items())
         return node(["twins", facts, layout.levels, pairs, tree.listing(limit)])
+
+
+def _row_work(net: FloatNet) -> float:
+    return float(net.n_weights / 20_000 + net.starts[-1] / 200)
 
 
 def _sums(net: FloatNet, box: Ends) -> tuple[Array, list[Array]]:
@@ -129,25 +140,19 @@ class Judge:
         points = np.r_[np.where(a[:, : net.inputs] > 0, high, low), (low + high) / 2]
         margins = attack.margins(net, points)
         rows = 3 * int(is_open.sum()) + len(alive) * len(self.weights)
-        work = 300 * len(net.spans) ** 1.5 + rows * (net.n_weights / 20_000 + net.starts[-1] / 200)
+        work = 300 * len(net.spans) ** 1.5 + rows * _row_work(net)
         return Verdict(nodes, float(margins.max()), points[margins.argmax()], work)
 
 
 def _influence(net: FloatNet, lines: Lines, a: Array, is_open: Array, width: Array) -> Any:
-    """How much of the bound's looseness each input is to blame for, by how far it moves the ReLUs of open sign."""
-    # Twins have nearly opposite coefficients, which cancel in `a`. What they lose shows in the gaps.
-    loss = is_open * lines.above[:, : net.starts[-1]] * abs(a[:, : net.starts[-1]])
-    for later, earlier, is_used, _, gap in lines.twins.values():
-        lost = is_used * gap * _sizes(net, lines)[:, later]
-        loss[:, later] += lost
-        loss[:, earlier] *= ~is_used | (loss[:, earlier] < lost)
+    """Each input's share in moving the ReLUs of open sign. Weighing those by their gaps made larger trees."""
     score = 1e-3 * abs(a[:, : net.inputs]) * width + 1e-300 * width
     axes = np.argsort(-width.max(0))[:_FEW_INPUTS]
     if (width.max(0) > 0).sum() > _FEW_INPUTS:
         for k, (blocks, _) in enumerate(net.maps[1:-1], 1):
             if 0 in blocks:
                 sizes = net.spreads[k][0]
-                score += width * (loss[:, net.spans[k]] / (width @ sizes.T + 1e-300) @ sizes)
+                score += width * (is_open[:, net.spans[k]] / (width @ sizes.T + 1e-300) @ sizes)
         return np.nan_to_num(score)
     moves, depths = [width[:, None] * (axes[:, None] == np.arange(net.inputs))], [0]
     for k, (blocks, bias) in enumerate(net.maps[1:-1], 1):
@@ -156,21 +161,7 @@ def _influence(net: FloatNet, lines: Lines, a: Array, is_open: Array, width: Arr
             move += moves[i].reshape(len(move), -1) @ w.T
         move = move.reshape(len(width), len(axes), -1)
         depths.append(1 + max((depths[i] for i in blocks), default=0))
-        shares = loss[:, net.spans[k]] / (abs(move).sum(1) + 1e-300)
+        shares = is_open[:, net.spans[k]] / (abs(move).sum(1) + 1e-300)
         score[:, axes] += _EARLY ** -depths[k] * (abs(move) @ shares[:, :, None])[:, :, 0]
         moves.append(move * lines.upper[:, None, net.spans[k]])
     return np.nan_to_num(score)
-
-
-def _sizes(net: FloatNet, lines: Lines) -> Array:
-    """About how much the rows change with each value."""
-    a = np.zeros_like(lines.upper)
-    a[:, lines.spans[-1]] = np.random.default_rng(0).uniform(0.5, 1.5, net.rows)
-    for k in range(len(net.spans), 0, -1):
-        span = lines.spans[k]
-        c = a[:, span] * (
-            1 if k == len(net.spans) else lines.upper[:, span] + 0.1 * (lines.upper[:, span] > 0)
-        )
-        for i, w in net.maps[k].blocks.items():
-            a[:, lines.spans[i]] += c @ w
-    return np.asarray(abs(a))
