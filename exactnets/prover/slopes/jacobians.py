@@ -82,11 +82,10 @@ class Judge:
             [(weights[:, None] @ sizes[:, :, span])[:, 0] for span in lines.spans[:0:-1]], 1
         )
         slopes = np.split(np.where(is_open, 0.5, (ranges.low >= 0) | ~net.is_relu), net.starts[1:-1], 1)
+        # A sign is lost along one axis, while a norm gains from all.
         moves = abs(np.concatenate(terrain.forth(slopes, v), 1))
-        for k, span in enumerate(net.spans[1:], 1):
-            # What reaches a unit through open gates is uncertain, and may not cancel as it does on average.
-            for i, w in net.spreads[k].items():
-                moves[:, span] += (moves * is_open)[:, net.spans[i]] @ w.T / 2
+        if not is_rising:
+            moves = np.nan_to_num(ranges.high - ranges.low, posinf=1)
         scores = is_open * (backs * (moves + 0.05 * moves.mean(1, keepdims=True)) + 1e-300)
         splits = np.where(is_open.any(1), scores.argmax(1), -1)
         whole = terrain.high - terrain.low
