@@ -60,7 +60,7 @@ class Terrain:
     def climb(self, seed: int, start: Array | None, tick: Callable[..., None]) -> tuple[float, Array]:
         """The gain is constant on a cell, so points move to turn on the units that would add to it, and others off."""
         net, generator, width = self.net, np.random.default_rng(seed), self.high - self.low
-        count = int(np.clip(2e7 / (net.n_weights * (net.rows + 4) + 1), 4, 64))
+        count = int(np.clip(2e7 / ((net.n_weights + 50 * net.starts[-1]) * (net.rows + 4)), 4, 256))
         shares = generator.choice([0.2, 0.5, 1, 3], (count, 1)) * generator.uniform(
             -1, 1, (count, net.inputs)
         )

@@ -10,13 +10,14 @@ import numpy as np
 from exactnets.checker import write_ratio
 from exactnets.checker.doubles import Array, Lines, gradient_lines, leaf_ranges, own_lines
 from exactnets.checker.slopes import RISING, Cuts, Ends
+from exactnets.prover.slopes.centres import centres
 from exactnets.prover.slopes.climbing import Terrain
 from exactnets.prover.slopes.gains import largest_gain, steepest
 from exactnets.prover.slopes.pairing import arguments
 from exactnets.prover.slopes.tree import Node, Verdict
 
 _FEW_INPUTS, _OPEN_FOR_EACH, _OPEN_FOR_A_HALVING = 6, 3, 1.5
-_STEPS, _CLEAR, _NOTHING = 40, 1e-9, 1e-22
+_CLEAR, _NOTHING = 1e-9, 1e-22
 
 
 @dataclass
@@ -53,13 +54,9 @@ class Judge:
         if not len(hot) or not np.isfinite(self.box).all():
             return Verdict(nodes, -np.inf, None, work)
         cells = _Cells(terrain, Ends(ranges.low[hot], ranges.high[hot]), [cuts[i] for i in alive[hot]], tick)
-        pulls, points = cells.descend()
-        leaves = cells.thin(pulls)
-        for row in np.flatnonzero(~is_open[hot].any(1) & ~cells.holds(points)).tolist():
-            if leaves[row] is None:
-                tick()
-                pulls[row], points[row] = cells.solve(row)
-                work += 3000
+        points, pulls = centres(cells.offsets, cells.swings)
+        points += np.random.default_rng(0).uniform(-1e-7, 1e-7, points.shape) * (1 - abs(points))
+        work += len(hot) * 100 + cells.swings.size / 10
         for leaf, thin in zip(alive[hot].tolist(), cells.thin(pulls), strict=True):
             nodes[leaf] = nodes[leaf] if thin is None else Node(-np.inf, thin)
         points = cells.centre + cells.radius * points
@@ -134,47 +131,6 @@ class _Cells:
         self.scales = np.where(is_asked, signs / sizes, 0)
         self.offsets = np.where(is_asked, self.offsets * abs(self.scales), 2)
         self.swings *= abs(self.scales)[:, :, None]
-
-    def _margins(self, points: Array) -> Array:
-        margins: Array = self.offsets + (self.swings @ points[:, :, None])[:, :, 0]
-        return margins
-
-    def holds(self, points: Array) -> Array:
-        return np.asarray(self._margins(points).min(1) > 1e-6)
-
-    def descend(self) -> tuple[Array, Array]:
-        """Multipliers that may show a node to be empty, and a point that may be in it, from a primal-dual descent."""
-        shares = np.ones_like(self.offsets) / self.offsets.shape[-1]
-        points = np.zeros_like(self.centre)
-        best, best_points = shares.copy(), points.copy()
-        least, most = np.full(len(shares), np.inf), np.full(len(shares), -np.inf)
-        for step in range(_STEPS):
-            pull = (shares[:, None] @ self.swings)[:, 0]
-            top = (shares * self.offsets).sum(1) + abs(pull).sum(1)
-            best[top < least], least = shares[top < least], np.minimum(top, least)
-            points = np.clip(
-                points + pull / (abs(pull).max(1, keepdims=True) + 1e-300) / (2 + step / 2), -1, 1
-            )
-            margins = self._margins(points)
-            worst = margins.min(1)
-            best_points[worst > most], most = points[worst > most], np.maximum(worst, most)
-            shares = shares * np.exp(-2 * np.minimum(margins - worst[:, None], 2)) + 1e-4
-            shares /= shares.sum(1, keepdims=True)
-        jitter = np.random.default_rng(0).uniform(-1e-8, 1e-8, points.shape)
-        return best, best_points * (1 - 1e-7) + jitter
-
-    def solve(self, row: int) -> tuple[Array, Array]:
-        """The same by a linear program, for a node whose signs are all known."""
-        from scipy.optimize import linprog
-
-        count, inputs = self.swings[row].shape
-        matrix, ends = np.c_[-self.swings[row], np.ones(count)], [(-1, 1)] * inputs + [(None, 1)]
-        found = linprog([0] * inputs + [-1], matrix, self.offsets[row], bounds=ends)
-        if found.status:
-            return np.zeros(count), np.zeros(inputs)
-        room = max(found.x[-1], 1e-6) / 4
-        jitter = np.random.default_rng(0).uniform(-room, room, inputs)
-        return np.maximum(-found.ineqlin.marginals, 0), found.x[:-1] * (1 - 2 * room) + jitter
 
     def thin(self, shares: Array) -> list[Any]:
         """For each node, the leaf that shows it to be empty, if these multipliers do so clearly."""
