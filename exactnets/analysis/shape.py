@@ -27,7 +27,7 @@ from exactnets.prover.scheduler import Tactic, share_out
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime, keeps_timeout
 
 _KINDS = {1: "1", 2: "2", math.inf: "inf"}
-_FEW_INPUTS, _SOME_INPUTS, _MANY_WEIGHTS = 3, 12, 1000
+_FEW_INPUTS, _SOME_INPUTS, _MANY_INPUTS, _MANY_WEIGHTS = 3, 5, 12, 1000
 _SEARCH_SHARE = 0.6
 """Of the time limit. The rest is for the check, which bounds each leaf once more."""
 
@@ -94,9 +94,9 @@ def _share_of_cells(outputs: list[Expr], domain: Domain, certified: bool, execut
     wide = sum(low is None or low != high for low, high in ends)
     nets = [node.net for node in graph.walk(outputs) if isinstance(node, NetCall)]
     is_large = any(net.n_stored > _MANY_WEIGHTS for net in nets)
-    if certified or wide > _SOME_INPUTS or not all(net.is_rational for net in nets):
+    if certified or wide > _MANY_INPUTS or not all(net.is_rational for net in nets):
         return 0
-    return None if wide <= _FEW_INPUTS and not is_large else 1 / 4
+    return 1 / 4 if is_large or wide > _SOME_INPUTS else 2 if wide > _FEW_INPUTS else None
 
 
 def _first(

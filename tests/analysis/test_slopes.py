@@ -7,9 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 import exactnets as en
 from exactnets import Q, checker
+from exactnets.prover.slopes.centres import centres
 
 NORMS = [1, 2, math.inf]
 
@@ -193,3 +195,66 @@ def test_halving_the_box_sharpens_the_bound():
     (theorem,) = en.equivalent(f, g, on=on, within=within).certificate.data["theorems"]
     (((rule, *_, tree),),) = theorem["proof"]["steps"]
     assert rule == "twins" and len(tree) > 1
+
+
+def test_a_query_about_two_networks(tmp_path):
+    layers, names = random_layers(30, 32, 32, 1), "fg"
+    text = "(vnnlib-version <2.0>)" + "".join(
+        f"(declare-network {n} (declare-input X{n} real [30]) (declare-output Y{n} real [1]))" for n in names
+    )
+    text += "".join(
+        f"(assert (== Xf[{i}] Xg[{i}]))(assert (<= 0 Xf[{i}]))(assert (<= Xf[{i}] 1))" for i in range(30)
+    )
+    nets = dict(zip(names, map(en.Net.from_layers, (layers, halved(layers))), strict=True))
+    answers = []
+    for gap in ("0.01", "0.0001"):
+        apart = f"(assert (or (> (- Yf[0] Yg[0]) {gap}) (> (- Yg[0] Yf[0]) {gap})))"
+        (tmp_path / "query.vnnlib").write_text(text + apart)
+        answers.append(en.verify(tmp_path / "query.vnnlib", nets))
+    assert extensions(answers[0]) == ["slopes"] and answers[1].verdict == "sat"
+
+
+def test_the_largest_difference_is_enclosed():
+    layers, xs = random_layers(64, 32, 32, 1), en.variables("x", 64)
+    gap = abs(en.Net.from_layers(layers)(*xs) - en.Net.from_layers(halved(layers))(*xs))
+    found = en.maximize(gap, on=dict.fromkeys(xs, (0, 1)), width=Q(1, 50), timeout=8)
+    assert 0 < found.low == gap.at(found.point) < found.high < Q(1, 20)
+
+
+def convolutional(dtype):
+    """With batch normalization, whose scales are irrational, a skip and a maximum."""
+    torch = pytest.importorskip("torch")
+    torch.manual_seed(0)
+
+    class Skip(torch.nn.Sequential):
+        def forward(self, x):
+            return x + self[1](self[0](x))
+
+    nn = torch.nn
+    first = [nn.Conv2d(1, 2, 2), nn.BatchNorm2d(2), nn.ReLU(), Skip(nn.Conv2d(2, 2, 3, padding=1), nn.ReLU())]
+    model = nn.Sequential(*first, nn.MaxPool2d(2), nn.Flatten(), nn.Linear(8, 2)).eval()
+    return en.from_torch(model.to(getattr(torch, dtype)).float(), shape=(1, 5, 5))
+
+
+def test_convolutional_nets():
+    f, g, on = convolutional("float32"), convolutional("float16"), [(0, 1)] * 25
+    result = en.equivalent(f, g, on=on, within=Q(1, 200))
+    assert extensions(result) == ["slopes"]
+    result.certificate.check(reference=True)
+    near = [(x, x + 1e-3) for x in np.random.default_rng(0).uniform(size=25)]
+    for norm in NORMS:
+        found = en.lipschitz(f, on=np.array(near), norm=norm)
+        assert 0 < found.low < found.high < found.low * Q(1001, 1000)
+        found.certificate.check(reference=True)
+    assert not en.is_monotone(f, on=on)
+
+
+def test_the_linear_programs_agree_with_highs():
+    generator = np.random.default_rng(0)
+    offsets, swings = generator.normal(size=(60, 7)), generator.normal(size=(60, 7, 3))
+    for x, shares, own, swing in zip(*centres(offsets, swings), offsets, swings, strict=True):
+        best = -linprog(
+            [0, 0, 0, -1], np.c_[-swing, np.ones(7)], own, bounds=[(-1, 1)] * 3 + [(None, None)]
+        ).fun
+        low, high = (own + swing @ x).min(), shares @ own + abs(shares @ swing).sum()
+        assert low <= best + 1e-9 <= high + 2e-9 and (low > 0 if best > 0 else high < 0)

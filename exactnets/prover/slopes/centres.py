@@ -37,7 +37,9 @@ def centres(offsets: Array, swings: Array) -> tuple[Array, Array]:
         matrix = scaled @ swings.swapaxes(1, 2)
         diagonal = np.einsum("ijj->ij", matrix)
         diagonal += 1e-14 * diagonal + slack / shares
-        sides = np.stack([aim / shares - slack + (scaled @ rest[:, :, None])[:, :, 0], np.ones_like(slack)], 2)
+        sides = np.stack(
+            [aim / shares - slack + (scaled @ rest[:, :, None])[:, :, 0], np.ones_like(slack)], 2
+        )
         try:
             own, unit = np.moveaxis(np.linalg.solve(matrix, sides), 2, 0)
         except np.linalg.LinAlgError:

@@ -16,7 +16,7 @@ from exactnets.prover.slopes.gains import largest_gain, steepest
 from exactnets.prover.slopes.pairing import arguments
 from exactnets.prover.slopes.tree import Node, Verdict
 
-_FEW_INPUTS, _OPEN_FOR_EACH, _OPEN_FOR_A_HALVING = 6, 3, 1.5
+_FEW_INPUTS = 6
 _CLEAR, _NOTHING = 1e-9, 1e-22
 
 
@@ -98,7 +98,7 @@ class Judge:
                 reach[:, axis] = (abs(np.concatenate(along, 1)) / spread).sum(1) + 1e-9
             # No halving parts kinks that meet, so each must be paid for by more of them.
             halvings = np.log2(whole / width, where=whole > 0, out=np.zeros_like(width)).sum(1)
-            is_crowded = is_open.sum(1) > _OPEN_FOR_EACH * wide + _OPEN_FOR_A_HALVING * halvings
+            is_crowded = is_open.sum(1) > 2 + 0.6 * wide**2 + halvings
             splits = np.where(is_crowded, (reach * width).argmax(1), splits)
         return [None if split < 0 else split for split in splits.tolist()]
 

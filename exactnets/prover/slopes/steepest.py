@@ -71,6 +71,9 @@ class Steepest:
             if tree.is_within(enough()):
                 # A gain that floats found may have closed nodes, so it has to be the gain of a cell.
                 return is_whole and (limit is not None or self._confirm())
+            if limit is None:
+                top = min(-tree.heap[0][0], tree.nodes[1].bound)
+                self.budget.clock.so_far = f"constant in about [{self.value:.4g}, {top:.4g}], "
             # Where the bounds are far off, better points are all that can be gained.
             is_far = limit is None and tree.nodes[1].leaf == ["norms"]
             if climbed <= tree.work * (4 if is_far else 1 / 8) and tree.work:
