@@ -22,6 +22,7 @@ from exactnets.prover.bounding.narrowing import Narrowing
 from exactnets.prover.bounding.pieces import Pieces
 from exactnets.prover.bounding.relaxation import Vertex
 from exactnets.prover.bounding.summits import summit
+from exactnets.prover.slopes import twins
 from exactnets.prover.statement import Point, Statement
 from exactnets.runtime.budget import Budget
 from exactnets.runtime.tasks import one_blas_thread
@@ -44,6 +45,7 @@ class Terrain:
         if layout.inputs != list(range(len(statement.symbols))):
             raise Rejected("a variable has no ends")
         self.symbols, self.net, self.pieces = statement.symbols, FloatNet(layout), Pieces(layout)
+        self.nets = whole
         self.low, self.high = np.array(layout.low), np.array(layout.high)
 
     def floats(self, point: Point) -> Array:
@@ -88,6 +90,8 @@ class Heights:
             root = net.root(self.terrain.layout.low, self.terrain.layout.high)
             levels = Narrowing(net, root, self.budget, None).substitute()
             tops, _ = net.combine(levels, np.zeros(1, int), np.eye(net.rows)[-1:], None)
+            if len(self.terrain.nets) > 1:
+                tops[0] = min(tops[0], twins.ceiling(self.terrain.layout, net, self.budget.tick))
             room = Fraction(10 * float(attack.tolerance(net, levels)[0]))
         if not np.isfinite(tops[0]):
             raise Rejected("the net's numbers are too large for bounds in floats")

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 from typing import Any
@@ -34,8 +34,7 @@ from exactnets.runtime.budget import Budget, OutOfTime
 from exactnets.runtime.tasks import one_blas_thread
 
 _DIGITS = 6
-_CHECK_SHARE = 0.8
-"""Of the time that the search leaves. If the tree takes longer to check, its root must do."""
+_CHECK_SHARE = 0.95
 _UNSUITED = GaveUp(Why.NOTHING, "bounds on the Jacobian take a piecewise-linear function on a box")
 
 
@@ -108,6 +107,7 @@ class Lipschitz(_TwoPoints):
         super().__init__(outputs, domain)
         self.kind, self.executor, self.is_exact = kind, executor, False
         self.steepest: Steepest | None = None
+        self.slope: Slope | None = None
 
     def statement(self, bound: Fraction) -> Statement:
         """The bound is on the square of the 2-norm."""
@@ -127,32 +127,36 @@ class Lipschitz(_TwoPoints):
         with one_blas_thread():
             sides = attempt.sides(Change(self.outputs, self.pairs), attempt.facts)
             self.steepest = Steepest(sides, self.kind, budget, self.executor)
-            self.is_exact = self.steepest.run()
+            self.is_exact = self.steepest.run(begun=lambda: self._conclude(budget))
         return self.is_exact or GaveUp(Why.OPEN, "bounds on the Jacobian leave a gap")
 
     def answer(self, budget: Budget) -> Slope | None:
+        """If there is no time to check the whole tree, its first bound must do."""
+        with suppress(OutOfTime), Budget(max(_CHECK_SHARE * budget.left, 1e-9)) as part:
+            self._conclude(part)
+        return self.slope
+
+    def _conclude(self, budget: Budget) -> None:
         search, power = self.steepest, 2 if self.kind == "2" else 1
         if search is None or search.tree is None:
-            return None
-        budget.activity = "finding two points for the lower bound"
+            return
+        activity, budget.activity = budget.activity, "finding two points for the lower bound"
         known, pair = search.known, search.pair() if search.sides.axes else None
-        points = pair and self.named(pair)
+        points, value = pair and self.named(pair), None
         if self.is_exact:
-            low, limit = around(known)
+            (low, limit), value = around(known), constant(known, self.kind)
             low, high = (low, limit) if power == 1 else (_root(low, ROUND_FLOOR), _root(limit, ROUND_CEILING))
-            return Slope(low, high, constant(known, self.kind), points, self._proof(limit, budget))
-        low = self._passed(search.value, pair, power)
-
-        def enclosed(top: float, budget: Budget) -> Slope:
+        else:
             # Nodes that were settled exactly have no bound of their own, and are within the gain that is known.
-            top = max(top, float(around(known)[1]) ** (1 / power))
+            top = max(search.tree.bound(), float(around(known)[1]) ** (1 / power))
             high = Fraction(to_decimal(Fraction(top * (1 + 1e-7)), _DIGITS, ROUND_CEILING))
-            return Slope(low, high, None, points, self._proof(high**power, budget))
-
-        if (best := search.tree.bound()) < (first := search.tree.nodes[1].bound):
-            with suppress(OutOfTime), Budget(max(_CHECK_SHARE * budget.left, 1e-9)) as part:
-                return enclosed(best, part)
-        return enclosed(first, budget)
+            low, limit = self._passed(search.value, pair, power), high**power
+            if self.slope is not None:
+                self.slope = replace(self.slope, low=low, points=points)
+                if self.slope.high <= high:
+                    return
+        self.slope = Slope(low, high, value, points, self._proof(limit, budget))
+        budget.activity = activity
 
     def _proof(self, limit: Fraction, budget: Budget) -> Result:
         assert self.steepest is not None

@@ -13,6 +13,7 @@ from exactnets.analysis.answers import Finding
 from exactnets.analysis.polytopes import vertex
 from exactnets.analysis.problem import pin_flat_sides, read, undecided_past_limits
 from exactnets.analysis.regions import Point, Region, Regions, is_polyhedron, neighbours
+from exactnets.checker import Rejected
 from exactnets.checker.cells import dot
 from exactnets.core import graph
 from exactnets.core.domain import Domain
@@ -24,7 +25,7 @@ from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.prove import prove
 from exactnets.prover.result import Result
 from exactnets.prover.scheduler import Tactic, share_out
-from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime, keeps_timeout
+from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime, Undecided, keeps_timeout
 
 _KINDS = {1: "1", 2: "2", math.inf: "inf"}
 _FEW_INPUTS, _SOME_INPUTS, _MANY_INPUTS, _MANY_WEIGHTS = 3, 5, 12, 1000
@@ -71,11 +72,15 @@ def lipschitz(
         found = _first(search.search, by_cells, share, part)
     if not (found is None or found is True or isinstance(found, GaveUp)):
         return found
-    if (slope := search.answer(budget)) is not None:
+    slope, is_stuck = search.answer(budget), isinstance(found, GaveUp) and found.why is not Why.TIME
+    if slope is not None:
+        if is_stuck and not (certified or share):
+            with suppress(Undecided, Rejected, ValueError), Budget(max(0.9 * budget.left, 1e-9)) as part:
+                return by_cells(part)
         return slope if certified or slope.value is None else slope.value
-    if isinstance(found, GaveUp) and found.why is not Why.TIME:
-        if not certified:
-            return by_cells(budget)
+    if is_stuck and not certified:
+        return by_cells(budget)
+    if is_stuck and isinstance(found, GaveUp):
         raise found.as_error()
     raise OutOfTime(f"the time limit of {timeout:g} s was too short for a first bound")
 
@@ -102,7 +107,13 @@ def _share_of_cells(outputs: list[Expr], domain: Domain, certified: bool, execut
 def _first(
     bound: Callable[[Budget], Any], walk: Callable[[Budget], Any], share: float, budget: Budget
 ) -> Any:
-    tactics: list[Tactic[None, Any]] = [Tactic("bounding the Jacobian", lambda _, budget: bound(budget))]
+    def in_floats(_: None, budget: Budget) -> Any:
+        try:
+            return bound(budget)
+        except OverflowError:
+            return GaveUp(Why.TOO_LARGE, "the function's numbers are too large for bounds in floats")
+
+    tactics: list[Tactic[None, Any]] = [Tactic("bounding the Jacobian", in_floats)]
     tactics += [Tactic("walking cells", lambda _, budget: walk(budget), share)] * bool(share)
     return share_out(tactics, None, budget)
 

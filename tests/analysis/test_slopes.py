@@ -217,8 +217,8 @@ def test_a_query_about_two_networks(tmp_path):
 def test_the_largest_difference_is_enclosed():
     layers, xs = random_layers(64, 32, 32, 1), en.variables("x", 64)
     gap = abs(en.Net.from_layers(layers)(*xs) - en.Net.from_layers(halved(layers))(*xs))
-    found = en.maximize(gap, on=dict.fromkeys(xs, (0, 1)), width=Q(1, 50), timeout=8)
-    assert 0 < found.low == gap.at(found.point) < found.high < Q(1, 20)
+    found = en.maximize(gap, on=dict.fromkeys(xs, (0, 1)), timeout=3)
+    assert 0 < found.low == gap.at(found.point) < found.high < Q(1, 100)
 
 
 def convolutional(dtype):
@@ -258,3 +258,15 @@ def test_the_linear_programs_agree_with_highs():
         ).fun
         low, high = (own + swing @ x).min(), shares @ own + abs(shares @ swing).sum()
         assert low <= best + 1e-9 <= high + 2e-9 and (low > 0 if best > 0 else high < 0)
+
+
+def test_what_floats_cannot_see():
+    xs = en.variables("x", 14)
+    x, total, on = xs[0], sum(xs), dict.fromkeys(xs, (-1, 1))
+    sliver = 2 * en.relu(x - 1 + Q(1, 10**30))
+    assert en.lipschitz(total + sliver, on=on, norm=1) == 3 and not en.is_monotone(total - sliver, on=on)
+    assert not en.is_monotone(total - x - en.relu(x) / 10**40, on=on)
+    assert en.is_monotone(en.maximum(xs), on=on) and en.is_monotone(en.minimum(xs))
+    assert en.lipschitz(total + 2 * en.relu(x - 100), norm=1) == 3
+    assert en.lipschitz(10**400 * sum(xs[:5]), norm=1) == 10**400
+    assert en.lipschitz(3, on=on) == en.lipschitz(total, on=dict.fromkeys(xs, (1, 1))) == 0

@@ -143,3 +143,32 @@ def test_the_norm_of_a_matrix_is_decided_exactly():
         low, high = ([list(map(Fraction, row)) for row in (matrix + s * radii).tolist()] for s in (-1, 1))
         if (reached := Fraction(np.linalg.norm(corner, 2) ** 2 - 1e-9)) >= 0:
             assert not is_within(low, high, "2", reached, idle)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_rounding_is_paid_for_where_large_numbers_cancel(seed):
+    """On so small a box few signs are open, so the bounds in doubles are all slack."""
+    generator = np.random.default_rng(seed)
+    shapes = [(4, 3), (4, 4), (4, 4), (1, 4)]
+    layers = [
+        (
+            generator.normal(size=shape) * 10.0 ** generator.integers(-6, 7, shape),
+            generator.normal(size=shape[0]),
+        )
+        for shape in shapes
+    ]
+    others = [(np.nextafter(W, generator.normal(size=W.shape) * np.inf), b) for W, b in layers]
+    point = [Fraction(int(n), 7) for n in generator.integers(-20, 20, 3)]
+    on = [(x, x + Fraction(1, 10**20)) for x in point]
+    f, g = en.Net.from_layers(layers), en.Net.from_layers(others)
+    two = Lipschitz(*read(f, on), "2", None)
+    attempt = Attempt(two.statement(Fraction(1)), Budget(60))
+    sides = attempt.sides(Change(two.outputs, two.pairs), attempt.facts)
+    ((_, (low, high)),) = Doubles(sides.layout, Context()).slopes([({}, None)], sides.axes, "lines")
+    for cell in en.activation_cells(f, on=on):
+        assert all(a <= x <= b for a, x, b in zip(low[0], cell.matrix[0], high[0], strict=True))
+    for first, second in ((f, g), (g, f)):
+        attempt = Attempt(Statement(first(*two.xs) <= second(*two.xs), read(f, on)[1]), Budget(60))
+        layout = Layout(attempt.atoms, attempt.facts, levels_by_depth(attempt.atoms, attempt.facts), idle)
+        ((top,),) = Doubles(layout, Context()).tops([({}, [{0: 1.0}])], {j + 12: j for j in range(3, 15)})
+        assert first(point) - second(point) <= top

@@ -26,7 +26,7 @@ from operator import mul
 from typing import Any, NamedTuple
 
 from ..bounds import RAMP, Layout
-from ..bounds.fusing import exact_forms
+from ..bounds.fusing import ONE, exact_forms
 from ..bounds.integers import _Net
 from ..logic import Monomial, Poly, combine, negative, subtract
 from .trees import Cuts
@@ -49,7 +49,7 @@ class _Lines:
     def __init__(self, box: dict[Monomial, tuple[Any, Any]], error: Any, tick: Callable[[], None]) -> None:
         self.ends, self.error, self.tick = {(): (1, 1), **box}, error, tick
         self.lines: dict[Monomial, tuple[Poly, Poly]] = {}
-        self.slack = error * sum(max(-a, b) for a, b in self.ends.values())
+        self.slack = error * sum(int(max(-a, b)) + 1 for a, b in self.ends.values())
         """How far the roots' errors can move the form of one argument. Without roots it is 0."""
 
     def add(self, name: Monomial, low: Any, high: Any, lower: Poly, upper: Poly) -> None:
@@ -57,7 +57,7 @@ class _Lines:
         if self.error:
             shift: Poly = {(): 2 * self.slack}
             lower, upper = subtract(lower, shift), combine([(1, upper), (1, shift)])
-            self.slack += self.error * max(-low, high, 0)
+            self.slack += self.error * (int(max(-low, high, 0)) + 1)
         self.ends[name], self.lines[name] = (low, high), (lower, upper)
 
     def above(self, form: Poly) -> Poly:
@@ -93,7 +93,9 @@ class Exact:
         self.inputs = starts[1]
         self.names = [(k, j) for k in range(len(starts) - 1) for j in range(starts[k + 1] - starts[k])]
         self.is_relu = [layout.floors[k] == 0 for k, _ in self.names]
-        levels, self.error = exact_forms(layout, self.number)
+        levels, error = exact_forms(layout, self.number)
+        self.error = self.number(1 if error else 0, ONE)
+        """At least the sum of the errors of any one form's coefficients, in few digits."""
         self.rows = levels.pop()
         self.forms: list[Poly] = [{}] * self.inputs + [form for level in levels for form in level]
 
@@ -220,7 +222,7 @@ class Exact:
                 own = _norm(whole, SQUARINGS, self.tick) + len(forms) + len(live[k])
                 total += norms[k] * Fraction(own, _NORM_UNIT)
             # The roots' errors may also lie on levels that the forms seem not to read.
-            norms.append(total + bool(self.error) * sum(norms) * Fraction(len(forms), 2**256))
+            norms.append(total + bool(self.error) * sum(norms) * Fraction(len(forms), ONE))
         return self.exact(norms[-1])
 
 

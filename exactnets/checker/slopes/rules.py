@@ -63,8 +63,8 @@ class Arithmetic:
             else:
                 yield ranges, self.exact.gradients(ranges, axes, method == "lines")
 
-    def enclosures(self, ranges: Ends, gradients: Ends, axes: list[int]) -> Iterator[Ends]:
-        """What `slopes` found of the gradients, in rationals; and then something narrower, if that was rounded."""
+    def enclosures(self, ranges: Ends, gradients: Ends, axes: list[int], method: str) -> Iterator[Ends]:
+        """What `slopes` found of the gradients, in rationals; and then narrower ones, if that was rounded."""
         if self.is_exact:
             yield gradients
             return
@@ -72,11 +72,11 @@ class Arithmetic:
         low, high = ([[number(*end.as_integer_ratio()) for end in row] for row in ends] for ends in gradients)
         yield Ends(low, high)
         # No rounding gets past a tie. Both enclosures hold, so each entry may take the better ends.
-        exact = self.exact.gradients(ranges, axes, False)
-        yield Ends(
-            [list(map(max, *rows)) for rows in zip(low, exact.low, strict=True)],
-            [list(map(min, *rows)) for rows in zip(high, exact.high, strict=True)],
-        )
+        for substitute in (False, True) if method == "lines" else (False,):
+            exact = self.exact.gradients(ranges, axes, substitute)
+            low = [list(map(max, *rows)) for rows in zip(low, exact.low, strict=True)]
+            high = [list(map(min, *rows)) for rows in zip(high, exact.high, strict=True)]
+            yield Ends(low, high)
 
 
 def twins(
@@ -268,7 +268,7 @@ def slopes(
                 norm = value if net.is_exact else number(*value.as_integer_ratio())
                 require(norm * norm <= bound, "the slopes on a leaf may pass the bound")
             else:
-                enclosures = net.enclosures(ranges, value, sides.axes)
+                enclosures = net.enclosures(ranges, value, sides.axes, method)
                 holds = any(is_within(*ends, kind, bound, context.tick) for ends in enclosures)
                 require(holds, "the slopes on a leaf may pass the bound")
     return [conclusion(sides, kind, bound)]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from concurrent.futures import Executor
 from fractions import Fraction
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,11 @@ from exactnets.checker import write_ratio
 from exactnets.checker.doubles import Array, Doubles, leaf_ranges, product_of_norms
 from exactnets.checker.logic import Context, Formula, combine
 from exactnets.checker.slopes import RISING, Cuts, Ends, Sides, is_within
+from exactnets.checker.tensors import Root
 from exactnets.core.algebraic import to_fmpq, to_fraction
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.slopes.climbing import Terrain
-from exactnets.prover.slopes.gains import around, exact_gain
+from exactnets.prover.slopes.gains import around, exact_gain, steepest
 from exactnets.prover.slopes.jacobians import Judge
 from exactnets.prover.slopes.pairing import arguments
 from exactnets.prover.slopes.tree import Node, Tree
@@ -25,6 +26,7 @@ from exactnets.runtime.budget import SECOND, Budget
 Pair = tuple[list[Fraction], list[Fraction]]
 _TIE, _BELOW = 1e-7, 1e-9
 _QUICK_ROOT, _LONG_ROOT = SECOND / 20, 10 * SECOND
+_MOST_PRODUCTS = 10**8
 _REACH = 8.0
 """How far from 0 points are sought along an axis without ends."""
 
@@ -48,12 +50,20 @@ class Steepest:
         """A gain that is exactly that of some cell, or 0."""
         self._is_confirmed, self._scale = True, 0.0
 
-    def run(self, limit: Any = None, passed: Callable[[Pair], None] = lambda pair: None) -> bool:
-        """Whether no gain passes the limit, or else `known`. `passed` hears of points between which one seems to."""
-        with np.errstate(all="ignore"):
-            return self._run(limit, passed)
+    def run(
+        self,
+        limit: Any = None,
+        passed: Callable[[Pair], None] = lambda pair: None,
+        begun: Callable[[], None] = lambda: None,
+    ) -> bool:
+        """Whether no gain passes the limit, or else `known`.
 
-    def _run(self, limit: Any, passed: Callable[[Pair], None]) -> bool:
+        `passed` hears of points between which one seems to, and `begun` of a first bound that is not the last.
+        """
+        with np.errstate(all="ignore"):
+            return self._run(limit, passed, begun)
+
+    def _run(self, limit: Any, passed: Callable[[Pair], None], begun: Callable[[], None]) -> bool:
         def enough() -> float:
             gain = max(self.value, self._rounded(self.known)) if limit is None else self._rounded(limit)
             return gain * (1 - _BELOW)
@@ -61,9 +71,10 @@ class Steepest:
         if not self.sides.axes:
             self.tree = self._rooted(Node(-math.inf, ["intervals"]))
             return True
-        judge = self._begin(None if limit is None else enough())
+        judge = self._begin(None if limit is None else enough(), begun)
         tree, turns, climbed, is_whole = self.tree, count(1), 0.0, True
         assert tree is not None
+        has_roots = any(isinstance(block, Root) for block in self.sides.layout.blocks)
         while True:
             if limit is not None and self.value > enough() + _TIE * self._scale:
                 passed(self.pair())
@@ -85,7 +96,9 @@ class Steepest:
             for path, cuts in list(tree.worst(enough())):
                 node = tree.nodes[path]
                 is_tie = node.bound <= enough() + _TIE * self._scale
-                if (is_tie or node.split is None) and (leaf := self._settle(node, cuts, limit)):
+                if is_tie and limit is None and has_roots:
+                    is_whole = False  # Nothing is exact, and floats can get no nearer.
+                elif (is_tie or node.split is None) and (leaf := self._settle(node, cuts, limit, passed)):
                     tree.nodes[path] = Node(-math.inf, leaf)
                 elif node.split is not None:
                     parents.append((path, cuts))
@@ -104,7 +117,7 @@ class Steepest:
     def _rooted(self, root: Node) -> Tree:
         return Tree(self.doubles.net, self.box, root, self.budget, self.executor)
 
-    def _begin(self, enough: float | None) -> Judge:
+    def _begin(self, enough: float | None, begun: Callable[[], None]) -> Judge:
         """Bound the root, by the quicker ways first, so that there is soon an answer."""
         net, tick = self.doubles.net, self.budget.keep_time
         quick, fine = (Judge(self.terrain, self.box, method) for method in ("intervals", "lines"))
@@ -138,6 +151,9 @@ class Steepest:
                 )
                 if root.bound <= (self.value if enough is None else enough) + _TIE * self._scale:
                     break
+                if enough is not None and self.value > enough + _TIE * self._scale:
+                    break
+                begun()
         return judges[-1]
 
     def _climb(self, seed: int) -> None:
@@ -160,7 +176,11 @@ class Steepest:
     def pair(self) -> Pair:
         """Two points of the box between which the function has about the largest gain found."""
         with np.errstate(all="ignore"):
-            middle, step = self._exactly(self.point), list(map(Fraction, self.terrain.stride(self.point)))
+            return self._around(
+                self._exactly(self.point), list(map(Fraction, self.terrain.stride(self.point)))
+            )
+
+    def _around(self, middle: list[Fraction], step: list[Fraction]) -> Pair:
         first, second = (
             self._exactly(x + side * dx for x, dx in zip(middle, step, strict=True)) for side in (-1, 1)
         )
@@ -198,35 +218,55 @@ class Steepest:
     def _moves(self, form: dict[Any, Any]) -> bool:
         return any(not self.ends or self.ends[name[1]][0] < self.ends[name[1]][1] for name in form if name)
 
-    def _settle(self, node: Node, cuts: Cuts, limit: Any) -> list[Any] | None:
+    def _settle(self, node: Node, cuts: Cuts, limit: Any, passed: Callable[[Pair], None]) -> list[Any] | None:
         """A leaf for a node whose gain is exactly within what is enough, or that holds no cell."""
-        method = "lines" if node.leaf == ["lines"] else "intervals"
-        (answer,) = self.doubles.slopes([(cuts, None)], self.sides.axes, method)
+        method, net, axes = (
+            "lines" if node.leaf == ["lines"] else "intervals",
+            self.doubles.net,
+            self.sides.axes,
+        )
+        (answer,) = self.doubles.slopes([(cuts, None)], axes, method)
         if answer is None:
             return [method]
-        net = self.doubles.net
-        self.budget.tick(1000 * len(net.spans) + net.n_weights * net.rows)
-        *_, (low, high) = self.doubles.enclosures(answer[0], answer[1], self.sides.axes)
 
-        def is_enough() -> bool:
+        def is_enough(low: Any, high: Any) -> bool:
             if limit is not None:
                 return is_within(low, high, self.kind, to_fmpq(limit), self.budget.keep_time)
             self._confirm()
-            sizes = (
-                low
-                if low == high
-                else [list(map(max, map(abs, a), map(abs, b))) for a, b in zip(low, high, strict=True)]
-            )
-            return bool(exact_gain(_fractions(sizes), self.kind) <= self.known)
+            sizes = [list(map(max, map(abs, a), map(abs, b))) for a, b in zip(low, high, strict=True)]
+            return bool(exact_gain(_fractions(low if low == high else sizes), self.kind) <= self.known)
 
-        if is_enough():
+        ranges, gradients = answer
+        enclosures = islice(self.doubles.enclosures(ranges, gradients, axes, method), 1, None)
+        self.budget.tick(1000 * len(net.spans) + (work := net.n_weights * net.rows))
+        if is_enough(*(ends := next(enclosures))):
             return [method]
-        if node.split is None and self.ends and not self.doubles.exact.error:
-            return self._thin(answer[0], cuts) or ([method] if is_enough() else None)
+        if node.split is not None:
+            # Substitution sees what cancels, as it does in a maximum, but in rationals it is slow.
+            work *= len(axes) + int(((ranges.low < 0) & (ranges.high > 0) & net.is_relu).sum())
+            if method != "lines" or work > _MOST_PRODUCTS:
+                return None
+            self.budget.tick(work / 10)
+            return [method] if is_enough(*next(enclosures)) else None
+        if not self.ends or self.doubles.exact.error:
+            return None
+        thin, point = self._thin(ranges, cuts)
+        if point is None:
+            return thin
+        self._visit(point)
+        near = self.terrain.inside(np.array([point], float), np.random.default_rng(0))
+        self._note(float(self.terrain.gains(arguments(net, near))[0][0]), near[0])
+        if is_enough(*ends):
+            return [method]
+        # The cell may be too narrow for floats.
+        step = np.zeros(net.inputs)
+        step[axes] = steepest(np.array([gradients.low]), self.kind)[2][0]
+        for bits in (16, 64, 256, 1024):
+            passed(self._around(point, [Fraction(dx) / 2**bits for dx in step.tolist()]))
         return None
 
-    def _thin(self, ranges: Ends, cuts: Cuts) -> list[Any] | None:
-        """For a node whose signs are all known, the leaf that shows it to be thin; or else visit a point inside it."""
+    def _thin(self, ranges: Ends, cuts: Cuts) -> tuple[list[Any] | None, list[Fraction] | None]:
+        """For a node whose signs are all known: the leaf that shows it to be thin, or else a point inside it."""
         exact, box = self.doubles.exact, self.sides.box or []
         lines, simplex = exact.lines(ranges, {}, box), Simplex(self.budget.tick)
         one, relus, walls = to_fmpq(Fraction(1)), {}, []
@@ -242,16 +282,15 @@ class Steepest:
             if self._moves(form):
                 relus[Formula(">", {name[1:]: weight for name, weight in form.items()})] = j, sign
             elif lines.top(form) < 0:
-                return ["thin", [[j, str(sign)]]]
+                return ["thin", [[j, str(sign)]]], None
         if conflict := simplex.conflict([*walls, *relus]):
             pulls = [(*relus[fact], pull) for pull, (fact,) in conflict if fact in relus]
-            return ["thin", [[j, write_ratio(sign * pull)] for j, sign, pull in pulls]] if pulls else None
+            return [
+                "thin",
+                [[j, write_ratio(sign * pull)] for j, sign, pull in pulls],
+            ] if pulls else None, None
         model = simplex.model()
-        point = [to_fraction(model.get(axis, 0 * one)) for axis in range(exact.inputs)]
-        self._visit(point)
-        near = self.terrain.inside(np.array([point], float), np.random.default_rng(0))
-        self._note(float(self.terrain.gains(arguments(self.doubles.net, near))[0][0]), near[0])
-        return None
+        return None, [to_fraction(model.get(axis, 0 * one)) for axis in range(exact.inputs)]
 
 
 def _fractions(matrix: Any) -> list[list[Fraction]]:

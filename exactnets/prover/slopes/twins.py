@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from exactnets.checker.bounds import Layout
 from exactnets.checker.doubles import Array, FloatNet, Lines, leaf_ranges, own_lines
 from exactnets.checker.logic import Atoms, Formula
 from exactnets.checker.slopes import Cuts, Ends
@@ -36,6 +37,15 @@ def refute(
             return _Twins(atoms, offer, budget, executor, True).refute(facts)
     except (GiveUp, OverflowError) as error:
         return GaveUp(Why.NOTHING, str(error))
+
+
+def ceiling(layout: Layout, net: FloatNet, tick: Callable[..., None]) -> float:
+    """The bound on the last row that needs no halving, or infinity if there are no twins."""
+    if not (partners := pairing.partners(layout, net, tick)):
+        return np.inf
+    lines = own_lines(net, leaf_ranges(net, Ends(layout.low, layout.high), [{}], tick)[0], partners, tick)
+    last = np.eye(1, net.starts[-1] + net.rows, net.starts[-1] + net.rows - 1)
+    return float(lines.top(np.zeros(1, int), last)[0][0])
 
 
 class _Twins(_Tactic):
