@@ -63,16 +63,31 @@ def climb(
     return best, record
 
 
-def _gradient(net: FloatNet, values: list[Array], rows: Array) -> Array:
-    pending = [np.zeros_like(value) for value in values[:-1]] + [rows.astype(float)]
-    for level in range(len(net.spans), 0, -1):
+def _gradient(net: FloatNet, values: list[Array], weights: Array) -> Array:
+    """Of the weights times the arguments of the last of these levels."""
+    pending = [np.zeros_like(value) for value in values[:-1]] + [weights.astype(float)]
+    for level in range(len(values) - 1, 0, -1):
         through = pending[level]
-        if level < len(net.spans) and net.floors[level] == 0:
+        if level < len(values) - 1 and net.floors[level] == 0:
             # On a plateau, head for the ReLUs that would help if they were on.
             through = np.where(values[level] > 0, through, _LEAK * np.maximum(through, 0))
-        for earlier, weights in net.maps[level].blocks.items():
-            pending[earlier] += through @ weights
+        for earlier, block in net.maps[level].blocks.items():
+            pending[earlier] += through @ block
     return pending[0]
+
+
+def _scattered(
+    net: FloatNet, points: Array, low: Array, high: Array, generator: np.random.Generator
+) -> Array:
+    """Random points of a large box all look alike to the net. Push each a random way among the last level's units.
+
+    The idea is that of Tashiro, Song and Ermon (2020).
+    """
+    ways = generator.normal(size=(len(points), net.starts[-1] - net.starts[-2]))
+    for _ in range(3):
+        slope = _gradient(net, forward(net, points)[:-1], ways)
+        points = np.clip(points + (high - low) / 2 * np.sign(slope), low, high)
+    return points
 
 
 def attack(
@@ -95,5 +110,8 @@ def attack(
     cases = np.argsort(-scores.max(0))[: 24 * effort]
     starts = np.argsort(-scores[:, cases], 0)[: 24 * effort // len(cases)]
     targets = np.broadcast_to(cases, starts.shape).ravel()
-    found, record = climb(net, points[starts.ravel()], targets, low, high, 20 + 10 * effort, tick)
+    points = points[starts.ravel()]
+    if net.inputs > 16:
+        points[len(points) // 3 :] = _scattered(net, points[len(points) // 3 :], low, high, generator)
+    found, record = climb(net, points, targets, low, high, 20 + 10 * effort, tick)
     return found[record.argmax()], float(record.max())

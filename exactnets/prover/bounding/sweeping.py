@@ -29,12 +29,13 @@ from exactnets.runtime.budget import SECOND
 _CASE_STEPS, _MOST_CASES = 60, 256
 _FAIR_GAIN, _SOME_GAIN = 0.2, 0.1
 """Shares of a case's top that a narrowing took off."""
-_MOST_SPLITS = 2048
+_MOST_SPLITS, _MANY_NODES = 2048, 1000
 
 
 @dataclass
 class _Closing:
     case: int
+    target: int
     top: float
     problem: Problem
     search: Search
@@ -62,6 +63,17 @@ class Sweeping:
     @property
     def is_finished(self) -> bool:
         return not self.is_open.any()
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether many splits have left the top of a case where it was, as when a net encodes logic."""
+        if not (closing := self.closing) or len(closing.search.nodes) < _MANY_NODES:
+            return False
+        worst = (
+            max((-leaf.rank for leaf in closing.search.frontier), default=0)
+            * closing.problem.scales[closing.target]
+        )
+        return bool(worst > (1 - _SOME_GAIN) * closing.top)
 
     def advance(self, work: float) -> None:
         """Do about that much work, unless it is finished or stuck."""
@@ -130,7 +142,7 @@ class Sweeping:
                 self._record(case, problem, [-1], written(problem, [root]), place)
                 return 100 * problem.work
             search = Search(partial(forests.close, problem), root, 5 * len(problem.values) + 600)
-            self.closing = _Closing(case, self.tops[case], problem, search, place)
+            self.closing = _Closing(case, root.target, self.tops[case], problem, search, place)
         closing = self.closing
         search, before = closing.search, closing.search.work
 

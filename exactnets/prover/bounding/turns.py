@@ -111,6 +111,7 @@ class Turns:
         if halves := 0 < wide <= _NEVER_HALVE and net.inputs <= 4 * _NEVER_HALVE:
             self._start(self.root, [], on_relus=False)
         is_swept = wide > _ALWAYS_HALVE or not halves
+        is_deep = net.floors[:-1].count(0) > 1
         if is_swept and not self.is_large:
             self._split_relus()
         for turn in count():
@@ -122,7 +123,11 @@ class Turns:
                 if search.is_finished:
                     search.nodes[1] += sweeps
                     return self._step(*(search.nodes[path] for path in listing(search.nodes)))
-            if is_swept and (self.is_large or turn) and self._sweep(work if self.is_large else work / 2):
+            if (
+                is_swept
+                and (self.is_large or (turn and is_deep))
+                and self._sweep(work * (1 if halves else 2))
+            ):
                 return self._step([None, INTERVALS, [], *self.narrowing.sweeps])
         raise AssertionError("the turns have no end")
 
@@ -149,7 +154,7 @@ class Turns:
             if not self.is_large:
                 self.narrowing.substitute()
             self.sweeping = Sweeping(self.narrowing, self.tops, self.offer_near, self.tie)
-        if not (sweeping := self.sweeping).is_stuck:
+        if not (sweeping := self.sweeping).is_stuck and (self.is_large or not sweeping.is_flat):
             sweeping.advance(work)
             if sweeping.is_stuck and self.is_large and not sweeping.is_finished:
                 sweeping.cancel()
