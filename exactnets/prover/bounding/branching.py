@@ -36,7 +36,7 @@ class Branching:
     ) -> None:
         """`go_on` is shown each node's solution, and says whether to split further."""
         self.start, self.go_on, self.tick = relaxation.start, go_on, tick
-        self.vertex, self.is_flat = relaxation.vertex, True
+        self.vertex, self.loosened, self.is_flat = relaxation.vertex, relaxation.loosened, True
         self.count = len(relaxation.relus)
         self.activity = np.zeros(self.count)
         """How often each ReLU's split was needed of late. It decides where the objective shows no way."""
@@ -84,6 +84,8 @@ class Branching:
         tie = None
         is_tie = not len(wrong) and status == pivots.OPTIMAL and tableau.values[-1] < -_FLOOR
         if is_tie and not (tie := self.vertex(tableau)):
+            if looser := self.loosened(tableau):
+                return self._explore(looser, fixed)
             (wrong,) = np.nonzero(excess > 1e-12)
         if not len(wrong) or status == pivots.UNFINISHED:
             # Where the whole program is flat, a tie is likelier a counterexample than an attained bound.

@@ -9,7 +9,6 @@ import numpy as np
 from exactnets.checker.doubles import Array, FloatNet, Regions
 
 _LOOSENED = 1 + 1e-5
-"""No true point then meets the end of a ReLU's range, on which an exact leaf could not lean."""
 
 
 class Tableau(NamedTuple):
@@ -89,7 +88,6 @@ class Relaxation:
         surplus = np.r_[np.zeros(count), np.ones(len(facts) - 1), np.zeros(len(chords)), -1]
         table = np.ascontiguousarray(np.c_[forms[:, 1:], surplus])
         caps = np.r_[above, below, np.ones(inputs), np.full(len(facts), np.inf), np.ones(len(chords))]
-        caps[np.r_[: 2 * count, len(caps) - len(chords) : len(caps)]] *= _LOOSENED
         self.inputs = slice(2 * count, 2 * count + inputs)
         self.surpluses = slice(self.inputs.stop, self.inputs.stop + len(facts))
         free = np.r_[:count, 2 * count : self.inputs.stop + 1].astype(np.int64)
@@ -122,6 +120,17 @@ class Relaxation:
 
     def point(self, solution: Array) -> Array:
         return self.corner + self.width * np.clip(solution[self.inputs], 0, 1)
+
+    def loosened(self, tableau: Tableau) -> Tableau | None:
+        """With wider ranges, whose ends no true point meets, since an exact leaf cannot lean on them. Only once."""
+        ranges = np.r_[: 2 * len(self.relus), self.surpluses.stop : len(tableau.caps)]
+        if (tableau.caps > self.start.caps).any() or not tableau.caps[ranges].any():
+            return None
+        caps = tableau.caps.copy()
+        caps[ranges] *= _LOOSENED
+        at = np.where(tableau.at > 0, caps[tableau.free], 0)
+        values = tableau.values + tableau.table @ (at - tableau.at)
+        return Tableau(tableau.table.copy(), values, tableau.basic.copy(), tableau.free.copy(), at, caps)
 
     def vertex(self, tableau: Tableau) -> Vertex | None:
         """That of an optimal tableau, unless its bound leans on the ReLUs' ranges and not just on their signs."""

@@ -133,12 +133,13 @@ class Turns:
 
     def _hunt(self, turn: int, work: float) -> Proof | None:
         net, effort = self.net, min(2**turn, 16)
-        while self.is_large and effort > 1 and hunting_work(net, effort) > work / 32:
+        allowed = min(work, SECOND) / 8 + work / 40
+        while self.is_large and effort > 1 and hunting_work(net, effort) > allowed:
             effort //= 2
         task = partial(hunt, net, self.layout.low, self.layout.high, turn, effort, self.tie)
         if turn >= 2 and self.searches:
             next(iter(self.searches)).add(self.executor, task)
-        elif not (turn and self.is_large and hunting_work(net, effort) > work / 32):
+        elif not (turn and self.is_large and hunting_work(net, effort) > allowed):
             self._take(growth := task(self.budget.tick))
             self.budget.tick(growth.work)
             if growth.points and turn < 2:
