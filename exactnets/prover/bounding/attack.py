@@ -5,19 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet, Level
+from exactnets.prover.bounding.passes import backward, forward
 
 _LEAK = 1e-6
-
-
-def forward(net: FloatNet, points: Array) -> list[Array]:
-    """The inputs, the outputs of each level, and the rows."""
-    values = [points]
-    for (blocks, bias), floor in zip(net.maps[1:], net.floors[1:], strict=True):
-        total = np.tile(bias, (len(points), 1))
-        for level, weights in blocks.items():
-            total += values[level] @ weights.T
-        values.append(total if len(values) == len(net.spans) else np.maximum(total, floor, out=total))
-    return values
 
 
 def by_case(net: FloatNet, rows: Array) -> Array:
@@ -65,15 +55,12 @@ def climb(
 
 def _gradient(net: FloatNet, values: list[Array], weights: Array) -> Array:
     """Of the weights times the arguments of the last of these levels."""
-    pending = [np.zeros_like(value) for value in values[:-1]] + [weights.astype(float)]
-    for level in range(len(values) - 1, 0, -1):
-        through = pending[level]
-        if level < len(values) - 1 and net.floors[level] == 0:
-            # On a plateau, head for the ReLUs that would help if they were on.
-            through = np.where(values[level] > 0, through, _LEAK * np.maximum(through, 0))
-        for earlier, block in net.maps[level].blocks.items():
-            pending[earlier] += through @ block
-    return pending[0]
+
+    def through(k: int, a: Array) -> Array:
+        # On a plateau, head for the ReLUs that would help if they were on.
+        return np.where(values[k] > 0, a, _LEAK * np.maximum(a, 0)) if net.floors[k] == 0 else a
+
+    return backward(net, weights.astype(float), through, len(values) - 1)[0]
 
 
 def _scattered(
@@ -111,7 +98,7 @@ def attack(
     starts = np.argsort(-scores[:, cases], 0)[: 24 * effort // len(cases)]
     targets = np.broadcast_to(cases, starts.shape).ravel()
     points = points[starts.ravel()]
-    if net.inputs > 16:
+    if net.inputs > 16 and len(net.spans) > 1:
         points[len(points) // 3 :] = _scattered(net, points[len(points) // 3 :], low, high, generator)
     found, record = climb(net, points, targets, low, high, 20 + 10 * effort, tick)
     return found[record.argmax()], float(record.max())

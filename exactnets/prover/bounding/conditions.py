@@ -7,6 +7,7 @@ import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet, Leaves, Level, Sweeper, dense
 from exactnets.prover.bounding.narrowing import Narrowing, packed
+from exactnets.prover.bounding.passes import backward, by_default_slopes
 
 _MOST_CONDITIONS, _MOST_ROWS, _ENTRIES = 8, 256, 2**20
 
@@ -95,11 +96,6 @@ def _multipliers(
 
 
 def _slopes(net: FloatNet, levels: list[Level], k: int, units: Array, signs: Array) -> Array:
-    pending = {k: np.zeros((len(units), len(net.maps[k].bias)))}
-    pending[k][np.arange(len(units)), units] = signs
-    while level := max(pending, default=0):
-        a = pending.pop(level)
-        c = a if level == k else a * np.where(a > 0, levels[level].upper, levels[level].lower)
-        for i, weights in net.maps[level].blocks.items():
-            pending[i] = pending.get(i, 0) + c @ weights
-    return pending.get(0, np.zeros((len(units), net.inputs)))
+    weights = np.zeros((len(units), len(net.maps[k].bias)))
+    weights[np.arange(len(units)), units] = signs
+    return backward(net, weights, by_default_slopes(levels), k)[0]

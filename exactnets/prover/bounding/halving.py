@@ -8,6 +8,7 @@ import numpy as np
 from exactnets.checker.doubles import Array, FloatNet, Level, Regions
 from exactnets.prover.bounding import attack
 from exactnets.prover.bounding.frontier import Growth, Open, relaxing_work, written
+from exactnets.prover.bounding.passes import backward, by_default_slopes
 from exactnets.prover.bounding.slopes import WHOLE, tune
 
 _EARLY = 2.0
@@ -162,12 +163,7 @@ def _influence(net: FloatNet, levels: list[Level], guide: Array, slopes: Array, 
     A ReLU loses its coefficient times its gap, which is shared out by how far each input moves its argument.
     """
     count, inputs = width.shape
-    pending = [np.zeros_like(level.low) for level in levels[:-1]] + [guide]
-    for k in range(len(levels) - 1, 0, -1):
-        a, level = pending[k], levels[k]
-        c = a if k == len(levels) - 1 else a * np.where(a > 0, level.upper, level.lower)
-        for earlier, weights in net.maps[k].blocks.items():
-            pending[earlier] += c @ weights
+    pending = backward(net, guide, by_default_slopes(levels))
     score = 1e-3 * abs(slopes) * width
     moves = [width[:, :, None] * np.eye(inputs)]
     for k, level in enumerate(levels[1:-1], 1):

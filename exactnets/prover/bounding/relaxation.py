@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet, Regions
+from exactnets.prover.bounding.passes import backward
 
 _LOOSENED = 1 + 1e-5
 
@@ -97,25 +98,25 @@ class Relaxation:
 
     def _forms(self, net: FloatNet) -> tuple[Array, Array]:
         """The tracked arguments and the case's rows, over 1, the p and the inputs."""
-        count, top = len(self.relus), len(net.spans)
+        count = len(self.relus)
         forms = np.zeros((count + len(self.rows), 1 + count + net.inputs))
-        pending = {top: np.zeros((len(forms), net.rows))}
-        pending[top][count + np.arange(len(self.rows)), self.rows] = 1
-        for level in range(top, 0, -1):
-            through = pending.pop(level, np.zeros((len(forms), len(net.maps[level].bias))))
-            if level < top:
-                span = net.spans[level]
-                (tracked,) = np.nonzero((self.relus >= span.start) & (self.relus < span.stop))
-                local = self.relus[tracked] - span.start
-                forms[:, 1 + tracked] = through[:, local] * self.span[tracked]
-                through *= self.on[span]
-                through[tracked, local] = 1
-            forms[:, 0] += through @ net.maps[level].bias
-            for earlier, weights in net.maps[level].blocks.items():
-                pending[earlier] = pending.get(earlier, 0) + through @ weights
-        if 0 in pending:
-            forms[:, 0] += pending[0] @ self.corner
-            forms[:, 1 + count :] = pending[0] * self.width
+        weights = np.zeros((len(forms), net.rows))
+        weights[count + np.arange(len(self.rows)), self.rows] = 1
+        forms[:, 0] = weights @ net.maps[-1].bias
+
+        def through(k: int, a: Array) -> Array:
+            span = net.spans[k]
+            (tracked,) = np.nonzero((self.relus >= span.start) & (self.relus < span.stop))
+            local = self.relus[tracked] - span.start
+            forms[:, 1 + tracked] = a[:, local] * self.span[tracked]
+            c = a * self.on[span]
+            c[tracked, local] = 1
+            forms[:, 0] += c @ net.maps[k].bias
+            return c
+
+        slopes = backward(net, weights, through)[0]
+        forms[:, 0] += slopes @ self.corner
+        forms[:, 1 + count :] = slopes * self.width
         return forms[:count], forms[count:]
 
     def point(self, solution: Array) -> Array:

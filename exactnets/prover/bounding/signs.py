@@ -10,6 +10,7 @@ from exactnets.prover.bounding import attack, pivots
 from exactnets.prover.bounding.branching import Branch, Branching
 from exactnets.prover.bounding.compiling import wait_for
 from exactnets.prover.bounding.frontier import Growth, Open, by_least_row, relaxing_work, shortened, written
+from exactnets.prover.bounding.passes import backward, by_default_slopes
 from exactnets.prover.bounding.relaxation import Relaxation
 
 _HANDED_UNSTABLE = 4
@@ -136,15 +137,13 @@ def _closing(
 
 def _drop_defaults(net: FloatNet, levels: list[Level], weights: Array, chosen: Array) -> None:
     """Unlist, in place, the coefficients that the checker would choose by itself."""
-    pending = {i: weights @ w for i, w in net.maps[-1].blocks.items()}
-    for k in range(len(net.spans) - 1, 0, -1):
-        a, given = pending[k], chosen[:, net.spans[k]]
-        default = a * np.where(a > 0, levels[k].upper, levels[k].lower)
+
+    def through(k: int, a: Array) -> Array:
+        default, given = by_default_slopes(levels)(k, a), chosen[:, net.spans[k]]
         given[abs(given - default) < 1e-7] = np.nan
-        c = np.where(np.isnan(given), default, given)
-        for i, w in net.maps[k].blocks.items():
-            if i:
-                pending[i] = pending.get(i, 0) + c @ w
+        return np.where(np.isnan(given), default, given)
+
+    backward(net, weights, through)
 
 
 def _settled(net: FloatNet, region: Regions) -> list[list[Any]]:

@@ -1,9 +1,13 @@
 """Tuning a combination's multipliers and lower slopes together, by subgradient steps on its top."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet, Level
 from exactnets.prover.bounding.frontier import shortened
+from exactnets.prover.bounding.passes import backward, forward
 
 WHOLE = 999
 """Multipliers are whole numbers with about this sum, which keeps a certificate short."""
@@ -30,13 +34,10 @@ def tune(net: FloatNet, levels: list[Level], owner: Array, shares: Array) -> tup
         if (record < 0).all():
             break
         # The relaxed net's values at the worst corner are the gradient of the top.
-        values, pace = [np.where(coefficients[0] > 0, own[0].high, own[0].low)], _DECAY**step
-        for k, (blocks, bias) in enumerate(net.maps[1:], 1):
-            z = sum((values[i] @ w.T for i, w in blocks.items()), bias)
-            if k < last:
-                above = coefficients[k] > 0
-                values.append(used[k] * z + above * own[k].gap)
-                slopes[k] = np.clip(slopes[k] + pace * rates[k] * z * ~above, 0, 1)
+        pace, corner = _DECAY**step, np.where(coefficients[0] > 0, own[0].high, own[0].low)
+        *arguments, z = forward(net, corner, partial(_relaxed, own, coefficients, used))
+        for k in range(1, last):
+            slopes[k] = np.clip(slopes[k] + pace * rates[k] * arguments[k] * (coefficients[k] <= 0), 0, 1)
         z = np.where(shares > 0, z - z.min(1, keepdims=True, where=shares > 0, initial=np.inf), 0)
         shares = shares * np.exp(-pace * z / (z.max(1, keepdims=True) + 1e-300))
         shares /= shares.sum(1, keepdims=True)
@@ -49,21 +50,21 @@ def tune(net: FloatNet, levels: list[Level], owner: Array, shares: Array) -> tup
     return weights, chosen
 
 
+def _relaxed(own: list[Level], coefficients: list[Array], used: dict[int, Array], k: int, z: Array) -> Any:
+    return used[k] * z + (coefficients[k] > 0) * own[k].gap
+
+
 def _backward(
     net: FloatNet, own: list[Level], shares: Array, slopes: list[Array]
-) -> tuple[Array, dict[int, Array], dict[int, Array]]:
+) -> tuple[Array, list[Array], dict[int, Array]]:
     """The top, each level's coefficients, and the slopes that they select."""
-    top, c = np.zeros(len(shares)), shares
-    pending: dict[int, Array] = {}
-    used = {}
-    for k in range(len(own), 0, -1):
-        if k < len(own):
-            a = pending[k]
-            used[k] = np.where(a > 0, own[k].upper, slopes[k])
-            top += np.einsum("ij,ij->i", np.maximum(a, 0), own[k].gap)
-            c = a * used[k]
-        top += c @ net.maps[k].bias
-        for i, w in net.maps[k].blocks.items():
-            pending[i] = pending[i] + c @ w if i in pending else c @ w
-    a = pending.setdefault(0, np.zeros_like(own[0].low))
-    return top + np.maximum(a * own[0].low, a * own[0].high).sum(1), pending, used
+    top, used = shares @ net.maps[-1].bias, {}
+
+    def through(k: int, a: Array) -> Array:
+        used[k] = np.where(a > 0, own[k].upper, slopes[k])
+        c: Array = a * used[k]
+        top[:] += np.einsum("ij,ij->i", np.maximum(a, 0), own[k].gap) + c @ net.maps[k].bias
+        return c
+
+    found = backward(net, shares, through)
+    return top + np.maximum(found[0] * own[0].low, found[0] * own[0].high).sum(1), found, used

@@ -1,13 +1,14 @@
 """Climbing to a local maximum of one row: a linear program on a piece of the net, then on the piece beyond it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet
 from exactnets.prover.bounding import pivots
 from exactnets.prover.bounding.compiling import wait_for
+from exactnets.prover.bounding.passes import backward, forward
 from exactnets.prover.bounding.relaxation import Tableau, Vertex
 from exactnets.runtime.budget import Budget
 
@@ -24,26 +25,18 @@ class Summit(NamedTuple):
 
 def arguments(net: FloatNet, points: Array, on: Array | None = None) -> Array:
     """For each point, all values and then the rows. With `on`, those of that piece's affine map."""
-    found, outputs = [points], [points]
-    for level, (blocks, bias) in enumerate(net.maps[1:], 1):
-        found.append(sum((outputs[i] @ w.T for i, w in blocks.items()), np.tile(bias, (len(points), 1))))
-        if level < len(net.spans):
-            z = found[-1]
-            outputs.append(np.maximum(z, net.floors[level]) if on is None else z * on[..., net.spans[level]])
-    return np.concatenate(found, 1)
+    return np.concatenate(
+        forward(net, points, None if on is None else lambda k, z: z * on[..., net.spans[k]]), 1
+    )
 
 
 def gradients(net: FloatNet, on: Array, listed: Array) -> Array:
     """Of the listed entries of `arguments`, on one piece or each on its own."""
     own = np.zeros((len(listed), net.starts[-1] + net.rows))
     own[np.arange(len(listed)), listed] = 1
-    pending: list[Any] = [0.0] * len(net.spans)
-    for level in range(len(net.spans), 0, -1):
-        through = own[:, net.starts[-1] :]
-        if level < len(net.spans):
-            through = own[:, net.spans[level]] + pending[level] * on[..., net.spans[level]]
-        for earlier, weights in net.maps[level].blocks.items():
-            pending[earlier] = pending[earlier] + through @ weights
+    pending = backward(
+        net, own[:, net.starts[-1] :], lambda k, a: own[:, net.spans[k]] + a * on[..., net.spans[k]]
+    )
     slopes: Array = own[:, : net.inputs] + pending[0]
     return slopes
 

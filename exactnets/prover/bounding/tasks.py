@@ -9,6 +9,7 @@ from exactnets.checker.doubles import Array, FloatNet
 from exactnets.prover.bounding import attack
 from exactnets.prover.bounding.frontier import Growth, Open
 from exactnets.prover.bounding.halving import halve
+from exactnets.prover.bounding.passes import forward
 
 _BATCH, _CLIMBERS = 128, 32
 
@@ -40,7 +41,7 @@ def grow(
             heapq.heappush(heap, growth.left.pop())
         points, margins = _best(np.r_[points, found[0]], np.r_[margins, found[1]])
     if len(points) and (heap or margins[0] >= -tie):
-        cases = attack.by_case(net, attack.forward(net, points)[-1]).argmax(1)
+        cases = attack.by_case(net, forward(net, points)[-1]).argmax(1)
         points, margins = _best(*attack.climb(net, points, cases, low, high, 20, tick))
     growth.left, growth.points = heap, list(points[margins >= -tie][:2])
     return growth
