@@ -57,8 +57,9 @@ class Judge:
         points, pulls = centres(cells.offsets, cells.swings)
         points += np.random.default_rng(0).uniform(-1e-7, 1e-7, points.shape) * (1 - abs(points))
         work += len(hot) * 100 + cells.swings.size / 10
-        for leaf, thin in zip(alive[hot].tolist(), cells.thin(pulls), strict=True):
-            nodes[leaf] = nodes[leaf] if thin is None else Node(-np.inf, thin)
+        margins = (cells.offsets + (cells.swings @ points[:, :, None])[:, :, 0]).min(1).tolist()
+        for leaf, thin, margin in zip(alive[hot].tolist(), cells.thin(pulls), margins, strict=True):
+            nodes[leaf] = Node(-np.inf, thin) if thin else nodes[leaf]._replace(is_narrow=abs(margin) < 1e-6)
         points = cells.centre + cells.radius * points
         gains = terrain.gains(values := arguments(net, points))[0]
         # On a kink, the signs may be those of no cell.

@@ -11,7 +11,7 @@ import numpy as np
 
 from exactnets.checker import write_ratio
 from exactnets.checker.doubles import Array, Doubles, leaf_ranges, product_of_norms
-from exactnets.checker.logic import Context, Formula, combine
+from exactnets.checker.logic import Context, Formula, combine, negative
 from exactnets.checker.slopes import RISING, Cuts, Ends, Sides, is_within
 from exactnets.checker.tensors import Root
 from exactnets.core.algebraic import to_fmpq, to_fraction
@@ -99,6 +99,13 @@ class Steepest:
                 if is_tie and limit is None and has_roots:
                     is_whole = False  # Nothing is exact, and floats can get no nearer.
                 elif (is_tie or node.split is None) and (leaf := self._settle(node, cuts, limit, passed)):
+                    tree.nodes[path] = Node(-math.inf, leaf)
+                elif (
+                    node.is_narrow
+                    and node.split is not None
+                    and not has_roots
+                    and (leaf := self._thinned(cuts))
+                ):
                     tree.nodes[path] = Node(-math.inf, leaf)
                 elif node.split is not None:
                     parents.append((path, cuts))
@@ -265,8 +272,16 @@ class Steepest:
             passed(self._around(point, [Fraction(dx) / 2**bits for dx in step.tolist()]))
         return None
 
+    def _thinned(self, cuts: Cuts) -> list[Any] | None:
+        net = self.doubles.net
+        if net.n_weights > _MOST_PRODUCTS / 1000:
+            return None
+        self.budget.tick(300 * len(net.spans) + net.n_weights * len(cuts))
+        ranges = leaf_ranges(net, self.box, [cuts], self.budget.keep_time)[0]
+        return self._thin(Ends(ranges.low[0], ranges.high[0]), cuts)[0] if len(ranges.low) else None
+
     def _thin(self, ranges: Ends, cuts: Cuts) -> tuple[list[Any] | None, list[Fraction] | None]:
-        """For a node whose signs are all known: the leaf that shows it to be thin, or else a point inside it."""
+        """The leaf that shows a node to be thin, or else a point that is inside it if its signs are all known."""
         exact, box = self.doubles.exact, self.sides.box or []
         lines, simplex = exact.lines(ranges, {}, box), Simplex(self.budget.tick)
         one, relus, walls = to_fmpq(Fraction(1)), {}, []
@@ -279,6 +294,8 @@ class Steepest:
         for j in (j for j in cuts if j >= exact.inputs):
             sign = 1 if cuts[j][0] >= 0 else -1
             form = lines.above(combine([(sign, exact.forms[j])]))
+            if form != negative(lines.above(combine([(-sign, exact.forms[j])]))):
+                continue
             if self._moves(form):
                 relus[Formula(">", {name[1:]: weight for name, weight in form.items()})] = j, sign
             elif lines.top(form) < 0:

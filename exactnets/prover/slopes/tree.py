@@ -19,6 +19,8 @@ class Node(NamedTuple):
     leaf: list[Any]
     """What shows the bound, in a certificate."""
     split: int | None = None
+    is_narrow: bool = False
+    """Whether floats cannot tell that it has an inside, as where many kinks meet."""
 
 
 class Verdict(NamedTuple):
