@@ -63,7 +63,7 @@ def test_positive_weights_and_a_single_cell(inputs, bias, side):
     assert isinstance(en.lipschitz(net, on=[side] * inputs, norm=1), Fraction)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(32))
 def test_the_search_agrees_with_the_cell_walk(seed):
     layers, on = small_net(seed)
     net = en.Net.from_layers(layers)

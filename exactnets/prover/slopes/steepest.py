@@ -98,14 +98,11 @@ class Steepest:
                 is_tie = node.bound <= enough() + _TIE * self._scale
                 if is_tie and limit is None and has_roots:
                     is_whole = False  # Nothing is exact, and floats can get no nearer.
-                elif (is_tie or node.split is None) and (leaf := self._settle(node, cuts, limit, passed)):
-                    tree.nodes[path] = Node(-math.inf, leaf)
-                elif (
-                    node.is_narrow
-                    and node.split is not None
-                    and not has_roots
-                    and (leaf := self._thinned(cuts))
-                ):
+                    continue
+                leaf = self._settle(node, cuts, limit, passed) if is_tie or node.split is None else None
+                if not (leaf or has_roots) and node.is_narrow and node.split is not None:
+                    leaf = self._thinned(cuts)
+                if leaf:
                     tree.nodes[path] = Node(-math.inf, leaf)
                 elif node.split is not None:
                     parents.append((path, cuts))
