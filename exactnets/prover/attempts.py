@@ -61,7 +61,7 @@ def by_proof(goal: Goal, budget: Budget, subject: Unknown | None = None) -> Outc
         if not isinstance(outcome, GaveUp) or outcome.why is Why.TIME:
             return outcome
     if not can_write_out:
-        reason = "bounds in floats leave the claim open, at a tie or at the limit of a certificate's size"
+        reason = "bounds in floats leave the claim open, at a tie or at a limit of size"
         return GaveUp(
             Why.TOO_LARGE, f"{reason}, and exact reasoning takes {MAX_WRITTEN_OUT:,} weights at most"
         )

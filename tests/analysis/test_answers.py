@@ -48,13 +48,20 @@ def test_a_pole_gives_no_finite_bound_and_must_be_left_out():
 
 @pytest.mark.parametrize(
     "analyse",
-    [en.lipschitz, en.is_monotone, en.is_convex, en.activation_cells, en.linear_pieces, en.integrate],
+    [en.is_convex, en.activation_cells, en.linear_pieces, en.integrate],
 )
 def test_a_cell_that_is_too_large_is_undecided(analyse, monkeypatch):
     monkeypatch.setattr(cones, "MAX_RAYS", 20)
     xs = en.variables("x", 6)
     with pytest.raises(en.Undecided, match="vertices"):
         analyse(en.relu(sum(xs) - 3), on=dict.fromkeys(xs, (0, 1)))
+
+
+def test_slopes_need_no_cells(monkeypatch):
+    monkeypatch.setattr(cones, "MAX_RAYS", 20)
+    xs = en.variables("x", 6)
+    f, box = en.relu(sum(xs) - 3), dict.fromkeys(xs, (0, 1))
+    assert en.is_monotone(f, on=box) and en.lipschitz(f, on=box) ** 2 == 6
 
 
 def test_an_expression_is_evaluated_at_a_counterexample_with_a_size_or_a_sequence():

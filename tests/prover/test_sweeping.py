@@ -117,12 +117,15 @@ def test_the_certificate_is_the_same_on_an_executor(monkeypatch):
     assert executor.names >= {"_ends", "bound", "close"}
 
 
-def test_a_search_stops_before_its_certificate_is_too_large(monkeypatch):
-    monkeypatch.setattr(sweeping, "MAX_SLOPES", 100)
+@pytest.mark.parametrize(
+    "limit", [(sweeping, "MAX_SLOPES"), (turns, "_MOST_SWEPT")], ids=["slopes", "products"]
+)
+def test_a_search_stops_at_its_limits(limit, monkeypatch):
+    monkeypatch.setattr(*limit, 100)
     monkeypatch.setattr(attempts, "MAX_WRITTEN_OUT", 0)
     monkeypatch.setattr(attempts, "_SLOW_TO_WRITE_OUT", 0)
     result = en.prove(hard_claim()[0], on=hard_claim()[1], timeout=120)
-    assert result.status == "unknown" and "the limit of a certificate's size" in result.reason
+    assert result.status == "unknown" and "a limit of size" in result.reason
 
 
 def test_an_attack_leaves_a_plateau():

@@ -35,7 +35,7 @@ def by_bounds(
     workers = executor and Timed(executor, budget)
     try:
         with one_blas_thread(), np.errstate(all="ignore"):
-            return _Tactic(atoms, offer, budget, workers, patient).refute(list(facts))
+            return BoxTactic(atoms, offer, budget, workers, patient).refute(list(facts))
     except OverflowError:
         return GaveUp(Why.TOO_LARGE, "the net's numbers are too large for bounds in floats")
     except GiveUp as error:
@@ -43,7 +43,7 @@ def by_bounds(
 
 
 @dataclass
-class _Tactic:
+class BoxTactic:
     atoms: Atoms
     offer: Offer
     budget: Budget

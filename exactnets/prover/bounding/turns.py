@@ -30,7 +30,8 @@ _ALWAYS_HALVE, _NEVER_HALVE = 6, 16
 """Between these numbers of inputs, halving the box and splitting ReLUs take turns."""
 _LARGE = 10**7
 """Weights times ReLUs. From here on sweeps go first, and linear programs wait until those are stuck."""
-_MOST_TABLE_ENTRIES = 3 * 10**7
+_MOST_TABLE_ENTRIES, _MOST_SWEPT = 3 * 10**7, 5 * 10**7
+"""Either keeps a search within about 3 GB."""
 _FEW_ROWS = 256
 _TIE = "bounds in floats cannot settle a tie"
 
@@ -148,6 +149,8 @@ class Turns:
 
     def _sweep(self, work: float) -> bool:
         """Whether that has closed every case."""
+        if self.net.n_weights > _MOST_SWEPT:
+            raise Rejected(f"a net to search is past the limit of {_MOST_SWEPT:,} products")
         if not self.sweeping:
             # Numba takes a while to load, and many searches never need it.
             from exactnets.prover.bounding.sweeping import Sweeping

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet
+from exactnets.prover.bounding.passes import backward, forward
 from exactnets.prover.slopes.gains import steepest
-from exactnets.prover.slopes.pairing import arguments
 
 _STEPS, _INSIDE = 20, 1e-6
 
@@ -27,12 +27,7 @@ class Terrain:
 
     def back(self, slopes: list[Any], rows: Array, pushes: list[Array] | None = None) -> list[Array]:
         """The gradient of rows . (the rows) + pushes . (the arguments), by the outputs of each level."""
-        found = [np.zeros((len(rows), span.stop - span.start)) for span in self.net.spans]
-        for k in range(len(found), 0, -1):
-            c = rows if k == len(found) else found[k] * slopes[k] + (pushes[k] if pushes else 0)
-            for i, w in self.net.maps[k].blocks.items():
-                found[i] += c @ w
-        return found
+        return backward(self.net, rows, lambda k, a: a * slopes[k] + (pushes[k] if pushes else 0))
 
     def forth(self, slopes: list[Any], steps: Array) -> list[Array]:
         """How the inputs and the arguments of each level move with steps along the axes."""
@@ -73,7 +68,7 @@ class Terrain:
                 150 * len(net.spans)
                 + count * (net.rows + 4) * (net.n_weights / 10_000 + net.starts[-1] / 200)
             )
-            values = arguments(net, points := self.inside(points, generator))
+            values = forward(net, points := self.inside(points, generator))
             gains, u, v = self.gains(values)
             if gains.max() > record:
                 record, best = float(gains.max()), points[gains.argmax()]
@@ -91,7 +86,7 @@ class Terrain:
 
     def stride(self, point: Array) -> Array:
         """A step in the steepest direction that stays in the point's cell, whether taken forth or back."""
-        values = arguments(self.net, point[None])
+        values = forward(self.net, point[None])
         moves = self.forth(self.slopes(values), self.gains(values)[2])
         rooms = [np.minimum(point - self.low, self.high - point), *(abs(z[0]) for z in values[1:-1])]
         length = np.inf

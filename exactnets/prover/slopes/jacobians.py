@@ -10,10 +10,10 @@ import numpy as np
 from exactnets.checker import write_ratio
 from exactnets.checker.doubles import Array, Lines, gradient_lines, leaf_ranges, own_lines
 from exactnets.checker.slopes import RISING, Cuts, Ends
+from exactnets.prover.bounding.passes import forward
 from exactnets.prover.slopes.centres import centres
 from exactnets.prover.slopes.climbing import Terrain
 from exactnets.prover.slopes.gains import largest_gain, steepest
-from exactnets.prover.slopes.pairing import arguments
 from exactnets.prover.slopes.tree import Node, Verdict
 
 _FEW_INPUTS = 6
@@ -61,7 +61,7 @@ class Judge:
         for leaf, thin, margin in zip(alive[hot].tolist(), cells.thin(pulls), margins, strict=True):
             nodes[leaf] = Node(-np.inf, thin) if thin else nodes[leaf]._replace(is_narrow=abs(margin) < 1e-6)
         points = cells.centre + cells.radius * points
-        gains = terrain.gains(values := arguments(net, points))[0]
+        gains = terrain.gains(values := forward(net, points))[0]
         # On a kink, the signs may be those of no cell.
         for z, floor in zip(values[:-1], net.floors, strict=False):
             gains[((abs(z - floor) < _CLEAR * abs(z).max(initial=0)) & (z != 0)).any(1)] = -np.inf

@@ -7,19 +7,11 @@ import numpy as np
 from exactnets.checker.bounds import Layout
 from exactnets.checker.doubles import Array, FloatNet
 from exactnets.checker.tensors import Relu
+from exactnets.prover.bounding.passes import forward
 
 _SAMPLES, _MOST_MATCHED = 64, 2**25
 _ALIKE = 0.75
 """Twins differ by less than this share of the sum of their squares. For unrelated units it is about 1."""
-
-
-def arguments(net: FloatNet, points: Array) -> list[Array]:
-    """At each point: the inputs, the arguments of each level, and the rows."""
-    found, values = [points], [points]
-    for (blocks, bias), floor in zip(net.maps[1:], net.floors[1:], strict=True):
-        found.append(sum((values[i] @ w.T for i, w in blocks.items()), np.tile(bias, (len(points), 1))))
-        values.append(np.maximum(found[-1], floor))
-    return found
 
 
 def partners(layout: Layout, net: FloatNet, tick: Callable[..., None]) -> dict[int, int]:
@@ -28,7 +20,7 @@ def partners(layout: Layout, net: FloatNet, tick: Callable[..., None]) -> dict[i
     # Within a small box each unit is all but constant, which would not tell it from the others.
     spread = np.maximum(high - low, (abs(low) + abs(high)).mean()) / 2
     points = (low + high) / 2 + spread * np.random.default_rng(0).normal(size=(_SAMPLES, net.inputs))
-    values = arguments(net, points)
+    values = forward(net, points)
     levels = (k for k, floor in enumerate(layout.floors) if floor == 0)
     single: list[list[int]] = []
     found: dict[int, int] = {}

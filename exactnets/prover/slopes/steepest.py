@@ -15,11 +15,11 @@ from exactnets.checker.logic import Context, Formula, combine, negative
 from exactnets.checker.slopes import RISING, Cuts, Ends, Sides, is_within
 from exactnets.checker.tensors import Root
 from exactnets.core.algebraic import to_fmpq, to_fraction
+from exactnets.prover.bounding.passes import forward
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.slopes.climbing import Terrain
 from exactnets.prover.slopes.gains import around, exact_gain, steepest
 from exactnets.prover.slopes.jacobians import Judge
-from exactnets.prover.slopes.pairing import arguments
 from exactnets.prover.slopes.tree import Node, Tree
 from exactnets.runtime.budget import SECOND, Budget
 
@@ -259,7 +259,7 @@ class Steepest:
             return thin
         self._visit(point)
         near = self.terrain.inside(np.array([point], float), np.random.default_rng(0))
-        self._note(float(self.terrain.gains(arguments(net, near))[0][0]), near[0])
+        self._note(float(self.terrain.gains(forward(net, near))[0][0]), near[0])
         if is_enough(*ends):
             return [method]
         # The cell may be too narrow for floats.

@@ -14,7 +14,8 @@ from exactnets.checker.doubles import Array, FloatNet, Lines, leaf_ranges, own_l
 from exactnets.checker.logic import Atoms, Formula
 from exactnets.checker.slopes import Cuts, Ends
 from exactnets.prover.bounding import attack, boxes
-from exactnets.prover.bounding.tactic import _Tactic
+from exactnets.prover.bounding.passes import forward
+from exactnets.prover.bounding.tactic import BoxTactic
 from exactnets.prover.bounding.turns import GiveUp
 from exactnets.prover.cell_search import Offer
 from exactnets.prover.outcomes import GaveUp, Why
@@ -48,7 +49,7 @@ def ceiling(layout: Layout, net: FloatNet, tick: Callable[..., None]) -> float:
     return float(lines.top(np.zeros(1, int), last)[0][0])
 
 
-class _Twins(_Tactic):
+class _Twins(BoxTactic):
     """It splits cases and finds the box as the tactic for `bounds` does."""
 
     def _search(self, facts: list[Formula], ends: boxes.Ends) -> Proof:
@@ -100,7 +101,7 @@ def _row_work(net: FloatNet) -> float:
 def _sums(net: FloatNet, box: Ends) -> tuple[Array, list[Array]]:
     """Sums of rows, and those that each case may use: each row alone, and the pairs that stay lowest on a sample."""
     low, high = np.array(box)
-    rows = pairing.arguments(net, np.random.default_rng(0).uniform(low, high, (64, net.inputs)))[-1]
+    rows = forward(net, np.random.default_rng(0).uniform(low, high, (64, net.inputs)))[-1]
     sums, usable = [[row] for row in range(net.rows)], []
     for case in net.cases:
         pairs = sorted(combinations(case[-40:], 2), key=lambda pair: rows[:, pair].sum(1).max())[:_SUMS]
