@@ -2,6 +2,7 @@
 
 import json
 import math
+from concurrent.futures import Executor, Future
 from fractions import Fraction
 from random import Random
 
@@ -14,15 +15,18 @@ from exactnets.analysis.problem import read
 from exactnets.checker import Rejected, check, write_ratio
 from exactnets.checker.bounds import Layout
 from exactnets.checker.doubles import Doubles
+from exactnets.checker.doubles import slopes as in_doubles
 from exactnets.checker.logic import Context
-from exactnets.checker.slopes import Arithmetic, halves, is_within
+from exactnets.checker.slopes import Arithmetic, halves, is_within, trees
 from exactnets.checker.writing import levels_by_depth
 from exactnets.prover.slopes.claims import Attempt, Change
 from exactnets.prover.statement import Statement
 from exactnets.runtime.budget import Budget
 
 from ..analysis.test_slopes import small_net
-from .kit import idle
+from .kit import by_bounds, certificate, idle, layer, start, zeros
+from .kit import net as whole_net
+from .test_limits import peak_of
 from .test_mutants import mutate
 
 KINDS = {"1": 1, "2": 2, "inf": math.inf}
@@ -172,3 +176,70 @@ def test_rounding_is_paid_for_where_large_numbers_cancel(seed):
         layout = Layout(attempt.atoms, attempt.facts, levels_by_depth(attempt.atoms, attempt.facts), idle)
         ((top,),) = Doubles(layout, Context()).tops([({}, [{0: 1.0}])], {j + 12: j for j in range(3, 15)})
         assert first(point) - second(point) <= top
+
+
+def by_rule(rule, definition, limit, tree, outputs=1):
+    """`by_bounds` on [0, 1] with another rule."""
+    proof = by_bounds(definition, limit, [(0, 1)])
+    (((_, facts, levels, _),),) = proof["proof"]["steps"]
+    fields = [facts, levels, []] if rule == "twins" else [levels, [0], ["0"] * outputs, "1", "1"]
+    proof["proof"]["steps"] = [[[rule, *fields, tree]]]
+    return proof
+
+
+def wide(count):
+    return whole_net(1, ["affine", [], zeros(count)], ["relu", 1], ["affine", [], zeros(1)])
+
+
+def test_many_outputs_are_refused_before_their_slopes_are_held(reject):
+    reject("past the limit", by_rule("slopes", wide(1), 1, [["intervals"]], outputs=4000))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rounds_hold_few_cuts_and_give_each_leaf_its_own(seed, monkeypatch):
+    monkeypatch.setattr(trees, "_MOST_CUTS", 5)
+    random, begun = Random(seed), start(by_bounds(wide(3), 1, [(0, 1)]))
+    layout, tree = Layout(begun.atoms, begun.facts, [[0], [begun.atom(3)]], idle), []
+
+    def grown(cuts, depth):
+        if depth > random.randint(2, 9):
+            tree.append([len(tree)])
+            return [(cuts, tree[-1])]
+        tree.append(j := random.randrange(4))
+        return [leaf for half in halves(layout.low, layout.high, cuts, j) for leaf in grown(half, depth + 1)]
+
+    wanted, found = grown({}, 0), list(trees.rounds(tree, layout))
+    assert [leaf for leaves in found for leaf in leaves] == wanted
+    assert all(sum(len(cuts) for cuts, _ in leaves[:-1]) <= 5 for leaves in found)
+
+
+@pytest.mark.parametrize("rule", ["twins", "slopes"])
+def test_a_deep_tree_takes_little_memory(reject, rule):
+    proof = by_rule(rule, wide(2000), 1, list(range(1, 2001)))
+    reject("lacks a half", proof)
+    assert peak_of(lambda: reject("lacks a half", proof))[1] < 2000**2 * 4
+
+
+class Counting(Executor):
+    tasks = 0
+
+    def submit(self, work, *arguments):
+        self.tasks += 1
+        (future := Future()).set_result(work(*arguments))
+        return future
+
+
+@pytest.mark.parametrize("most", [1, 100])
+@pytest.mark.parametrize("bad", [None, *range(8)])
+def test_each_leaf_counts_in_rounds_and_an_executor_is_not_far_ahead(most, bad, monkeypatch):
+    monkeypatch.setattr(trees, "_MOST_CUTS", most)
+    monkeypatch.setattr(in_doubles, "_MOST_AHEAD", 2)
+    monkeypatch.setattr(in_doubles, "batch_size", lambda _: 1)
+    tree = [node for leaf in range(8) for node in [0] * (leaf < 7) + [[[int(leaf != bad)]]]]
+    line, executor = whole_net(1, layer([0], (0, [[1]]))), Counting()
+    if bad is None:
+        check(certificate(by_rule("twins", line, 2, tree)), executor=executor)
+    wrong, reason = (tree[:-1], "lacks a half") if bad is None else (tree, "leave a case open")
+    with pytest.raises(Rejected, match=reason):
+        check(certificate(by_rule("twins", line, 2, wrong)), executor=executor)
+    assert executor.tasks == (0 if most == 1 else 8 if bad is None else min(bad + 2, 8))

@@ -8,8 +8,9 @@ cancel, the error is still measured against their full sizes. The net of the gra
 and no more values, so the same count holds of it.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -18,11 +19,13 @@ import numpy as np
 from ..bounds import HUGE, RAMP, Layout, Map
 from ..data import require
 from ..logic import Context
-from ..slopes import FINE_SIDE, SQUARINGS, Arithmetic, Cuts, Ends
+from ..slopes import FINE_SIDE, SQUARINGS, Arithmetic, Cuts, Ends, require_few_gradients
 from .relaxation import TINY, Array, FloatNet, Regions, dense
 
 Tick = Callable[[], None]
 _ENTRIES, _FEWEST_ROWS = 2**17, 64
+_MOST_AHEAD = 64
+"""Tasks that an executor has at a time. Their answers hold the ranges of all values."""
 
 
 class Lines:
@@ -154,6 +157,7 @@ def gradient_lines(
     net: FloatNet, ranges: Ends, axes: list[int], substitute: bool, tick: Tick
 ) -> tuple[Ends, Lines]:
     """Ends by leaf, row and axis. The lines have a region for each leaf and row, and the levels in reverse order."""
+    require_few_gradients(net.rows, net.starts[-1])
     last, count = len(net.spans), len(ranges.low)
 
     def turned(blocks: list[dict[int, Any]]) -> list[Map]:
@@ -277,15 +281,19 @@ class Doubles(Arithmetic):
     def _each(self, method: str, given: Any, found: list[Any]) -> Iterator[Any]:
         size, executor, tick = batch_size(self.net), self.context.executor, self.context.tick
         tasks = [(self.net, self.box, method, given, found[i : i + size]) for i in range(0, len(found), size)]
-        futures = [executor.submit(_answers, *task) for task in tasks] if executor and len(tasks) > 2 else []
-        try:
-            for task in [] if futures else tasks:
+        if not executor or len(tasks) <= 2:
+            for task in tasks:
                 yield from _answers(*task, tick)
-            for future in futures:
-                while not future.done():
-                    wait([future], 0.05)
+            return
+        futures: deque[Future[list[Any]]] = deque()
+        try:
+            for index in range(len(tasks)):
+                for task in tasks[index + len(futures) : index + _MOST_AHEAD]:
+                    futures.append(executor.submit(_answers, *task))
+                while not futures[0].done():
+                    wait([futures[0]], 0.05)
                     tick()
-                yield from future.result()
+                yield from futures.popleft().result()
         finally:
             for future in futures:
                 future.cancel()

@@ -12,10 +12,10 @@ the last value to the first, bounds any affine function of the values by one of 
 Twins. Any two ReLUs may be paired: relu(z') is relu(z) plus a gate on z' - z. Where the weights of z' and z are nearly
 equal, they cancel in substituting, and the range of z' - z comes out small. A bad pairing is only loose.
 
-Gradients. Call a point generic if each argument is affine around it, within the box. At such a point, the gradient of a
-row is what a net gives that has the same weights, transposed and in reverse order, with a gate for each ReLU: s = 1
-where z > 0, and s = 0 where z < 0. Where z = 0, z is 0 all around the point, so either s gives the same gradient along
-the box. Hence s = 1 may be taken on a leaf where z >= 0, and s = 0 on one where z <= 0.
+Gradients. Call a point generic if it is inside the box, and each argument keeps its sign (1, 0 or -1) around it, within
+the box. At such a point, the gradient of a row is what a net gives that has the same weights, transposed and in reverse
+order, with a gate for each ReLU: s = 1 where z > 0, and s = 0 where z < 0. Where z = 0, z is 0 all around the point, so
+either s gives the same gradient along the box. Hence s = 1 may be taken on a leaf where z >= 0, and s = 0 where z <= 0.
 """
 
 from collections.abc import Callable, Sequence
@@ -28,12 +28,19 @@ from typing import Any, NamedTuple
 from ..bounds import RAMP, Layout
 from ..bounds.fusing import ONE, exact_forms
 from ..bounds.integers import _Net
+from ..data import require
 from ..logic import Monomial, Poly, combine, negative, subtract
 from .trees import Cuts
 
 SQUARINGS, FINE_SIDE = 5, 1024
 """A matrix with no longer side than this has its norm bounded by squaring its Gram matrix."""
 _SLOPE_UNIT, _NORM_UNIT = 2**48, 2**64
+MAX_GRADIENTS = 10_000_000
+
+
+def require_few_gradients(rows: int, values: int) -> None:
+    """Each row has a slope along each value and each row."""
+    require(rows * (values + rows) <= MAX_GRADIENTS, f"a leaf is past the limit of {MAX_GRADIENTS:,} slopes")
 
 
 class Ends(NamedTuple):
@@ -188,6 +195,7 @@ class Exact:
 
     def gradients(self, ranges: Ends, axes: Sequence[int], substitute: bool) -> Ends:
         """For each row, its slopes along these inputs at the leaf's generic points."""
+        require_few_gradients(len(self.rows), len(self.names))
         found = []
         for row in range(len(self.rows)):
             seeds = {(-1, r): (self.number(int(r == row), 1),) * 2 for r in range(len(self.rows))}

@@ -31,7 +31,7 @@ from ..logic import (
 )
 from .exact import Ends, Exact
 from .gains import KINDS, RISING, is_within
-from .trees import Cuts, leaves
+from .trees import Cuts, rounds
 
 Leaf = tuple[Cuts, Any]
 
@@ -95,23 +95,25 @@ def twins(
     for a, b in pairs:
         require(layout.is_relu(a) and layout.is_relu(b) and a < b, "a pair is two ReLUs in order")
     require(len({j for pair in pairs for j in pair}) == 2 * len(pairs), "a ReLU is in two pairs")
-    found = []
-    for cuts, own in leaves(tree, layout):
-        require(len(own) == len(layout.cases), "a leaf needs multipliers for each case")
-        for weight in (weight for weights in own for weight in weights):
-            require(
-                type(weight) in (int, float) and 0 <= weight <= HUGE,
-                "a multiplier is a number from 0 to 2^100",
-            )
-        sums = [
-            zip(rows, map(float, weights), strict=True)
-            for rows, weights in zip(layout.cases, own, strict=True)
-        ]
-        found.append((cuts, list(map(dict, sums))))
-    answers = arithmetic(layout, context).tops(found, {later: earlier for earlier, later in pairs})
-    for _, tops in zip(found, answers, strict=True):
-        require(tops is None or all(top < 0 for top in tops), "the twins leave a case open")
+    net, partners = arithmetic(layout, context), {later: earlier for earlier, later in pairs}
+    for leaves in rounds(tree, layout):
+        found = [(cuts, _sums(layout, own)) for cuts, own in leaves]
+        for _, tops in zip(found, net.tops(found, partners), strict=True):
+            require(tops is None or all(top < 0 for top in tops), "the twins leave a case open")
     return []
+
+
+def _sums(layout: Layout, own: list[Any]) -> list[dict[int, float]]:
+    require(len(own) == len(layout.cases), "a leaf needs multipliers for each case")
+    for weight in (weight for weights in own for weight in weights):
+        require(
+            type(weight) in (int, float) and 0 <= weight <= HUGE,
+            "a multiplier is a number from 0 to 2^100",
+        )
+    sums = [
+        zip(rows, map(float, weights), strict=True) for rows, weights in zip(layout.cases, own, strict=True)
+    ]
+    return list(map(dict, sums))
 
 
 class Sides:
@@ -223,11 +225,7 @@ def slopes(
     arithmetic: type[Arithmetic] = Arithmetic,
 ) -> Branches:
     """|F(y) - F(x)| <= L |y - x|, or F(y) >= F(x) for y >= x, since the Jacobian is so on each leaf."""
-    context, number, bound = (
-        refutation.evaluator.context,
-        refutation.atoms.number,
-        refutation.evaluator.number(limit),
-    )
+    context, bound = refutation.evaluator.context, refutation.evaluator.number(limit)
     require(kind in KINDS and bound >= 0, "slopes needs a known kind, and a bound that is not negative")
     sides = Sides(
         refutation.atoms,
@@ -237,9 +235,18 @@ def slopes(
         list(map(refutation.poly, outputs)),
         context.tick,
     )
-    layout, net = sides.layout, arithmetic(sides.layout, context)
+    net = arithmetic(sides.layout, context)
+    for leaves in rounds(tree, sides.layout):
+        _require_within(refutation, sides, net, leaves, kind, bound)
+    return [conclusion(sides, kind, bound)]
+
+
+def _require_within(
+    refutation: Refutation, sides: Sides, net: Arithmetic, leaves: list[Leaf], kind: str, bound: Any
+) -> None:
+    layout, context, number = sides.layout, net.context, refutation.atoms.number
     groups: dict[str, list[Leaf]] = {}
-    for cuts, leaf in leaves(tree, layout):
+    for cuts, leaf in leaves:
         match leaf:
             case ["intervals" | "lines" | "norms" as method]:
                 require(method != "norms" or kind == "2", "norms serve the 2-norm alone")
@@ -271,4 +278,3 @@ def slopes(
                 enclosures = net.enclosures(ranges, value, sides.axes, method)
                 holds = any(is_within(*ends, kind, bound, context.tick) for ends in enclosures)
                 require(holds, "the slopes on a leaf may pass the bound")
-    return [conclusion(sides, kind, bound)]
