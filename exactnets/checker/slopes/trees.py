@@ -26,7 +26,8 @@ def rounds(tree: list[Any], layout: Layout) -> Iterator[list[tuple[Cuts, list[An
 
     A tree of n nodes can have n^2 cuts in all, so only some are held at a time. They cover the box once all have come.
     """
-    found, held = [], 0
+    found: list[tuple[Cuts, list[Any]]] = []
+    held = 0
     ranges: dict[int, list[tuple[float, float]]] = {}  # Those that a value has had on the way here.
     path: list[int] = []
     stack: list[tuple[int, Cuts]] = [(0, {})]
