@@ -145,6 +145,8 @@ class Lipschitz(_TwoPoints):
         points, value = pair and self.named(pair), None
         if self.is_exact:
             (low, limit), value = around(known), constant(known, self.kind)
+            if reached := search.exact_pair():
+                low, points = min(low, reached[0]), self.named(reached[1])
             low, high = (low, limit) if power == 1 else (_root(low, ROUND_FLOOR), _root(limit, ROUND_CEILING))
         else:
             # Nodes that were settled exactly have no bound of their own, and are within the gain that is known.

@@ -46,6 +46,27 @@ def rate(net, points, norm):
     return np.linalg.norm(np.array(rise, float), norm) / np.linalg.norm(np.subtract(x, y).astype(float), norm)
 
 
+def reaches(net, found, norm):
+    """Exactly."""
+
+    def size(steps):
+        return max(map(abs, steps)) if norm == math.inf else sum(abs(step) ** norm for step in steps)
+
+    x, y = ([*point.values()] for point in found.points)
+    rise = np.subtract(np.ravel(net(x)), np.ravel(net(y)))
+    return x != y and size(rise) >= found.low ** (2 if norm == 2 else 1) * size(np.subtract(x, y))
+
+
+@pytest.mark.parametrize("norm", NORMS)
+@pytest.mark.parametrize("digits", [6, 12, 30])
+def test_the_points_reach_the_constant_of_a_narrow_cell(norm, digits):
+    first = [[1, 1], [1, 1], [1, 0]], [Q(-1, 3), Q(-1, 3) - Q(1, 10**digits), 1]
+    net = en.Net.from_layers([first, ([[5, -5, 1]], [0])])
+    found = en.lipschitz(net, on=[(0, 1)] * 2, norm=norm, certified=True)
+    assert found.low >= 6 and reaches(net, found, norm)
+    assert all(0 <= x <= 1 for point in found.points for x in point.values())
+
+
 def extensions(result):
     return checker.extensions_used(result.certificate.data)
 
@@ -73,6 +94,7 @@ def test_the_search_agrees_with_the_cell_walk(seed):
         assert found.low <= found.high <= found.low * (1 + Q(1, 10**14))
         assert float(found) == pytest.approx(float(found.value), rel=1e-13)
         assert not found.value or rate(net, found.points, norm) == pytest.approx(float(found), rel=1e-6)
+        assert not found.value or reaches(net, found, norm)
         found.certificate.check(reference=True)
     for options in ({}, {"variables": 0}, {"variables": 0, "decreasing": True}):
         finding = en.is_monotone(net, on=on, certified=True, **options)

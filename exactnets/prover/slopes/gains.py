@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,27 @@ def exact_gain(matrix: Matrix, kind: str) -> Any:
     if len(matrix) == 1 or len(matrix[0]) < 2:
         return sum((entry * entry for row in matrix for entry in row), Fraction(0))
     return real_roots(fmpq_poly(stoppable(_gram_polynomial, matrix, is_long=len(matrix) > HIGH_DEGREE)))[-1]
+
+
+def exact_direction(matrix: Matrix, kind: str) -> tuple[Fraction, list[Fraction]]:
+    """The exact gain along a steepest step, and that step. For the Euclidean norm it may be a hair less steep."""
+    columns = list(zip(*matrix, strict=True))
+    if kind == "1":
+        best = max(range(len(columns)), key=lambda i: sum(map(abs, columns[i])))
+        return exact_gain(matrix, kind), [Fraction(i == best) for i in range(len(columns))]
+    if kind == "inf":
+        row = max(matrix, key=lambda row: sum(map(abs, row)))
+        return exact_gain(matrix, kind), [Fraction((entry > 0) - (entry < 0)) for entry in row]
+
+    def along(u: list[Fraction]) -> tuple[Fraction, list[Fraction]]:
+        v = [sum(map(mul, column, u), Fraction(0)) for column in columns]
+        rise = sum(sum(map(mul, row, v)) ** 2 for row in matrix)
+        return Fraction(rise, sum(x * x for x in v)), v
+
+    scale = max(abs(entry) for row in matrix for entry in row)
+    u = steepest(np.array([[[entry / scale for entry in row] for row in matrix]], float), kind)[1][0]
+    near = list(map(Fraction, u / abs(u).max()))
+    return max(along(near), along([x.limit_denominator() for x in near]))
 
 
 def around(gain: Any) -> tuple[Fraction, Fraction]:

@@ -18,7 +18,7 @@ from exactnets.core.algebraic import to_fmpq, to_fraction
 from exactnets.prover.bounding.passes import forward
 from exactnets.prover.simplex import Simplex
 from exactnets.prover.slopes.climbing import Terrain
-from exactnets.prover.slopes.gains import around, exact_gain, steepest
+from exactnets.prover.slopes.gains import around, exact_direction, exact_gain, steepest
 from exactnets.prover.slopes.jacobians import Judge
 from exactnets.prover.slopes.tree import Node, Tree
 from exactnets.runtime.budget import SECOND, Budget
@@ -48,6 +48,8 @@ class Steepest:
         """The largest gain that floats have found, and where."""
         self.known: Any = Fraction(0)
         """A gain that is exactly that of some cell, or 0."""
+        self._cell: tuple[list[Fraction], list[float], list[list[Fraction]]] | None = None
+        """A point of that cell, its signs and its Jacobian."""
         self._is_confirmed, self._scale = True, 0.0
 
     def run(
@@ -184,6 +186,23 @@ class Steepest:
                 self._exactly(self.point), list(map(Fraction, self.terrain.stride(self.point)))
             )
 
+    def exact_pair(self) -> tuple[Fraction, Pair] | None:
+        """A gain, and two points that have it in the cell of `known`. That may be too narrow for floats."""
+        if self._cell is None:
+            return None
+        (point, signs, matrix), axes = self._cell, self.sides.axes
+        gain, direction = exact_direction(matrix, self.kind)
+        ends, steps = self.ends or [(x - 1, x + 1) for x in point], dict(zip(axes, direction, strict=True))
+        length = min((ends[i][1] - ends[i][0]) / abs(2 * dx) for i, dx in steps.items() if dx)
+        share = Fraction(1, 2)
+        while True:
+            # The point may lie on a side of the box, so the pair moves towards the centre.
+            middle = [x + share * ((a + b) / 2 - x) for x, (a, b) in zip(point, ends, strict=True)]
+            pair = self._around(middle, [share * length * steps.get(i, 0) for i in range(len(point))])
+            if all(self._signs(end) == signs for end in pair):
+                return gain, pair
+            share *= share
+
     def _around(self, middle: list[Fraction], step: list[Fraction]) -> Pair:
         first, second = (
             self._exactly(x + side * dx for x, dx in zip(middle, step, strict=True)) for side in (-1, 1)
@@ -197,11 +216,9 @@ class Steepest:
             self._visit(self._exactly(self.point))
         return self._rounded(self.known) >= self.value * (1 - _BELOW / 2)
 
-    def _visit(self, point: list[Fraction]) -> None:
-        """Raise `known` to the gain at a point, if the function is seen to be affine around it."""
+    def _signs(self, point: list[Fraction]) -> list[float]:
+        """Those of the ReLUs' arguments, and 0 for the other values."""
         exact = self.doubles.exact
-        if exact.error or self.kind == RISING:
-            return
         values: dict[Any, Any] = {(): to_fmpq(Fraction(1))} | dict(
             zip(exact.names, map(to_fmpq, point), strict=False)
         )
@@ -210,14 +227,23 @@ class Steepest:
             self.budget.tick(1 + len(exact.forms[j]) / 3)
             z = sum(weight * values[name] for name, weight in exact.forms[j].items())
             values[exact.names[j]] = max(z, 0) if exact.is_relu[j] else z
-            signs.append(float((z > 0) - (z < 0)))
+            signs.append(float((z > 0) - (z < 0)) if exact.is_relu[j] else 0.0)
+        return signs
+
+    def _visit(self, point: list[Fraction]) -> None:
+        """Raise `known` to the gain at a point, if the function is seen to be affine around it."""
+        exact = self.doubles.exact
+        if exact.error or self.kind == RISING:
+            return
+        signs = self._signs(point)
         ranges = Ends(signs, signs)
         if kinks := [j for j, sign in enumerate(signs) if exact.is_relu[j] and not sign]:
             lines = exact.lines(ranges, {})
             if any(self._moves(lines.above(exact.forms[j])) for j in kinks):
                 return
-        gain = exact_gain(_fractions(exact.gradients(ranges, self.sides.axes, False).low), self.kind)
-        self.known = max(self.known, gain)
+        matrix = _fractions(exact.gradients(ranges, self.sides.axes, False).low)
+        if (gain := exact_gain(matrix, self.kind)) > self.known:
+            self.known, self._cell = gain, (point, signs, matrix)
 
     def _moves(self, form: dict[Any, Any]) -> bool:
         return any(not self.ends or self.ends[name[1]][0] < self.ends[name[1]][1] for name in form if name)
