@@ -24,7 +24,7 @@ from exactnets.prover.statement import Statement
 from exactnets.runtime.budget import Budget
 
 from ..analysis.test_slopes import small_net
-from .kit import by_bounds, certificate, idle, layer, start, zeros
+from .kit import array, by_bounds, certificate, idle, layer, start, zeros
 from .kit import net as whole_net
 from .test_limits import peak_of
 from .test_mutants import mutate
@@ -243,3 +243,16 @@ def test_each_leaf_counts_in_rounds_and_an_executor_is_not_far_ahead(most, bad, 
     with pytest.raises(Rejected, match=reason):
         check(certificate(by_rule("twins", line, 2, wrong)), executor=executor)
     assert executor.tasks == (0 if most == 1 else 8 if bad is None else min(bad + 2, 8))
+
+
+def test_a_norm_does_not_hold_the_columns_of_units_that_are_off():
+    off = ["conv", 0, zeros(1, 1), array([-1]), 1, [[1, 2**16, 1, 1, 1, 0, 1]]]
+    blocks = [off, ["relu", 1], ["affine", [[2, zeros(1000, 2**16)]], array([1] * 1000)], ["relu", 3]]
+    proof = by_rule("slopes", whole_net(1, *blocks, ["affine", [], zeros(1)]), 1, [["norms"]])
+    proof["proof"]["steps"][0][0][4] = "2"
+
+    def work():
+        with pytest.raises(Rejected, match="leaves a branch open"):
+            check(certificate(proof))
+
+    assert peak_of(work)[1] < 1000 * 2**16 * 2

@@ -203,13 +203,21 @@ def product_of_norms(net: FloatNet, low: Array, high: Array, axes: list[int], ti
             spread, size = net.spreads[k][i], net.sizes[k].blocks[i]
             own = _by_sums(spread, live[k], live[i])
             if max(live[k].sum(), live[i].sum()) <= FINE_SIDE:
-                own = min(
-                    own, _norm(dense(w[np.flatnonzero(live[k])])[:, live[i]], SQUARINGS, net.precision, tick)
-                )
+                own = min(own, _norm(_part(w, live[k], live[i], tick), SQUARINGS, net.precision, tick))
             total += norms[i] * (own + net.precision * _by_sums(size, live[k], live[i]) + TINY)
         norms.append(total * (1 + 2 * net.precision) + TINY)
         require(norms[-1] <= HUGE, "a bound is too large")
     return float(norms[-1])
+
+
+def _part(matrix: Any, rows: Array, columns: Array, tick: Tick) -> Array:
+    """A few rows at a time, since a sparse matrix or a convolution may be vast once it is dense."""
+    chosen, step = np.flatnonzero(rows), max(1, 8 * _ENTRIES // max(1, *matrix.shape))
+    part = np.zeros((len(chosen), columns.sum()))
+    for first in range(0, len(chosen), step):
+        tick()
+        part[first : first + step] = dense(matrix[chosen[first : first + step]])[:, columns]
+    return part
 
 
 def _by_sums(sizes: Any, rows: Array, columns: Array) -> float:
