@@ -9,13 +9,13 @@ from onnx import ModelProto, NodeProto, helper
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
+from exactnets.checker.doubles import Convolution
 from exactnets.formats.onnx_bumps import bump_node
 from exactnets.formats.onnx_constants import Constants
 from exactnets.formats.onnx_reader import BLOCK_END
 from exactnets.formats.onnx_windows import Spelling, spelling
 from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.blocks import Affine, Block, Bumps, Conv, Max, Relu, Root
-from exactnets.nets.blocks.conv import Filters
 from exactnets.nets.net import Net
 
 OPSET, IR_VERSION = 17, 8
@@ -182,7 +182,7 @@ class Graph:
         # As a block of its own, it takes no later shift into its bias when it is read back.
         self._nodes[-1].name = BLOCK_END + label
         flat = kernel.ravel()[np.argsort(node.kernel, axis=None)]
-        filters = Filters(flat.reshape(block.groups, -1, block.kernel.shape[1]), block.windows)
+        filters = Convolution(flat.reshape(block.groups, -1, block.kernel.shape[1]), block.windows)
         return lambda values: filters @ values[block.source] + bias.repeat(block.windows.count)[:, None]
 
     @_block.register

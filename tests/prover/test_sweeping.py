@@ -173,3 +173,20 @@ def test_the_compiled_tops_are_just_above_the_checkers(seed, monkeypatch):
     )
     excess = np.array([-leaf.rank for leaf in leaves]) - checked
     assert (excess > 0).all() and (excess < 1e-5).all()
+
+
+def test_a_crowded_search_goes_deep_and_keeps_few_leaves(monkeypatch):
+    sizes, hand_out = [], search.Search._hand_out
+    monkeypatch.setattr(
+        search.Search, "_hand_out", lambda self, *a: sizes.append(len(self.frontier)) or hand_out(self, *a)
+    )
+    monkeypatch.setattr(sweeping.Sweeping, "_try_roots", lambda self: np.inf)  # So that it never narrows.
+    net, xs, box = dense(4, 30, 20, 20, 20, 1)
+    claim = net(*xs) <= Fraction(hard_claim()[0].children[1].value * 0.9)
+    peaks = []
+    for room in (search._FRONTIER_BYTES, 0):
+        monkeypatch.setattr(search, "_FRONTIER_BYTES", room)
+        assert en.prove(claim, on=box, timeout=120).status == "proved"
+        peaks.append(max(sizes))
+        sizes.clear()
+    assert peaks[1] < peaks[0] / 2

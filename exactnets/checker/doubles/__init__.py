@@ -1,4 +1,4 @@
-"""The extension `bounds` again, in NumPy's doubles with every rounding bounded. The default check uses it."""
+"""The extensions `bounds` and `slopes` again, in doubles with every rounding bounded. The default check uses them."""
 
 from .convolution import Convolution
 from .relaxation import Array, FloatNet, Level, Regions, dense
@@ -7,22 +7,6 @@ from .sweeps import Leaves, Sweeper
 from .tasks import replay
 
 __all__ = [
-    "Array",
-    "Convolution",
-    "FloatNet",
-    "Leaves",
-    "Level",
-    "Regions",
-    "Sweeper",
-    "dense",
-    "replay",
-]
-__all__ += [
-    "Doubles",
-    "Lines",
-    "batch_size",
-    "gradient_lines",
-    "leaf_ranges",
-    "own_lines",
-    "product_of_norms",
-]
+    "Array", "Convolution", "Doubles", "FloatNet", "Leaves", "Level", "Lines", "Regions", "Sweeper", "batch_size",
+    "dense", "gradient_lines", "leaf_ranges", "own_lines", "product_of_norms", "replay",
+]  # fmt: skip

@@ -10,7 +10,7 @@ and no more values, so the same count holds of it.
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -21,6 +21,7 @@ from ..data import require
 from ..logic import Context
 from ..slopes import FINE_SIDE, SQUARINGS, Arithmetic, Cuts, Ends, require_few_gradients
 from .relaxation import TINY, Array, FloatNet, Regions, dense
+from .tasks import awaited
 
 Tick = Callable[[], None]
 _ENTRIES, _FEWEST_ROWS = 2**17, 64
@@ -298,10 +299,7 @@ class Doubles(Arithmetic):
             for index in range(len(tasks)):
                 for task in tasks[index + len(futures) : index + _MOST_AHEAD]:
                     futures.append(executor.submit(_answers, *task))
-                while not futures[0].done():
-                    wait([futures[0]], 0.05)
-                    tick()
-                yield from futures.popleft().result()
+                yield from awaited(futures.popleft(), tick)
         finally:
             for future in futures:
                 future.cancel()

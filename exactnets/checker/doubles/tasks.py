@@ -34,12 +34,18 @@ class _Checks:
 
     def finish(self, left: int = 0) -> None:
         while len(self.futures) > left:
-            while not self.futures[
-                0
-            ].done():  # `wait` alone would miss a task that was cancelled from outside.
-                wait([self.futures[0]], 0.05)
-                self.tick()
-            require(self.futures.popleft().result() is True, "a part of the check was not done")
+            require(awaited(self.futures.popleft(), self.tick) is True, "a part of the check was not done")
+
+
+def awaited(future: Future[Any], tick: Callable[[], None]) -> Any:
+    """Its result. `wait` alone would miss a task that was cancelled from outside."""
+    try:
+        while not future.done():
+            wait([future], 0.05)
+            tick()
+        return future.result()
+    finally:
+        future.cancel()
 
 
 def replay(layout: Layout, nodes: list[Node], context: Context) -> None:

@@ -5,33 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from exactnets.checker.tensors import Windows
+from exactnets.checker.doubles import Convolution
 from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.blocks.affine import Affine
 from exactnets.nets.blocks.block import Block, Exact
 from exactnets.nets.blocks.windowed import Windowed
 
 MAX_WRITTEN = 20_000_000
-
-
-class Filters(NamedTuple):
-    """A convolution without its bias, as a matrix of any kind of number. It multiplies (size, n)."""
-
-    kernel: Array
-    """(groups, outputs of a group, channels of a group * taps)"""
-    windows: Windows
-
-    def __matmul__(self, values: Array) -> Array:
-        groups, _, reads = self.kernel.shape
-        read = self.windows.gather(values).reshape(groups, reads, -1)
-        return np.asarray(self.kernel @ read).reshape(-1, values.shape[1])
-
-    def __abs__(self) -> Filters:
-        return Filters(abs(self.kernel), self.windows)
 
 
 @dataclass(frozen=True)
@@ -58,9 +42,9 @@ class Conv(Windowed):
     def n_stored(self) -> int:
         return (self.kernel.n_nonzero + self.bias.n_nonzero) * self.windows.count
 
-    def filters(self, values: Array) -> Filters:
+    def filters(self, values: Array) -> Convolution:
         """With these in the places of the kernel's `values`."""
-        return Filters(
+        return Convolution(
             self.kernel.spread(values).reshape(self.groups, -1, self.kernel.shape[1]), self.windows
         )
 

@@ -8,10 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from exactnets.checker.tensors import Axis, Windows
+from exactnets.checker.tensors import MAX_READINGS, MAX_TAPS, Axis, Windows
 from exactnets.nets.blocks.block import Block
-
-MAX_TAPS, MAX_READINGS = 2**16, 2**27
 
 
 def limit_windows(channels: int, axes: Sequence[Axis]) -> None:

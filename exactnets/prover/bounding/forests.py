@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,20 +34,17 @@ def flattened(nodes: dict[int, list[Any]]) -> tuple[list[int], list[Any]]:
 
 
 def close(
-    problem: Problem, leaves: list[Leaf], work: float, tick: Callable[[], None] = lambda: None
+    problem: Problem, order: str, leaves: list[Leaf], work: float, tick: Callable[[], None] = lambda: None
 ) -> Growth:
-    """Split the leaves with the highest tops for about that much work. Its points are corners, by their sides.
+    """Split the "highest" or the "deepest" leaves for about that much work. Its points are corners, by their sides.
 
     A leaf that no split would help stays among the nodes, as ["stuck"].
     """
-    growth, grower, heap, stuck = (
-        Growth(),
-        Grower(problem, TRIED_TO_CLOSE, tick),
-        sorted(leaves),
-        list[Leaf](),
-    )
-    while heap and not stuck and (grower.work < work or not growth.nodes):
-        batch = [heapq.heappop(heap) for _ in range(min(len(heap), _BATCH))]
+    growth, grower = Growth(left=list(leaves)), Grower(problem, TRIED_TO_CLOSE, tick)
+    stuck: list[Leaf] = []
+    while (left := growth.left) and (grower.work < work or not growth.nodes):
+        left.sort(key=attrgetter("path") if order == "deepest" else lambda leaf: -leaf.rank)
+        batch, growth.left = left[-_BATCH:], left[:-_BATCH]
         if stuck := [leaf for leaf in batch if leaf.candidates[0] < 0]:
             growth.nodes |= {leaf.path: ["stuck"] for leaf in batch}
             break
@@ -56,12 +54,10 @@ def close(
         growth.nodes |= {
             leaf.path: [None, own] for leaf, own in zip(closed, written(problem, closed), strict=True)
         }
-        for child in children:
-            if not child.is_closed:
-                heapq.heappush(heap, child)
-    if worst := (stuck or heap)[:_CORNERS]:
+        growth.left += [child for child in children if not child.is_closed]
+    if worst := heapq.nsmallest(_CORNERS, stuck or growth.left):
         growth.points = list(grower.corners(worst))
-    growth.left, growth.work = heap, grower.work
+    growth.work = grower.work
     return growth
 
 

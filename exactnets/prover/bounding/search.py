@@ -23,9 +23,14 @@ _PACKET, _FRONTIER_BYTES = 512, 2**27
 
 
 class Search:
-    def __init__(self, grow: Callable[..., Growth], root: Any, size: int) -> None:
-        """`grow` takes open nodes, an amount of work and perhaps a tick. A node takes about `size` bytes."""
-        self.grow = grow
+    def __init__(
+        self, grow: Callable[..., Growth], root: Any, size: int, drain: Callable[..., Growth] | None = None
+    ) -> None:
+        """`grow` takes open nodes, an amount of work and perhaps a tick. A node takes about `size` bytes.
+
+        `drain` stands in for it while the frontier must shrink.
+        """
+        self.grow, self.drain = grow, drain or grow
         self.nodes: dict[int, list[Any]] = {}
         self.frontier = [root]
         self.work = 0.0
@@ -59,7 +64,8 @@ class Search:
         is_starved = len(self.frontier) + len(self._running) < wanted
         length = _SHORT_TASK if is_starved else min(max(self.work / 12, _SHORT_TASK), _LONG_TASK)
         while self.frontier and len(self._running) < wanted:
-            self.add(executor, self.grow, self._packet(wanted - len(self._running)), length)
+            task = self.drain if len(self.frontier) > self._crowded else self.grow
+            self.add(executor, task, self._packet(wanted - len(self._running)), length)
 
     def add(self, executor: Executor | None, task: Callable[..., Growth], *arguments: Any) -> None:
         """Without an executor, the task runs when its result is due."""

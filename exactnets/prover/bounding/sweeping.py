@@ -141,7 +141,8 @@ class Sweeping:
             if root.is_closed:
                 self._record(case, problem, [-1], written(problem, [root]), place)
                 return 100 * problem.work
-            search = Search(partial(forests.close, problem), root, 5 * len(problem.values) + 600)
+            grow, drain = (partial(forests.close, problem, order) for order in ("highest", "deepest"))
+            search = Search(grow, root, 5 * len(problem.values) + 600, drain)
             self.closing = _Closing(case, root.target, self.tops[case], problem, search, place)
         closing = self.closing
         search, before = closing.search, closing.search.work
