@@ -151,7 +151,9 @@ class Sweeping:
             self._try_corners(closing, growth.points)
             if ["stuck"] in growth.nodes.values():
                 self._credit, closing.is_stuck = 0, True
-            if self.slopes + len(search.nodes) / 2 * closing.problem.n_relus > 0.9 * MAX_SLOPES:
+            # An open leaf takes five times the memory of a closed one.
+            leaves = len(search.nodes) / 2 + 5 * len(search.frontier)
+            if self.slopes + leaves * closing.problem.n_relus > 0.9 * MAX_SLOPES:
                 raise Rejected(f"the certificate would be past the limit of {MAX_SLOPES:,} slopes")
 
         search.advance(min(work, SECOND / 4), self.budget, self.narrowing.executor, take)
