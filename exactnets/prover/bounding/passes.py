@@ -16,7 +16,11 @@ def forward(net: FloatNet, points: Array, through: Through | None = None) -> lis
     """
     found, outputs = [points], [points]
     for k, (blocks, bias) in enumerate(net.maps[1:], 1):
-        found.append(sum((outputs[i] @ w.T for i, w in blocks.items()), np.tile(bias, (len(points), 1))))
+        total = bias if blocks else np.tile(bias, (len(points), 1))
+        for i, w in blocks.items():
+            part = outputs[i] @ w.T
+            total = np.add(part, total, out=part)
+        found.append(total)
         if k < len(net.spans):
             outputs.append(through(k, found[k]) if through else np.maximum(found[k], net.floors[k]))
     return found
@@ -28,12 +32,14 @@ def backward(net: FloatNet, weights: Array, through: Through, last: int | None =
     `through` gives the weights on a level's arguments from its number and those on its outputs.
     """
     last = len(net.spans) if last is None else last
-    found = [np.zeros((len(weights), span.stop - span.start)) for span in net.spans[:last]]
+    found: dict[int, Array] = {}
     for k in range(last, 0, -1):
         c = weights if k == last else through(k, found[k])
         for i, w in net.maps[k].blocks.items():
-            found[i] += c @ w
-    return found
+            found[i] = found[i] + c @ w if i in found else c @ w
+        if k - 1 not in found:
+            found[k - 1] = np.zeros((len(weights), net.starts[k] - net.starts[k - 1]))
+    return [found[k] for k in range(last)]
 
 
 def by_default_slopes(levels: list[Level]) -> Through:
