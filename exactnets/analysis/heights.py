@@ -16,13 +16,13 @@ from exactnets.checker.writing import levels_by_depth
 from exactnets.core import graph
 from exactnets.core.algebraic import between, to_fraction
 from exactnets.core.reals import Real
-from exactnets.prover.attempts import begin
 from exactnets.prover.bounding import attack
 from exactnets.prover.bounding.narrowing import Narrowing
 from exactnets.prover.bounding.pieces import Pieces
 from exactnets.prover.bounding.relaxation import Vertex
 from exactnets.prover.bounding.summits import summit
 from exactnets.prover.slopes import twins
+from exactnets.prover.slopes.claims import Attempt
 from exactnets.prover.statement import Point, Statement
 from exactnets.runtime.budget import Budget
 from exactnets.runtime.tasks import one_blas_thread
@@ -38,14 +38,13 @@ class Terrain:
     """The negation of a statement, as rows of a net on a box. Raises `Rejected` if it is not of that kind."""
 
     def __init__(self, statement: Statement, budget: Budget) -> None:
-        whole, activity = [net for net in statement.nets if not net.bumps], budget.activity
-        _, (refutation,) = begin(statement.data, statement.arrays, [], None, whole, budget)
-        atoms, self.facts, budget.activity = refutation.atoms, refutation.facts, activity
+        activity, attempt = budget.activity, Attempt(statement, budget)
+        atoms, self.facts, budget.activity = attempt.atoms, attempt.facts, activity
         self.layout = layout = Layout(atoms, self.facts, levels_by_depth(atoms, self.facts), budget.tick)
         if layout.inputs != list(range(len(statement.symbols))):
             raise Rejected("a variable has no ends")
         self.symbols, self.net, self.pieces = statement.symbols, FloatNet(layout), Pieces(layout)
-        self.nets = whole
+        self.nets = attempt.whole
         self.low, self.high = np.array(layout.low), np.array(layout.high)
 
     def floats(self, point: Point) -> Array:

@@ -26,6 +26,7 @@ from exactnets.prover.prove import prove
 from exactnets.prover.result import Result
 from exactnets.prover.scheduler import Tactic, share_out
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime, Undecided, keeps_timeout
+from exactnets.runtime.tasks import read_executor
 
 _KINDS = {1: "1", 2: "2", math.inf: "inf"}
 _FEW_INPUTS, _SOME_INPUTS, _MANY_INPUTS, _MANY_WEIGHTS = 3, 5, 12, 1000
@@ -89,8 +90,7 @@ def _share_of_cells(outputs: list[Expr], domain: Domain, certified: bool, execut
     """The work of the cell walk for each unit spent on the Jacobian, or None if the cells must do it all."""
     from exactnets.analysis import jacobians
 
-    if executor is not None and not isinstance(executor, Executor):
-        raise TypeError("executor= takes a concurrent.futures.Executor; for Dask, pass client.get_executor()")
+    read_executor(executor)
     if not jacobians.suits(outputs, domain):
         if certified:
             raise ValueError("certified=True needs a function of real variables on a box")

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from contextvars import Context
@@ -51,13 +51,16 @@ def result_of(future: Future[T], budget: Budget) -> T:
     return future.result()
 
 
-def results_of(tasks: Sequence[Callable[..., T]], executor: Executor | None, budget: Budget) -> list[T]:
-    """In their order. A task that runs here is given a function that keeps the time."""
+def results_of(
+    tasks: Sequence[Callable[..., T]], executor: Executor | None, budget: Budget
+) -> Generator[T, None, None]:
+    """In their order. A task that runs here does so when its result is due, with a function that keeps the time."""
     if executor is None or len(tasks) < 2:
-        return [task(budget.keep_time) for task in tasks]
+        yield from (task(budget.keep_time) for task in tasks)
+        return
     futures = [executor.submit(task) for task in tasks]
     try:
-        return [result_of(future, budget) for future in futures]
+        yield from (result_of(future, budget) for future in futures)
     finally:
         for future in futures:
             future.cancel()

@@ -6,7 +6,7 @@ What substitution leaves is affine in the inputs, so the best multiplier of one 
 import numpy as np
 
 from exactnets.checker.doubles import Array, FloatNet, Leaves, Level, Sweeper, dense
-from exactnets.prover.bounding.narrowing import Narrowing, packed
+from exactnets.prover.bounding.narrowing import Narrowing, better_ends, depth_of, packed
 from exactnets.prover.bounding.passes import backward, by_default_slopes
 
 _MOST_CONDITIONS, _MOST_ROWS, _ENTRIES = 8, 256, 2**20
@@ -16,10 +16,7 @@ def conditions_of(net: FloatNet) -> list[int]:
     """The rows that all cases have, and that read only the inputs."""
     blocks = net.maps[-1].blocks
     common = sorted(set.intersection(*map(set, net.cases))) if net.cases and 0 in blocks else []
-    found = [
-        row for row in common[:_MOST_ROWS] if not any(i and abs(w[[row]]).sum() for i, w in blocks.items())
-    ]
-    return found[:_MOST_CONDITIONS]
+    return [row for row in common[:_MOST_ROWS] if not depth_of(net, row)][:_MOST_CONDITIONS]
 
 
 def substitute(narrowing: Narrowing, conditions: list[int]) -> list[Level]:
@@ -32,10 +29,9 @@ def substitute(narrowing: Narrowing, conditions: list[int]) -> list[Level]:
         values, signs = np.tile(relus, 2), np.repeat([1, -1], len(relus))
         multipliers = _multipliers(narrowing, levels, k, values - net.starts[k], signs, conditions)
         tops = _tops(narrowing, levels, values, signs, conditions, multipliers)
-        low, high, slack = (field[0, values - net.starts[k]] for field in levels[k][:3])
-        tops += 1e-9 * (high - low) + slack
-        kept = tops < np.where(signs > 0, high, -low)
-        aims = list(zip(*(field[kept].tolist() for field in (values, -signs, signs * tops)), strict=True))
+        aims, kept = better_ends(
+            Level(*(field[0] for field in levels[k])), net.starts[k], values, signs, tops
+        )
         leaves = [(b"", own.tobytes(), b"") for own in multipliers[kept]]
         narrowing.add(packed([], conditions, aims, [-1] * len(aims), leaves))
     levels = narrowing.levels()

@@ -46,11 +46,16 @@ def varies(low: Array, high: Array, slack: Array) -> Array:
     return high - low > 1e3 * slack
 
 
+def row_work(net: FloatNet) -> float:
+    """Of one substitution."""
+    return float(net.n_weights / 20_000 + net.starts[-1] / 200)
+
+
 def relaxing_work(net: FloatNet, regions: Regions) -> float:
     """About how much work it was to narrow the regions: two substitutions for each ReLU of open sign."""
     is_open = ((regions.low < 0) & (regions.high > 0) & net.is_relu)[:, net.starts[min(2, len(net.spans))] :]
     rows = 2 * int(is_open.sum()) + len(regions.low) * net.rows
-    return 300 * len(net.spans) + rows * (net.n_weights / 20_000 + net.starts[-1] / 200)
+    return 300 * len(net.spans) + rows * row_work(net)
 
 
 def written(case: int, multipliers: Array, chosen: Array | None = None) -> list[Any]:

@@ -66,7 +66,7 @@ class Narrowing:
 
     def run(self, tasks: list[Callable[..., Any]], work: float) -> list[Any]:
         """Tasks that take about that much work in all."""
-        return results_of(tasks, self.executor if work >= _SHARED_FROM else None, self.budget)
+        return list(results_of(tasks, self.executor if work >= _SHARED_FROM else None, self.budget))
 
     def substitute(self) -> list[Level]:
         net, places = self.net, _places(self.net)
@@ -99,18 +99,29 @@ def _places(net: FloatNet) -> list[Array]:
     return places
 
 
+def depth_of(net: FloatNet, row: int) -> int:
+    """The last level that a row reads."""
+    blocks = net.maps[-1].blocks
+    return max((level for level, weights in blocks.items() if abs(weights[np.array([row])]).sum()), default=0)
+
+
+def better_ends(
+    level: Level, start: int, values: Array, signs: Array, tops: Array
+) -> tuple[list[End], Array]:
+    """The ends that these tops improve on a level of one region, and which tops those are. Tops rise in place."""
+    low, high, slack = (field[values - start] for field in level[:3])
+    tops += 1e-9 * (high - low) + slack  # Sums in another order round another way.
+    kept = tops < np.where(signs > 0, high, -low)
+    return list(zip(*(field[kept].tolist() for field in (values, -signs, signs * tops)), strict=True)), kept
+
+
 def _ends(sweeper: Sweeper, relus: Array, tick: Callable[[], None] = lambda: None) -> list[list[End]]:
     """First on the side that is nearer to 0, and on the other only if the sign is still open."""
-    level, units, found = sweeper.levels[-1], relus - sweeper.starts[len(sweeper.levels) - 1], []
-    signs = np.where(level.low[units] + level.high[units] > 0, -1, 1)
+    level, start, found = sweeper.levels[-1], sweeper.starts[len(sweeper.levels) - 1], []
+    signs = np.where((level.low + level.high)[relus - start] > 0, -1, 1)
     for _ in range(2):
         none = np.zeros((len(relus), 0), np.uint8)
         tops = sweeper.tops(Leaves(relus, signs, none, none, none, np.zeros(0)), tick)
-        # Sums in another order round another way.
-        tops += 1e-9 * (level.high - level.low)[units] + level.slack[units]
-        is_better = tops < np.where(signs > 0, level.high[units], -level.low[units])
-        found.append(
-            list(zip(*(field[is_better].tolist() for field in (relus, -signs, signs * tops)), strict=True))
-        )
-        relus, units, signs = relus[tops > 0], units[tops > 0], -signs[tops > 0]
+        found.append(better_ends(level, start, relus, signs, tops)[0])
+        relus, signs = relus[tops > 0], -signs[tops > 0]
     return found

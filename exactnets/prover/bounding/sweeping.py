@@ -21,7 +21,7 @@ from exactnets.prover.bounding.compiling import wait_for
 from exactnets.prover.bounding.descent import descend
 from exactnets.prover.bounding.frontier import Growth
 from exactnets.prover.bounding.leaves import Grower, Leaf, written
-from exactnets.prover.bounding.narrowing import Narrowing, packed
+from exactnets.prover.bounding.narrowing import Narrowing, depth_of, packed
 from exactnets.prover.bounding.reduced import Problem, reduce
 from exactnets.prover.bounding.search import Search
 from exactnets.runtime.budget import SECOND
@@ -177,7 +177,7 @@ class Sweeping:
         cases = np.flatnonzero(self.is_open).tolist()
         before, rows = max(self.tops[case] for case in cases), [set(net.cases[case]) for case in cases]
         read = self._reduced(None, net.starts[-1] + np.array(sorted(set.union(*rows)))).values
-        depths = {row: _depth(net.maps[-1].blocks, row) for row in sorted(set.intersection(*rows))}
+        depths = {row: depth_of(net, row) for row in sorted(set.intersection(*rows))}
         for k in range(1, len(net.spans)):
             # A row that all cases have, and that reads only earlier levels, is a condition on the way.
             given = np.array([row for row, depth in depths.items() if depth < k], int)
@@ -225,8 +225,3 @@ class Sweeping:
         self.slopes += len(leaves) * problem.n_relus
         self.budget.tick(work := sum(own for _, own in results))
         return work
-
-
-def _depth(blocks: dict[int, Any], row: int) -> int:
-    """The last level that a row reads."""
-    return max((level for level, weights in blocks.items() if abs(weights[np.array([row])]).sum()), default=0)

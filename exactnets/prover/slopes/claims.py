@@ -69,7 +69,7 @@ class Attempt:
 
     def __init__(self, statement: Statement, budget: Budget) -> None:
         self.statement, self.budget = statement, budget
-        whole = [net for net in statement.nets if not net.bumps]
+        self.whole = whole = [net for net in statement.nets if not net.bumps]
         self.theorem, (self.refutation,) = begin(statement.data, statement.arrays, [], None, whole, budget)
         self.atoms, self.facts = self.refutation.atoms, list(self.refutation.facts)
 

@@ -10,6 +10,7 @@ import numpy as np
 from exactnets.checker import write_ratio
 from exactnets.checker.doubles import Array, Lines, gradient_lines, leaf_ranges, own_lines
 from exactnets.checker.slopes import RISING, Cuts, Ends
+from exactnets.prover.bounding.frontier import row_work
 from exactnets.prover.bounding.passes import forward
 from exactnets.prover.slopes.centres import centres
 from exactnets.prover.slopes.climbing import Terrain
@@ -30,7 +31,7 @@ class Judge:
         """For one node with so many ReLUs of open sign."""
         net = self.terrain.net
         rows = opened + net.rows * (3 + (self.method == "lines") * (opened + 2 * len(self.terrain.axes)))
-        return 100 + rows * (net.n_weights / 20_000 + net.starts[-1] / 200)
+        return 100 + rows * row_work(net)
 
     @np.errstate(all="ignore")
     def __call__(self, cuts: list[Cuts], limit: float, tick: Callable[[], None] = lambda: None) -> Verdict:

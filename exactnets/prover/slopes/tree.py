@@ -4,12 +4,14 @@ import heapq
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
+from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 from exactnets.checker.doubles import Array, FloatNet, batch_size
 from exactnets.checker.slopes import Cuts, Ends, halves
 from exactnets.runtime.budget import SECOND, Budget
-from exactnets.runtime.tasks import Timed, result_of
+from exactnets.runtime.tasks import Timed, results_of
 
 _PACKET, _MOST_PACKETS, _WORK_FOR_ANOTHER = 128, 64, SECOND / 2
 
@@ -63,16 +65,9 @@ class Tree:
             for side, half in enumerate(halves(*self.box, cuts, self.nodes[path].split or 0))
         ]
         packets = [children[first : first + self.packet] for first in range(0, len(children), self.packet)]
-        tasks = [[cuts for _, cuts in packet] for packet in packets]
-        executor = self.executor if len(tasks) > 1 else None
-        futures = [executor.submit(judge, task, limit) for task in tasks] if executor else []
-        try:
-            for index, (packet, task) in enumerate(zip(packets, tasks, strict=True)):
-                verdict = (
-                    result_of(futures[index], self.budget)
-                    if futures
-                    else judge(task, limit, self.budget.keep_time)
-                )
+        tasks = [partial(judge, [cuts for _, cuts in packet], limit) for packet in packets]
+        with closing(results_of(tasks, self.executor, self.budget)) as verdicts:
+            for packet, verdict in zip(packets, verdicts, strict=True):
                 for (path, cuts), node in zip(packet, verdict.nodes, strict=True):
                     self.nodes[path] = node
                     if node.bound > limit:
@@ -80,9 +75,6 @@ class Tree:
                 self.work += verdict.work
                 yield verdict
                 self.budget.tick(verdict.work)
-        finally:
-            for future in futures:
-                future.cancel()
 
     def bound(self) -> float:
         """The least that some listing shows. A node's own bound may be better than those of its children."""

@@ -14,6 +14,7 @@ from exactnets.checker.doubles import Array, FloatNet, Lines, leaf_ranges, own_l
 from exactnets.checker.logic import Atoms, Formula
 from exactnets.checker.slopes import Cuts, Ends
 from exactnets.prover.bounding import attack, boxes
+from exactnets.prover.bounding.frontier import row_work
 from exactnets.prover.bounding.passes import forward
 from exactnets.prover.bounding.tactic import BoxTactic
 from exactnets.prover.bounding.turns import GiveUp
@@ -72,7 +73,7 @@ class _Twins(BoxTactic):
 
         attacked, wide, limit = hunt(), int(np.less(*box).sum()), -1e-300
         # The root of a large net takes long enough for the other tactics to have their turns.
-        first = judge([{}], limit, partial(tick, 300 + 64 * _row_work(net)))
+        first = judge([{}], limit, partial(tick, 300 + 64 * row_work(net)))
         tree = Tree(net, box, first.nodes[0], self.budget, self.executor)
         while not tree.is_within(limit):
             if attacked <= tree.work / 8:
@@ -92,10 +93,6 @@ class _Twins(BoxTactic):
                     raise GiveUp("bounds in floats cannot settle a tie")
         pairs = tuple([earlier, later] for later, earlier in partners.items())
         return node(["twins", facts, layout.levels, pairs, tree.listing(limit)])
-
-
-def _row_work(net: FloatNet) -> float:
-    return float(net.n_weights / 20_000 + net.starts[-1] / 200)
 
 
 def _sums(net: FloatNet, box: Ends) -> tuple[Array, list[Array]]:
@@ -151,7 +148,7 @@ class Judge:
         points = np.r_[np.where(a[:, : net.inputs] > 0, high, low), (low + high) / 2]
         margins = attack.margins(net, points)
         rows = 3 * int(is_open.sum()) + len(alive) * len(self.weights)
-        work = 300 * len(net.spans) ** 1.5 + rows * _row_work(net)
+        work = 300 * len(net.spans) ** 1.5 + rows * row_work(net)
         return Verdict(nodes, float(margins.max()), points[margins.argmax()], work)
 
 
