@@ -43,7 +43,16 @@ def from_sklearn(model: Any) -> Net:
         raise ValueError(
             f"the model does not compute what its weights say: {fault}. Pass the plain MLP or Pipeline"
         )
-    return net
+    return net.with_input_names(_input_names(model))
+
+
+def _input_names(model: Any) -> list[str] | None:
+    """A pipeline that begins with "passthrough" has none of its own."""
+    if hasattr(model, "feature_names_in_"):
+        return list(model.feature_names_in_)
+    steps = [step for _, step in getattr(model, "steps", ()) if step not in (None, "passthrough")]
+    first = steps[0] if steps else getattr(model, "best_estimator_", None)
+    return None if first is None else _input_names(first)
 
 
 def _probabilities(mlp: Any, logits: Array) -> Array:

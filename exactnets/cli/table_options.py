@@ -43,7 +43,7 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
 def table_for(net: "Net", arguments: argparse.Namespace) -> "Table":
     """The table that the options name, once it is known to fit the net."""
     from exactnets.formats.tables import read_table
-    from exactnets.formats.tables.columns import excerpt
+    from exactnets.nets.names import excerpt
 
     table = read_table(arguments.table, target=arguments.target, **reading_options(arguments))
     width = table.X.shape[1]

@@ -7,9 +7,8 @@ import numpy as np
 
 from exactnets.constructions.samples import Samples
 from exactnets.core.numbers import datum
-from exactnets.formats.tables import Table
-from exactnets.formats.tables.columns import excerpt
 from exactnets.nets.arrays import Array
+from exactnets.nets.names import excerpt
 from exactnets.nets.net import Net
 from exactnets.numeric.plain_run import plain_run
 
@@ -17,33 +16,6 @@ TASKS = ("classification", "regression")
 _ROWS_TRIED = 256
 Classes = tuple[Any, Any]
 """The class of a negative output, and that of a positive one."""
-
-
-def in_order_of(model: Any, X: Any) -> Any:
-    """The rows, with their columns in the model's order if both have names for them."""
-    wanted = _input_names(model)
-    given = list(
-        X.columns if hasattr(X, "columns") else getattr(getattr(X, "dtype", None), "names", None) or ()
-    )
-    is_numbered = all(not isinstance(name, str) or name.isdigit() for name in given)
-    if not wanted or given == wanted or (is_numbered and set(given).isdisjoint(wanted)):
-        return X.X if isinstance(X, Table) else X
-    if len(given) != len(wanted) or set(given) != set(wanted):
-        raise ValueError(
-            f"the teacher was fitted on the columns {excerpt(wanted)}, but X has {excerpt(given)}; "
-            "give it those columns, in any order"
-        )
-    return X.X[:, [given.index(name) for name in wanted]] if isinstance(X, Table) else X[wanted]
-
-
-def _input_names(model: Any) -> list[str]:
-    """scikit-learn's. A pipeline that begins with "passthrough" has none of its own."""
-    if hasattr(model, "feature_names_in_"):
-        return list(model.feature_names_in_)
-    if not hasattr(model, "get_params"):
-        return []
-    steps = [step for _, step in getattr(model, "steps", ())]
-    return next(filter(None, map(_input_names, [getattr(model, "best_estimator_", None), *steps])), [])
 
 
 def known_task(model: Any) -> str | None:

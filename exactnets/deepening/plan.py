@@ -21,6 +21,7 @@ from exactnets.deepening.proof import prove_student
 from exactnets.deepening.student import Sides, Student
 from exactnets.formats.models import as_net
 from exactnets.nets.arrays import ExactArray
+from exactnets.nets.names import in_order_of
 from exactnets.nets.net import Net
 from exactnets.prover.bounding.ranges import output_range
 from exactnets.runtime.budget import Budget
@@ -78,7 +79,9 @@ def deepen(
             )
         budget.activity = "reading the rows"
         classes, y = data.as_signs(teacher, y) if task == "classification" else (None, y)
-        samples = students.samples_for(net, data.in_order_of(teacher, X), y)
+        samples = students.samples_for(
+            net, in_order_of(net.input_names, X, strict=bool(data.known_task(teacher))), y
+        )
         if task is None:
             data.require_values(net, samples)
         # Under a probability measure the norm grows with p, so the next whole p serves.

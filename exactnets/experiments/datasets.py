@@ -10,7 +10,7 @@ import numpy as np
 
 from exactnets.experiments.plans import Record, Settings
 from exactnets.formats.tables import read_table
-from exactnets.formats.tables.columns import folded
+from exactnets.nets.names import folded
 from exactnets.numeric.floats import Array
 
 _FILES = ("winequality-white.csv", "mnist01.npz")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import pairwise
@@ -14,6 +14,7 @@ from exactnets.core.expr import Call, Expr, Variable, as_expr, as_inputs, output
 from exactnets.core.graph import Node
 from exactnets.core.numbers import datum, rational, vector
 from exactnets.core.reals import Ends, Real
+from exactnets.nets.names import Names, checked, point_in_order_of
 from exactnets.runtime.registry import provider
 
 # The blocks bring in NumPy, so they load when the first net is built.
@@ -37,6 +38,8 @@ class Net:
 
     n_inputs: int
     blocks: tuple[Block, ...]
+    input_names: Names | None = None
+    """One name for each input, by which a table's columns are found. No part of equality or of a certificate."""
 
     def __post_init__(self) -> None:
         if not self.blocks or not self.n_inputs or not self.n_outputs:
@@ -44,6 +47,17 @@ class Net:
         read = {source for block in self.blocks for source in block.sources}
         if idle := set(range(1, len(self.blocks))) - read:
             raise ValueError(f"block {min(idle) - 1} feeds no other; remove it")
+        if self.input_names is not None:
+            object.__setattr__(self, "input_names", checked(self.input_names, self.n_inputs))
+
+    def with_input_names(self, names: Iterable[str] | None) -> Net:
+        """The same net with these names for its inputs, in order; None removes them.
+
+        >>> net = Net.from_layers([([[1, -1]], [0])]).with_input_names(["gain", "loss"])
+        >>> net({"loss": 1, "gain": 5})
+        Fraction(4, 1)
+        """
+        return replace(self, input_names=None if names is None else checked(names, self.n_inputs))
 
     @classmethod
     def from_layers(cls, layers: Iterable[Layer | tuple[Any, Any]]) -> Net:
@@ -66,7 +80,9 @@ class Net:
         from exactnets.nets.wiring import composed
 
         parts = [(net.blocks, net.n_outputs) for net in nets]
-        return Net(nets[0].n_inputs, composed(self.without_bumps.blocks, parts))
+        named = {net.input_names for net in nets} - {None}
+        names = named.pop() if len(named) == 1 else None
+        return Net(nets[0].n_inputs, composed(self.without_bumps.blocks, parts), names)
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
@@ -118,7 +134,7 @@ class Net:
         return (
             self
             if self.is_rational
-            else Net(self.n_inputs, tuple(block.rounded(bits) for block in self.blocks))
+            else replace(self, blocks=tuple(block.rounded(bits) for block in self.blocks))
         )
 
     @cached_property
@@ -147,7 +163,7 @@ class Net:
             blocks += parts(block.moved(places.__getitem__), len(blocks) + 1)
             places.append(len(blocks))
         is_same = [block.name for block in blocks] == [block.name for block in self.blocks]
-        return self if is_same else Net(self.n_inputs, tuple(blocks))
+        return self if is_same else replace(self, blocks=tuple(blocks))
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -202,11 +218,12 @@ class Net:
     def __call__(self, *arguments: Any) -> Any:
         """The exact output at numbers, or an expression at expressions; a tuple if there are several.
 
-        One list or array may stand for all the arguments; it is data, so it may hold floats.
+        One list or array may stand for all the arguments; it is data, so it may hold floats. A dict or a
+        Series is matched to `input_names`.
         """
         values: Sequence[Any]
         if len(arguments) == 1 and isinstance(arguments[0], Iterable):
-            listed = list(arguments[0])
+            listed = list(point_in_order_of(self.input_names, arguments[0]))
             values = (
                 listed if any(isinstance(value, Expr) for value in listed) else vector(listed, "the input")
             )
@@ -301,7 +318,7 @@ class Net:
 
     def __getstate__(self) -> dict[str, Any]:
         # What is cached is quicker to rebuild than to send to another process.
-        return {"n_inputs": self.n_inputs, "blocks": self.blocks}
+        return {"n_inputs": self.n_inputs, "blocks": self.blocks, "input_names": self.input_names}
 
     def _repr_latex_(self) -> str | None:
         return provider("latex_view")(self)

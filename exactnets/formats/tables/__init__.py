@@ -9,8 +9,9 @@ from exactnets.formats.tables.arrays import read_arrays
 from exactnets.formats.tables.cells import MARKS
 from exactnets.formats.tables.columns import Columns, listed
 from exactnets.formats.tables.sheets import read_sheet
-from exactnets.formats.tables.table import Table, TableNotice
+from exactnets.formats.tables.table import Table
 from exactnets.formats.tables.text import read_records
+from exactnets.nets.names import TableNotice
 
 __all__ = ["Table", "TableNotice", "read_table"]
 

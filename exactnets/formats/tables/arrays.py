@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.formats.tables.columns import Column, choose, describe, excerpt, folded, labelled
+from exactnets.formats.tables.columns import Column, choose, describe, labelled
 from exactnets.formats.tables.table import Table
+from exactnets.nets.names import excerpt, folded
 
 _UNREADABLE = (ValueError, EOFError, OverflowError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
 
@@ -38,7 +39,8 @@ def read_arrays(path: Path, targets: Sequence[Column], ignored: Sequence[Column]
         y = _finite(label_cells, list(range(len(label_names))), label_names, labels)
     elif targets:
         y = _finite(cells, choice.targets, names, source)
-    return Table(X, y[:, 0] if y is not None and y.shape[1] == 1 else y, labelled(names, choice.inputs), None)
+    y = y[:, 0] if y is not None and y.shape[1] == 1 else y
+    return Table(X, y, labelled(names, choice.inputs), None, any(names))
 
 
 def _load(path: Path) -> dict[str, Any]:

@@ -2,14 +2,14 @@
 
 import numbers
 import re
-import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from exactnets.nets.names import excerpt, folded
+
 Column = str | int
 Columns = Column | Sequence[Column] | None
-_NAMES_SHOWN = 15
 
 
 class Choice(NamedTuple):
@@ -42,22 +42,12 @@ def choose(names: Sequence[str], targets: Sequence[Column], ignored: Sequence[Co
     return Choice(inputs, labels, unused)
 
 
-def folded(name: str) -> str:
-    """A name without its case, and with one spelling for accents and for the gaps between words."""
-    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip("# ")
-
-
 def describe(names: Sequence[str], index: int) -> str:
     return f"column {index + 1} ({names[index]:.40})" if names[index] else f"column {index + 1}"
 
 
 def labelled(names: Sequence[str], indices: Sequence[int]) -> tuple[str, ...]:
     return tuple(names[index] or str(index + 1) for index in indices)
-
-
-def excerpt(names: Sequence[str]) -> str:
-    shown = [f"{name!r:.40}" for name in names]
-    return ", ".join(shown if len(shown) <= _NAMES_SHOWN else [*shown[: _NAMES_SHOWN - 2], "...", shown[-1]])
 
 
 def _position(names: Sequence[str], column: Column) -> int:

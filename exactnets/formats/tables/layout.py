@@ -7,7 +7,8 @@ from statistics import median_high, mode
 from typing import NamedTuple
 
 from exactnets.formats.tables.cells import is_number
-from exactnets.formats.tables.columns import Column, folded
+from exactnets.formats.tables.columns import Column
+from exactnets.nets.names import folded
 
 ROWS_SAMPLED = 100
 # Spoilt numbers and missing values: a row of these is data to be refused, not a header to be passed over.

@@ -69,7 +69,11 @@ def read_sheet(
         )
     lines = tuple(row.line for row in rows)
     return Table(
-        X, None if not labels else y[:, 0] if len(labels) == 1 else y, labelled(names, inputs), lines
+        X,
+        None if not labels else y[:, 0] if len(labels) == 1 else y,
+        labelled(names, inputs),
+        lines,
+        any(names),
     ), notices
 
 

@@ -4,10 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 
-class TableNotice(UserWarning):
-    """A table was read, but in a way that its owner should know of."""
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
     X: Any
@@ -18,6 +14,8 @@ class Table:
     """The names of the columns of X, or their numbers in the file where they have none."""
     lines: tuple[int, ...] | None
     """The line of a text file on which each row starts."""
+    has_header: bool = True
+    """False if `columns` holds only numbers that stand for names."""
 
     def __len__(self) -> int:
         return len(self.X)
