@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import skl2onnx
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
@@ -117,7 +118,6 @@ def test_as_net_takes_nets_and_paths(tmp_path):
 
 
 def test_what_skl2onnx_writes(tmp_path):
-    skl2onnx = pytest.importorskip("skl2onnx")
     model, path = make_pipeline(StandardScaler(), MinMaxScaler(), mlp()).fit(X, Y), tmp_path / "net.onnx"
     for dtype in ("float32", "float64"):
         path.write_bytes(skl2onnx.to_onnx(model, X.astype(dtype)).SerializeToString())

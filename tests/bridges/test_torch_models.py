@@ -161,8 +161,6 @@ def test_refusals():
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("dynamo", [False, True])
 def test_what_torch_onnx_writes(tmp_path, dynamo):
-    if dynamo:
-        pytest.importorskip("onnxscript")
     module, path = Residual().eval(), tmp_path / "net.onnx"
     options = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}, "dynamo": dynamo}
     torch.onnx.export(module, (torch.from_numpy(X),), path, **options)
