@@ -7,11 +7,12 @@ BIN := $(VENV)/bin
 proofs: $(VENV)/.installed
 	@$(BIN)/exactnets prove
 
+# It lists what it skipped for want of PyTorch, Lean or the data sets. .ci/run skips none of those.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -rfEsx
 
 bench: $(VENV)/.installed-dev
-	@set -e; for script in benchmarks/*.py; do echo "== $$script"; $(BIN)/python "$$script"; done
+	@$(BIN)/python benchmarks
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -280,7 +280,10 @@ def main():
     if not set(chosen) <= set(parts):
         parser.error(f"the parts are {', '.join(parts)}")
     if "claims" in chosen and not os.path.isfile(path):
-        parser.error("set EXACTNETS_CLAIMS to a claims module, or name only the other parts")
+        if path or options.parts:
+            parser.error("set EXACTNETS_CLAIMS to a claims module, or name only the other parts")
+        print("left out: sample claims; set EXACTNETS_CLAIMS to a module of them, as --help describes")
+        chosen.remove("claims")
     # Children inherit what this loads.
     decide(*sharp_mult(0))
     print(f"z3 {z3.get_version_string()}, SymPy {sympy.__version__}, {os.cpu_count()} cores")

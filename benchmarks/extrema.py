@@ -49,7 +49,7 @@ def instances():
             centre = random.uniform(size=sizes[0])
             name = f"{'-'.join(map(str, sizes))} r={radius} seed={seed}"
             yield name, layers, np.c_[centre - radius, centre + radius], (0, 1)
-    if "EXACTNETS_DATA" in os.environ:
+    if os.environ.get("EXACTNETS_DATA"):
         folder = Path(os.environ["EXACTNETS_DATA"], "vnn", "mnist_fc")
         net = en.load(folder / "onnx" / "mnist-net_256x2.onnx")
         layers = [(W.astype("f4"), b.astype("f4")) for W, b in net.to_numpy()]
@@ -139,6 +139,8 @@ def main():
         print(f"| {name} | {shown} | {mine:.2f} | {theirs:.2f} | {most - least:.1g} |", flush=True)
     print(f"\nWe: {done[0]} of {len(chosen)} in {totals[0]:.1f} s. HiGHS: {done[1]} in {totals[1]:.1f} s.")
     print(f"Ratio: {totals[1] / totals[0]:.1f}")
+    if not os.environ.get("EXACTNETS_DATA"):
+        print("left out: mnist_fc; set EXACTNETS_DATA to the folder that holds vnn/")
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def cases(folder):
         yield f"`evaluate`, product of {size} factors", product, size
     for size in (10, 100):
         yield f"`evaluate`, tame net of depth {size}", tame, size
-    if "EXACTNETS_DATA" in os.environ:
+    if os.environ.get("EXACTNETS_DATA"):
         yield "`deepen`, MNIST 0/1", deepening, "mnist"
 
 
@@ -114,7 +114,9 @@ def measured(tree, job, argument):
 
 def main(commit=RELEASE):
     with tempfile.TemporaryDirectory() as name:
-        subprocess.check_call(["git", "archive", "-o", f"{name}/old.zip", commit], cwd=HERE.parent)
+        if subprocess.call(["git", "archive", "-o", f"{name}/old.zip", commit], cwd=HERE.parent):
+            print(f"left out: everything; it needs a clone with the commit {commit} (git fetch --unshallow)")
+            return
         shutil.unpack_archive(f"{name}/old.zip", name)
         print(f"| Work | Unit | Now | {commit} | Gain |\n|---|---|---|---|---|")
         for work, job, argument in cases(Path(name)):
@@ -126,6 +128,8 @@ def main(commit=RELEASE):
                     f"{then} |" if isinstance(then, str) else f"{then[unit]:,.2f} | {then[unit] / value:.1f}x"
                 )
                 print(f"| {work} | {unit} | {value:,.2f} | {old} |", flush=True)
+    if not os.environ.get("EXACTNETS_DATA"):
+        print("left out: MNIST 0/1; set EXACTNETS_DATA to the folder that holds mnist01.npz")
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def main(paths):
     try:
         lean = Lean.find()
     except ValueError as error:
-        print(f"skipped: {error}")
+        print(f"left out: everything; {error}")
         return 0
     certificates = gathered(paths)
     kinds = {name: kind_of(own) for name, own in certificates.items()} | {"gate-4.cert": GATE}

@@ -1,6 +1,6 @@
 """Speed and memory of the numeric back end against its targets, as a Markdown table.
 
-The wine row needs EXACTNETS_DATA, the folder that holds winequality-white.csv.
+The wine and convolutional rows need EXACTNETS_DATA, the folder that holds winequality-white.csv and vnn/.
 """
 
 import os
@@ -94,7 +94,6 @@ def gate_rows():
 
 def wine_rows():
     if not os.environ.get("EXACTNETS_DATA"):
-        yield "Wine interpolant", "not run: set EXACTNETS_DATA", "", "at least 200x", None
         return
     path = Path(os.environ["EXACTNETS_DATA"], "winequality-white.csv")
     table = np.unique(np.loadtxt(path, delimiter=";", skiprows=1), axis=0)
@@ -156,12 +155,12 @@ def trained_rows():
 
 def image_rows():
     """onnxruntime has no convolution in float64, so it runs the files as they are: in float32, a point at a time."""
-    folder, options = Path(os.environ.get("EXACTNETS_DATA", "."), "vnn"), onnxruntime.SessionOptions()
+    if not os.environ.get("EXACTNETS_DATA"):
+        return
+    folder, options = Path(os.environ["EXACTNETS_DATA"], "vnn"), onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     for name in ("oval21/cifar_base_kw", "verivital/Convnet_maxpool", "cifar10_resnet/resnet_4b"):
-        if not (path := folder / f"{name.replace('/', '/onnx/')}.onnx").exists():
-            yield name, "not run: set EXACTNETS_DATA", "", "", None
-            continue
+        path = folder / f"{name.replace('/', '/onnx/')}.onnx"
         net, session = en.load(path), onnxruntime.InferenceSession(path, options)
         X, port = np.random.default_rng(0).random((1000, net.n_inputs), np.float32), session.get_inputs()[0]
 
@@ -297,6 +296,8 @@ def main():
     ):
         for *cells, met in rows():
             print("|", " | ".join([*cells, "" if met is None else "yes" if met else "NO"]), "|", flush=True)
+    if not os.environ.get("EXACTNETS_DATA"):
+        print("left out: wine and convolutional nets; set EXACTNETS_DATA to the folder of data sets")
 
 
 if __name__ == "__main__":

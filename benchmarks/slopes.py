@@ -163,7 +163,7 @@ def pairs():
             [(0.5 - radius, 0.5 + radius)] * sizes[0],
             distance,
         )
-    for family, name, query, distance in TRAINED if "EXACTNETS_DATA" in os.environ else ():
+    for family, name, query, distance in TRAINED if os.environ.get("EXACTNETS_DATA") else ():
         folder = Path(os.environ["EXACTNETS_DATA"], "vnn", family)
         text = (folder / "vnnlib" / f"{query}.vnnlib").read_text()
         low, high = (map(Fraction, re.findall(rf"\({w} X_\d+ (\S+?)\)", text)) for w in (">=", "<="))
@@ -192,6 +192,8 @@ def twins():
         ]
         shown = [f"{result.status.value} | {seconds:.2f}" for result, seconds in both]
         print(f"| {name} | {distance} | {' | '.join(shown)} |", flush=True)
+    if not os.environ.get("EXACTNETS_DATA"):
+        print("left out: ACAS Xu and mnist_fc; set EXACTNETS_DATA to the folder that holds vnn/")
 
 
 if __name__ == "__main__":

@@ -316,7 +316,9 @@ def main():
     arguments = parser.parse_args()
     data = os.environ.get("EXACTNETS_DATA")
     if not (data or arguments.folders or arguments.instances):
-        print("Skipped: set EXACTNETS_DATA, or name benchmark folders.")
+        print(
+            "left out: everything; set EXACTNETS_DATA to the folder that holds vnn/, or name benchmark folders"
+        )
         return 0
     if arguments.instances and (arguments.folders or arguments.all or arguments.scaling):
         parser.error("--instances says what to run; leave out folders, --all and --scaling")
@@ -342,6 +344,7 @@ def main():
         if any(not set(PEER) <= row.keys() for row in earlier.values()):
             parser.error(f"{arguments.peer_rows} needs the columns {' and '.join(PEER)}")
         return int(side_by_side(listed, timeout, arguments.peer, earlier, arguments.rows))
+    print("left out: another verifier's times; name its command with --peer")
     outcomes = survey(folders, arguments.all, timeout)
     certified = sorted((pair for pair in outcomes if pair[1]["bytes"]), key=lambda pair: -pair[1]["seconds"])
     scaling([row for row, _ in certified[:3]], 3 * timeout)
