@@ -15,6 +15,7 @@ from exactnets.checker import Rejected
 from exactnets.core.algebraic import between
 from exactnets.core.domain import Interval, read_domain
 from exactnets.core.numbers import vector
+from exactnets.nets.names import point_in_order_of
 from exactnets.nets.net import Net
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.outcomes import GaveUp
@@ -49,7 +50,7 @@ def robust_radius(
         raise TypeError(f"robust_radius takes a Net, such as en.load gives, not {type(net).__name__}")
     if isinstance(norm, bool) or norm not in (1, math.inf):
         raise ValueError(f"the norm must be math.inf or 1, got {norm!r:.40}")
-    centre = vector(point, "the point")
+    centre = vector(point_in_order_of(net.input_names, point), "the point")
     if len(centre) != net.n_inputs:
         raise ValueError(f"the net takes {net.n_inputs} inputs, but the point has {len(centre)}")
     budget, width, executor = Budget(timeout), read_width(width), read_executor(executor)

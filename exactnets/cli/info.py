@@ -20,7 +20,8 @@ def run(arguments: argparse.Namespace) -> int:
     from exactnets.formats.files import load
 
     try:
-        facts = _facts(load(arguments.net))
+        net = load(arguments.net)
+        facts: dict[str, Any] = _facts(net) | ({"input_names": net.input_names} if net.input_names else {})
     except ValueError:
         from exactnets.smooth.tree_json import is_tree, load_tree
 
@@ -30,7 +31,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(facts))
     else:
-        runs = {name: _runs(facts[name]) for name in ("widths", "relus") if name in facts}
+        runs: dict[str, str] = {name: _runs(facts[name]) for name in ("widths", "relus") if name in facts}
+        if "input_names" in facts:
+            runs["input_names"] = ", ".join(map(repr, facts["input_names"]))
         for name, value in (facts | runs).items():
             print(f"{name.replace('_', ' '):<12}{value}")
     return status.SUCCESS

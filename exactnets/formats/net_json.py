@@ -43,6 +43,8 @@ def write(net: Net, file: BinaryIO) -> None:
         raise ValueError(f"a weight is past the limit of {MAX_NUMBER_LENGTH:,} characters; round it")
     contents = json.dumps({name: b64encode(content).decode() for name, content in arrays.items()}, indent=2)
     head = f'"format": "{FORMAT}", "version": {VERSION}, "inputs": {net.n_inputs}'
+    if net.input_names:
+        head += f',\n"input_names": {json.dumps(net.input_names)}'
     file.write(f'{{{head},\n"blocks": {blocks},\n"arrays": {contents}}}\n'.encode())
 
 
@@ -59,8 +61,9 @@ def _written(values: Iterable[Fraction]) -> list[str]:
 
 
 def read(path: Path) -> Net:
+    definition, arrays, names = _read(path)
     with _undamaged():
-        return Net.decoded(*read_encoded(path))
+        return Net.decoded(definition, arrays).with_input_names(names)
 
 
 def from_parts(definition: bytes, arrays: dict[str, bytes]) -> Net:
@@ -75,6 +78,10 @@ def from_parts(definition: bytes, arrays: dict[str, bytes]) -> Net:
 
 def read_encoded(path: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The net as a certificate holds it. This needs the standard library alone."""
+    return _read(path)[:2]
+
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, bytes], Any]:
     document = _parse(content := path.read_bytes())
     if isinstance(document, dict) and document.get("format") == TREE_FORMAT:
         raise ValueError("this is a tree net with sigmoids, not a ReLU net; read it with en.load_tree")
@@ -88,17 +95,22 @@ def read_encoded(path: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
         cure = "upgrade exactnets" if version > VERSION else "save the net again"
         raise ValueError(f"the file has version {document['version']:.20}, but this reads {VERSION}; {cure}")
     required, optional = (["layers"], ["bumps"]) if version == 1 else (["blocks"], ["arrays"])
-    _expect_keys(document, "the net", ["format", "version", "inputs", *required], optional)
+    _expect_keys(document, "the net", ["format", "version", "inputs", *required], [*optional, "input_names"])
     inputs = _number(document["inputs"], '"inputs"')
     if inputs.denominator != 1 or not 1 <= inputs <= MAX_VARIABLES:
         raise ValueError(f'"inputs" must be a whole number from 1 to {MAX_VARIABLES:,}')
+    names = document.get("input_names")
     with _undamaged():
         if version == 1:
-            return _from_layers(document, int(inputs)), {}
+            return _from_layers(document, int(inputs)), {}, names
         document = json.loads(content)
         arrays = {name: b64decode(text, validate=True) for name, text in document.get("arrays", {}).items()}
         require_intact(arrays)
-        return tensors.Net({"inputs": int(inputs), "blocks": document["blocks"]}, arrays).definition, arrays
+        return (
+            tensors.Net({"inputs": int(inputs), "blocks": document["blocks"]}, arrays).definition,
+            arrays,
+            names,
+        )
 
 
 @contextmanager

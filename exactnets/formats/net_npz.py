@@ -17,7 +17,7 @@ from exactnets.nets.net import Net
 VERSION, BLOCKS_VERSION = 1, 2
 MAX_DENSE_ENTRIES = 10_000_000
 MAX_UNPACKED_BYTES = 2**31
-_VERSION_KEY = "exactnets_version"
+_VERSION_KEY, _NAMES_KEY = "exactnets_version", "input_names"
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
 _LAYOUT = "a net is the arrays W0, b0, W1, b1, ..., with each W of shape (outputs, inputs)"
 
@@ -57,7 +57,7 @@ def write(
     _limit_size(sum(array.nbytes for array in arrays.values()))
     if result.rounded:
         warn_of_rounding(float_type(dtype))
-    np.savez_compressed(file, **arrays)
+    np.savez_compressed(file, **arrays, **_names(net))
     return not result.rounded
 
 
@@ -68,12 +68,21 @@ def _write_blocks(net: Net, file: BinaryIO) -> bool:
     arrays: dict[str, Any] = {name: np.frombuffer(content, np.uint8) for name, content in contents.items()}
     _limit_size(sum(array.nbytes for array in arrays.values()))
     arrays[_VERSION_KEY] = np.array(BLOCKS_VERSION)
-    np.savez_compressed(file, **arrays)
+    np.savez_compressed(file, **arrays, **_names(net))
     return True
+
+
+def _names(net: Net) -> dict[str, Any]:
+    return {_NAMES_KEY: np.array(net.input_names)} if net.input_names else {}
 
 
 def read(path: Path) -> Net:
     arrays = _arrays(path)
+    names = arrays.pop(_NAMES_KEY, np.array(None)).tolist()
+    return _net(arrays).with_input_names(names)
+
+
+def _net(arrays: dict[str, Any]) -> Net:
     version = arrays.pop(_VERSION_KEY, np.array(VERSION)).tolist()
     if version == BLOCKS_VERSION and "definition" in arrays:
         contents = {name: array.tobytes() for name, array in arrays.items()}
@@ -110,7 +119,10 @@ def _array(archive: zipfile.ZipFile, name: str) -> Any:
             array = np.lib.format.read_array(member, allow_pickle=False)
         except (ValueError, MemoryError, OverflowError) as error:
             raise ValueError(f"{name:.40} is not a plain array of numbers ({error}); {_LAYOUT}") from None
-    if array.dtype.kind not in "biuf":
+    if name == f"{_NAMES_KEY}.npy":
+        if array.dtype.kind != "U" or array.ndim != 1 or not array.itemsize:
+            raise ValueError(f"{_NAMES_KEY} must be an array of strings, one for each input")
+    elif array.dtype.kind not in "biuf":
         raise ValueError(f"{name:.40} holds {array.dtype}; save it as floats or integers")
     if max(array.shape, default=0) > max(array.size, MAX_DENSE_ENTRIES):
         raise ValueError(f"{name:.40} declares the shape {array.shape} but is empty; save the net again")

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from exactnets.formats.onnx_names import write_names
 from exactnets.formats.onnx_reader import MAX_FILE_BYTES, read_model
 from exactnets.nets.net import Net
 
@@ -28,5 +29,6 @@ def write(
     is_exact = graph.is_exact and (exact or net.is_rational)
     if not is_exact:
         warn_of_rounding(name)
+    write_names(graph.model, net.input_names)
     file.write(graph.model.SerializeToString())
     return is_exact

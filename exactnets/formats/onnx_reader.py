@@ -15,6 +15,7 @@ from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, defs, helpe
 
 from exactnets.formats import onnx_operators
 from exactnets.formats.onnx_bumps import recognise
+from exactnets.formats.onnx_names import read_names
 from exactnets.nets.net import Net
 from exactnets.nets.tensors import flattened
 from exactnets.nets.tracing import Tensor, Trace, limit_size
@@ -71,7 +72,9 @@ def read_model(path: Path) -> OnnxModel:
         Port(value.name, result.shape, _dtype(value), next(iter(_open_axes(value)), None))
         for value, result in zip(graph.output, results, strict=True)
     )
-    return OnnxModel(trace.net(flattened(results)), inputs, outputs)
+    return OnnxModel(
+        trace.net(flattened(results)).with_input_names(read_names(model, inputs)), inputs, outputs
+    )
 
 
 def _parse(path: Path) -> onnx.ModelProto:

@@ -75,12 +75,7 @@ class ExactArray:
             entries = cls.of(sparse.data, 1, f"{name}.data")
             positions = (rows * sparse.shape[1] + sparse.indices)[entries.places]
             return cls(sparse.shape, entries.values, positions, entries.denominator)
-        # A data frame's own `to_numpy` would round its integer columns to match the float ones.
-        is_mixed = hasattr(data, "columns") and len(set(map(str, getattr(data, "dtypes", ())))) > 1
-        if is_mixed and hasattr(data, "items") and all(_fits_floats(c.to_numpy()) for _, c in data.items()):
-            data = data.to_numpy(float)
-        if hasattr(data, "to_numpy"):
-            data = data.astype(object).to_numpy() if is_mixed and hasattr(data, "astype") else data.to_numpy()
+        data = unframed(data)
         if type(data) is np.ndarray and data.ndim == ndim and _fits_floats(data):
             return cls(data.shape, data if data.dtype.kind == "f" else data.astype(float))
         if ndim == 1:
@@ -445,6 +440,16 @@ def _axis(column: Array) -> Axis:
 
 def _as_fractions(values: Array, denominator: int) -> list[Fraction]:
     return [Fraction(p, q * denominator) for p, q in (value.as_integer_ratio() for value in values.tolist())]
+
+
+def unframed(data: Any) -> Any:
+    """A data frame as an array. Its own `to_numpy` would round its integer columns to match the float ones."""
+    is_mixed = hasattr(data, "columns") and len(set(map(str, getattr(data, "dtypes", ())))) > 1
+    if is_mixed and hasattr(data, "items") and all(_fits_floats(c.to_numpy()) for _, c in data.items()):
+        return data.to_numpy(float)
+    if hasattr(data, "to_numpy"):
+        return data.astype(object).to_numpy() if is_mixed and hasattr(data, "astype") else data.to_numpy()
+    return data
 
 
 def _fits_floats(data: Array) -> bool:

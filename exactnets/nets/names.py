@@ -18,7 +18,7 @@ class TableNotice(UserWarning):
 
 def checked(names: Any, n_inputs: int) -> Names:
     """Names as a user or a file gave them, once they are known to be one for each input."""
-    if isinstance(names, str | bytes | Set) or not isinstance(names, Iterable):
+    if isinstance(names, str | bytes | Set | Mapping) or not isinstance(names, Iterable):
         raise TypeError(f"the input names must be a list of strings, got {names!r:.60}")
     listed = list(names)
     for name in listed:

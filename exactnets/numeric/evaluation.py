@@ -14,6 +14,7 @@ import numpy as np
 from exactnets.core.numbers import whole
 from exactnets.nets.arrays import nearest_float
 from exactnets.nets.blocks import Exact
+from exactnets.nets.names import in_order_of
 from exactnets.nets.net import ROUNDED_BITS, Net
 from exactnets.numeric.floats import CEILING, UNIT, Array
 from exactnets.numeric.forward import Pass, compile_net
@@ -36,7 +37,7 @@ def evaluate(net: Net, X: Any, *, tolerance: float = TOLERANCE, threads: int | N
         raise ValueError(
             f"tolerance must lie between 2^-52 and 1, got {tolerance}; for more digits use net.evaluate_mp"
         )
-    points, exact_rows = as_points(X, net.n_inputs)
+    points, exact_rows = as_points(in_order_of(net.input_names, X), net.n_inputs)
     values, _ = evaluate_with_bounds(net, points, tolerance=float(tolerance), threads=threads)
     for index, row in exact_rows.items():
         values[index] = _exactly(net, [row])[0]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactnets.core.numbers import vector
+from exactnets.nets.arrays import unframed
 from exactnets.numeric.floats import Array, rounded
 
 LARGEST_WHOLE = 2**53
@@ -40,7 +41,7 @@ def _as_table(X: Any, n_inputs: int) -> Array:
     if np.ma.is_masked(X):
         raise ValueError("X has masked entries; fill them or drop their rows")
     try:
-        array = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+        array = np.asarray(X.toarray() if hasattr(X, "toarray") else unframed(X))
     except ValueError:
         raise ValueError(f"the rows of X differ in length; each needs {n_inputs} numbers") from None
     # Among floats NumPy rounds a large int, and among text it prints a float as a decimal.

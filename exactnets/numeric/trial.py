@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from exactnets.nets.names import in_order_of
 from exactnets.nets.net import Net
 from exactnets.numeric.evaluation import evaluate
 from exactnets.numeric.floats import Array
@@ -68,6 +69,8 @@ def _try_labels(net: Net, run: Callable[[Array], Any], dtype: str, data: Any) ->
 
 
 def _rows_and_labels(net: Net, data: Any) -> tuple[Array, Array]:
+    if isinstance(data, tuple | list) and data:
+        data = [in_order_of(net.input_names, data[0]), *data[1:]]
     try:
         X, y = (np.asarray(part, float) for part in data)
     except (TypeError, ValueError, OverflowError) as error:
