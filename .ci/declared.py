@@ -10,13 +10,15 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+OUR_TOOLS = ("test", "dev")
+
 
 def extras(project: dict[str, Any]) -> str:
     return ",".join(project["optional-dependencies"])
 
 
 def lowest(project: dict[str, Any]) -> str:
-    groups = [group for name, group in project["optional-dependencies"].items() if name != "dev"]
+    groups = [group for name, group in project["optional-dependencies"].items() if name not in OUR_TOOLS]
     return "\n".join(
         pinned(requirement) for group in [project["dependencies"], *groups] for requirement in group
     )
