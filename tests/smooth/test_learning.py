@@ -5,6 +5,7 @@ import pytest
 import sympy
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
+from sklearn.utils.estimator_checks import check_estimator
 
 import exactnets as en
 from exactnets import smooth
@@ -44,6 +45,22 @@ def test_it_works_with_scikit_learns_tools():
     assert np.array_equal(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_it_passes_scikit_learns_estimator_checks():
+    statuses = [result["status"] for result in check_estimator(smooth.RadialRegressor())]
+    assert statuses.count("passed") > 40 and set(statuses) <= {"passed", "skipped"}
+
+
+@pytest.mark.parametrize("scale", [3, 1e200])
+def test_the_ball_widens_to_hold_the_samples(scale):
+    X, y = sample(300)
+    X /= np.linalg.norm(X, axis=1).max()
+    unit, wide = (smooth.RadialRegressor().fit(factor * X, y) for factor in (1, scale))
+    assert (unit.radius_, wide.radius_) == (1, pytest.approx(scale)) and wide.score(scale * X, y) > 0.98
+    assert wide.predict(scale * X) == pytest.approx(unit.predict(X))
+    assert unit.predict([[0, 50, 0]]) == unit.predict([[1, 0, 0]])
+
+
 def test_cross_validation_takes_fewer_knots_for_more_noise():
     quiet, noisy = (smooth.RadialRegressor(1, n="cv").fit(*sample(400, noise=size)).n_ for size in (0.01, 3))
     assert quiet > 2 * noisy
@@ -64,12 +81,14 @@ def test_the_risk_falls_at_the_rate_of_theorem_3_and_is_small(r):
 
 def test_bad_data_is_explained():
     X, y = sample(50)
-    model = smooth.RadialRegressor()
+    model = smooth.RadialRegressor(radius=1)
     with pytest.raises(NotFittedError):
         model.to_tree()
     for call, cause in (
-        (lambda: model.fit(2 * X, y), "outside the unit ball"),
-        (lambda: model.fit(X, y).predict(2 * X), "outside the unit ball"),
+        (lambda: model.fit(2 * X, y), "outside the ball of radius 1"),
+        (lambda: model.fit(X, y).predict(2 * X), "outside the ball of radius 1"),
+        (lambda: smooth.RadialRegressor(radius=0).fit(X, y), "radius must be positive"),
+        (lambda: smooth.RadialRegressor().fit(2 * X, y).to_tree(), "is for the unit ball"),
         (lambda: model.predict(X[:, :2]), "2 features"),
         (lambda: model.fit(X, y * np.nan), "NaN"),
         (lambda: smooth.RadialRegressor(limit=0.5).fit(X, y), "must bound"),
