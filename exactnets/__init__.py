@@ -22,6 +22,7 @@ _HOMES = {
     "core.expr": "Expr Variable variable variables",
     "core.functions": "clamp maximum minimum relu",
     "nets.net": "Net",
+    "nets.squashed": "Squashed",
     "core.numbers": "Q",
     "numeric.precision": "evaluate_mp",
     "core.named": "function",
@@ -131,6 +132,7 @@ if TYPE_CHECKING:
     from exactnets.formats.vnnlib.reader import read_vnnlib as read_vnnlib
     from exactnets.formats.vnnlib.writer import to_vnnlib as to_vnnlib
     from exactnets.nets.net import Net as Net
+    from exactnets.nets.squashed import Squashed as Squashed
     from exactnets.numeric.estimates import estimate_lp as estimate_lp
     from exactnets.numeric.precision import evaluate_mp as evaluate_mp
     from exactnets.prover.certificate import Certificate as Certificate

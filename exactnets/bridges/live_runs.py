@@ -6,6 +6,7 @@ import numpy as np
 
 from exactnets.nets.arrays import Array
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import Squashed
 from exactnets.numeric.plain_run import plain_run
 
 _SCALES = (0, 0.01, 0.1, 1, 1, 1, 1, 3, 3, 10, 100, 1000)
@@ -13,7 +14,10 @@ _NOISY_RUNS, _MARGIN = 8, 16
 
 
 def disagreement(
-    net: Net, model: Callable[[Array], Array], unit: float, link: Callable[[Array], Array] = np.asarray
+    net: Net | Squashed,
+    model: Callable[[Array], Array],
+    unit: float,
+    link: Callable[[Array], Array] = np.asarray,
 ) -> str | None:
     """Where the model, which rounds by `unit`, differs from link(net) by more than rounding. Both are (n, d) -> (n, k).
 
@@ -30,7 +34,8 @@ def disagreement(
             return f"it gives {theirs.shape[1]} outputs, not {ours.shape[1]}"
         noisy = link(plain_run(net, float, 4 * unit)(np.tile(X, (_NOISY_RUNS, 1))))
         moves = abs(noisy.reshape(-1, *ours.shape) - ours).max(0)
-        is_far = abs(theirs - ours) > _MARGIN * (moves + unit * abs(ours))
+        # A head rounds its sums near 1, however small its value is.
+        is_far = abs(theirs - ours) > _MARGIN * (moves + unit * (abs(ours) + isinstance(net, Squashed)))
     # An overflow is rounding too, unless it is all that the model does.
     is_finite = np.isfinite(theirs)
     faults = np.argwhere((is_far & is_finite) | (np.isfinite(ours) & ~is_finite.any(0)))

@@ -14,14 +14,16 @@ from exactnets.bridges.live_runs import disagreement
 from exactnets.core.numbers import whole
 from exactnets.nets import images, tensors
 from exactnets.nets.arrays import Array
+from exactnets.nets.heads import marked, with_heads
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import Squashed
 from exactnets.nets.tensors import add, matmul, multiply, subtract
 from exactnets.nets.tracing import Tensor, Trace, constant
 
 _FAILURES = (RuntimeError, ValueError, TypeError, LookupError, AssertionError, AttributeError)
 
 
-def from_torch(module: Any, *, shape: int | Sequence[int] | None = None) -> Net:
+def from_torch(module: Any, *, shape: int | Sequence[int] | None = None) -> Net | Squashed:
     """The net of `module` in evaluation mode; the module itself is left as it is.
 
     `shape` is that of one sample, without the batch. By default it is the width of the first Linear.
@@ -99,7 +101,7 @@ def _run(module: Any, X: Array, sample: tuple[int, ...], dtype: Any) -> Array:
         ) from error
 
 
-def _read(program: Any, sample: tuple[int, ...]) -> Net:
+def _read(program: Any, sample: tuple[int, ...]) -> Net | Squashed:
     import torch
 
     trace, stored = Trace([sample]), {**program.state_dict, **program.constants}
@@ -122,7 +124,7 @@ def _read(program: Any, sample: tuple[int, ...]) -> Net:
         if name not in _OPERATORS:
             raise ValueError(
                 f"unsupported operator {where}. An exact net is made of affine maps, convolutions, pooling, ReLU, "
-                "LeakyReLU, abs, minimum, maximum and clamp; of a classifier, pass the part that gives the logits"
+                "LeakyReLU, abs, minimum, maximum and clamp, and may end in softmax, log_softmax, sigmoid or tanh"
             )
         arguments, options = torch.fx.node.map_arg(
             (node.args, node.kwargs), lambda source: values[source.name]
@@ -138,7 +140,7 @@ def _read(program: Any, sample: tuple[int, ...]) -> Net:
         raise ValueError(
             "the module's forward must return tensors, and change neither its input nor its buffers"
         )
-    return trace.net(tensors.flattened([values[name] for name in outputs]))
+    return with_heads(trace.net(tensors.flattened([values[name] for name in outputs])))
 
 
 def _typed(result: Any, traced: Any) -> Any:
@@ -250,8 +252,10 @@ def _item(parts: Sequence[Tensor], index: int) -> Tensor:
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **torch_images.OPERATORS,
     **dict.fromkeys(["alias", "clone", "detach", "lift_fresh_copy"], lambda x, **_: x),
+    "_log_softmax": lambda x, dim, _: marked("log_softmax", x, [dim]),
     "_native_batch_norm_legit_no_training": _batch_norm,
     "_prelu_kernel": tensors.leaky_relu,
+    "_softmax": lambda x, dim, _: marked("softmax", x, [dim]),
     "_to_copy": _cast,
     "abs": tensors.absolute,
     "add": lambda a, b, alpha=1: add(a, multiply(_lift(b), constant(alpha))),
@@ -281,6 +285,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "relu": tensors.relu,
     "rsqrt": lambda x: tensors.divide(constant(1), tensors.square_root(x)),
     "select": lambda x, dim, index: x.holding(np.take(x.array, index, dim)),
+    "sigmoid": lambda x: marked("sigmoid", x),
     "slice": lambda x, dim=0, start=None, end=None, step=1: x.holding(
         np.take(x.array, np.arange(x.shape[dim])[start:end:step], dim)
     ),
@@ -293,6 +298,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     ),
     "sub": lambda a, b, alpha=1: subtract(_lift(a), multiply(_lift(b), constant(alpha))),
     "sum": _reduction(tensors.sum_over),
+    "tanh": lambda x: marked("tanh", x),
     "unsqueeze": lambda x, dim: x.holding(np.expand_dims(x.array, dim)),
     "view": lambda x, shape: x.holding(x.array.reshape(shape)),
 }

@@ -129,11 +129,11 @@ def _net_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Confir
 
     def confirm(statement: Any, arrays: dict[str, bytes]) -> str:
         lines = ""
-        for path, (net, own) in nets.items():
+        for path, (net, own, has_head) in nets.items():
             if (name := name_of(statement, net, Context(tick, arrays | own, arguments.reference))) is None:
                 raise Rejected(f"the proof holds, but its claim is not about the weights in {path}")
             # A claim may say much of one net and nothing of another, so tell which is the user's.
-            lines += f"\nwhere {name} is the net in {path}"
+            lines += f"\nwhere {name} is the net in {path}" + ", before its final function" * has_head
         return lines
 
     return confirm

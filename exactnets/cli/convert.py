@@ -29,14 +29,19 @@ def register(subparsers: Any) -> None:
     parser.add_argument(
         "--round", action="store_true", help="for .onnx: store plain floats, not exact quotients of floats"
     )
+    parser.add_argument(
+        "--logits", action="store_true", help="leave out a final Softmax, Sigmoid or the like"
+    )
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from exactnets.core.numbers import Q
     from exactnets.formats.files import load, save
+    from exactnets.nets.squashed import logits_of
 
     net = load(arguments.net)
+    net = logits_of(net) if arguments.logits else net
     options = {"dtype": arguments.dtype, "sparse": arguments.sparse}
     if arguments.round:
         options["exact"] = False

@@ -55,14 +55,14 @@ def run(arguments: argparse.Namespace) -> int:
 def _run(arguments: argparse.Namespace, budget: Budget) -> int:
     from exactnets.constructions.samples import ConflictingLabels
     from exactnets.deepening.plan import deepen
-    from exactnets.formats.files import load
+    from exactnets.formats.models import as_net
 
     numbers = {name: _number(name, getattr(arguments, name)) for name in ("eps", "p", "tau", "distortion")}
     require_outputs(arguments)
     try:
         with Budget(arguments.timeout) as budget:
             budget.activity = "reading the files"
-            teacher = load(arguments.teacher)
+            teacher = as_net(arguments.teacher)
             table = table_for(teacher, arguments)
             options = {name: getattr(arguments, name) for name in ("method", "task", "steps", "timeout")}
             student = deepen(teacher, table.X, table.y, **options, **numbers)

@@ -28,9 +28,12 @@ def run(arguments: argparse.Namespace) -> int:
     from exactnets.checker import write_ratio
     from exactnets.core.numbers import matrix
     from exactnets.formats.files import load
+    from exactnets.nets.squashed import Squashed, logits_of
 
     net = load(arguments.net)
-    if arguments.exact and not net.is_rational:
+    if arguments.exact and isinstance(net, Squashed):
+        raise ValueError(f"the model ends in {net.ending}, so its outputs are no ratios; leave out --exact")
+    if arguments.exact and not logits_of(net).is_rational:
         raise ValueError(
             "the net holds irrational square roots, so its outputs are no ratios; leave out --exact"
         )
@@ -60,15 +63,18 @@ def _predictions(net: Any, X: Any) -> Any:
     """As `net.evaluate`, as (m, k). A row of decimals goes as floats if their rounding cannot show."""
     import numpy as np
 
+    from exactnets.nets.squashed import Squashed, logits_of
     from exactnets.numeric.evaluation import TOLERANCE
     from exactnets.numeric.floats import UNIT, magnitudes, rounded
     from exactnets.numeric.forward import compile_net
+    from exactnets.numeric.squashing import SLOPE
 
     if X.dtype != object or not isinstance(X[0, 0], Fraction):
         return net.evaluate(X).reshape(len(X), -1)
     floats, values = rounded(X.flat).reshape(X.shape), np.empty((len(X), net.n_outputs))
     with np.errstate(all="ignore"):
-        is_safe = UNIT * (magnitudes(floats) @ compile_net(net).slopes) <= TOLERANCE / 4
+        slopes = compile_net(logits_of(net)).slopes * (SLOPE if isinstance(net, Squashed) else 1)
+        is_safe = UNIT * (magnitudes(floats) @ slopes) <= TOLERANCE / 4
     for rows, points in ((is_safe, floats), (~is_safe, X)):
         if rows.any():
             values[rows] = net.evaluate(points[rows], tolerance=TOLERANCE / 2).reshape(-1, net.n_outputs)

@@ -40,6 +40,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _facts(net: Any) -> dict[str, Any]:
+    from exactnets.nets.squashed import Squashed
+
+    if isinstance(net, Squashed):
+        return _facts(net.logits) | {"ends_in": net.ending}
     if net.has_windows:
         return _block_facts(net)
     facts: dict[str, Any] = {

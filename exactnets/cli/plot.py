@@ -55,7 +55,7 @@ def _run(arguments: argparse.Namespace) -> int:
     from matplotlib.figure import Figure
 
     from exactnets.display.plots import FIGURE, plot, plot_error, plot_regions
-    from exactnets.formats.files import load
+    from exactnets.formats.models import as_net
     from exactnets.runtime.atomic import write_atomically
 
     suffix = Path(arguments.out).suffix.lower()
@@ -63,7 +63,7 @@ def _run(arguments: argparse.Namespace) -> int:
         raise ValueError(f"{arguments.out}: the suffix names the format; use one of {', '.join(_FORMATS)}")
     if arguments.error and arguments.against is None:
         raise ValueError("--error needs a target; give one with --against")
-    net = load(arguments.net)
+    net = as_net(arguments.net)
     view = _view(net.n_inputs, arguments.slice)
     axes = view.axes
     figure = Figure(**FIGURE)
@@ -150,11 +150,11 @@ def _applied(net: Any, view: _View, output: int | None) -> Any:
 
 
 def _target(arguments: argparse.Namespace, view: _View) -> Any:
-    from exactnets.formats.files import load
     from exactnets.formats.formula import parse_formula
+    from exactnets.formats.models import as_net
 
     if re.search(r"\.[A-Za-z]{3,}$", arguments.against):
-        net = load(arguments.against)
+        net = as_net(arguments.against)
         return _applied(net, view, arguments.output if net.n_outputs > 1 else None)
     inputs = view.inputs
     names = dict(zip("xy", inputs, strict=False)) if len(inputs) <= 2 else {}

@@ -43,7 +43,7 @@ def register(subparsers: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from exactnets.analysis.radius import robust_radius
     from exactnets.cli.certificate_files import require_writable, update_certificate
-    from exactnets.formats.files import load
+    from exactnets.formats.models import as_net
 
     budget = Budget(arguments.timeout)
     if arguments.certificate:
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     with worker_options.open_executor(arguments, budget.timeout) as executor:
         with budget:
             budget.activity = "reading the net and the point"
-            net, point = load(arguments.net), _point(arguments)
+            net, point = as_net(arguments.net), _point(arguments)
         found = robust_radius(
             net,
             point,

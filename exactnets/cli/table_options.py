@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from exactnets.formats.tables import Table
     from exactnets.nets.net import Net
+    from exactnets.nets.squashed import Squashed
 
 
 def add_table_options(parser: argparse.ArgumentParser, *, needs_target: bool) -> None:
@@ -40,7 +41,7 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return options | {"delimiter": "\t"} if arguments.delimiter in ("tab", r"\t") else options
 
 
-def table_for(net: "Net", arguments: argparse.Namespace) -> "Table":
+def table_for(net: "Net | Squashed", arguments: argparse.Namespace) -> "Table":
     """The table that the options name, once it is known to fit the net."""
     from exactnets.formats.tables import read_table
     from exactnets.nets.names import excerpt

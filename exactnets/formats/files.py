@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import Squashed, logits_of
 from exactnets.runtime.atomic import write_atomically
 
 T = TypeVar("T")
@@ -21,17 +22,19 @@ _FORMATS = {
 }
 
 
-def load(path: str | os.PathLike[str]) -> Net:
+def load(path: str | os.PathLike[str]) -> Net | Squashed:
     """Read a net from a .json, .npz, .onnx or .onnx.gz file. Every weight keeps its exact value, and no code is run."""
     is_packed = Path(path).name.lower().endswith(".onnx.gz")
-    read: Callable[[Path], Net] = _format(Path(path).stem if is_packed else path).read
+    read: Callable[[Path], Net | Squashed] = _format(Path(path).stem if is_packed else path).read
     return _named(path, read)
 
 
-def load_encoded(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The net as a certificate holds it."""
-    is_json = Path(path).suffix.lower() == ".json"
-    return _named(path, _format(path).read_encoded) if is_json else load(path).encoded
+def load_encoded(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, bytes], bool]:
+    """The net as a certificate holds it, and whether the file has a head after that net."""
+    if Path(path).suffix.lower() == ".json":
+        read: Callable[[Path], tuple[Any, Any, bool]] = _format(path).read_encoded
+        return _named(path, read)
+    return *logits_of(model := load(path)).encoded, isinstance(model, Squashed)
 
 
 def _named(path: str | os.PathLike[str], read: Callable[[Path], T]) -> T:
@@ -41,11 +44,16 @@ def _named(path: str | os.PathLike[str], read: Callable[[Path], T]) -> T:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
-def save(net: Net, path: str | os.PathLike[str], **options: Any) -> bool:
+def save(net: Net | Squashed, path: str | os.PathLike[str], **options: Any) -> bool:
     """Write a net atomically, and return whether the file holds the exact weights. See docs/formats.md."""
-    if not isinstance(net, Net):
+    if not isinstance(net, Net | Squashed):
         raise TypeError(f"only a Net can be saved, got {type(net).__name__}; build one with en.Net.from_expr")
     writer = _format(path)
+    if isinstance(net, Squashed) and Path(path).suffix.lower() not in (".json", ".onnx"):
+        raise ValueError(
+            f"a {Path(path).suffix} file cannot hold the final {net.ending}; use .onnx or .json, or save only the "
+            "net before it, which is its .logits (--logits)"
+        )
     allowed = list(inspect.signature(writer.write).parameters)[2:]
     for name in options:
         if name not in allowed:

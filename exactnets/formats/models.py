@@ -5,11 +5,17 @@ from typing import Any
 
 from exactnets.formats.files import load
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import Squashed, plain
 
 
 def as_net(model: Any) -> Net:
-    """The exact net of a Net, a net's file, a fitted scikit-learn model or a PyTorch module."""
-    if isinstance(model, Net):
+    """`as_function` for what needs a ReLU net."""
+    return plain(as_function(model))
+
+
+def as_function(model: Any) -> Net | Squashed:
+    """What a Net, a Squashed, a net's file, a fitted scikit-learn model or a PyTorch module computes."""
+    if isinstance(model, Net | Squashed):
         return model
     if isinstance(model, str | os.PathLike):
         return load(model)

@@ -25,6 +25,7 @@ from exactnets.checker.writing import upgraded_net
 from exactnets.core.expr import MAX_VARIABLES
 from exactnets.core.numbers import Q
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import Squashed, logits_of
 
 FORMAT = "exactnets-net"
 TREE_FORMAT = "exactnets-tree-net"
@@ -34,7 +35,8 @@ _BUMP_DEPTH = 2
 _COLUMN = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
-def write(net: Net, file: BinaryIO) -> None:
+def write(model: Net | Squashed, file: BinaryIO) -> None:
+    net = logits_of(model)
     if net.n_inputs > MAX_VARIABLES:
         raise ValueError(f"{net.n_inputs:,} inputs are past the limit of {MAX_VARIABLES:,}")
     definition, arrays = net.encoded
@@ -45,6 +47,8 @@ def write(net: Net, file: BinaryIO) -> None:
     head = f'"format": "{FORMAT}", "version": {VERSION}, "inputs": {net.n_inputs}'
     if net.input_names:
         head += f',\n"input_names": {json.dumps(net.input_names)}'
+    if isinstance(model, Squashed):
+        head += f',\n"heads": {json.dumps(model.heads)}'
     file.write(f'{{{head},\n"blocks": {blocks},\n"arrays": {contents}}}\n'.encode())
 
 
@@ -60,10 +64,22 @@ def _written(values: Iterable[Fraction]) -> list[str]:
     return texts
 
 
-def read(path: Path) -> Net:
-    definition, arrays, names = _read(path)
+def read(path: Path) -> Net | Squashed:
+    definition, arrays, document = _read(path)
     with _undamaged():
-        return Net.decoded(definition, arrays).with_input_names(names)
+        net = Net.decoded(definition, arrays).with_input_names(document.get("input_names"))
+        return Squashed(net, _heads(document["heads"])) if "heads" in document else net
+
+
+def _heads(entry: Any) -> Any:
+    if isinstance(entry, str):
+        return entry
+    if not all(len(_list(head, "a head")) == 2 for head in _list(entry, '"heads"')):
+        raise ValueError('a head is a name and a list of outputs, such as ["softmax", [0, 1]]')
+    listed = [(function, _numbers(outputs, "a head's outputs")) for function, outputs in entry]
+    return [
+        (function, [int(i) if i.denominator == 1 else i for i in outputs]) for function, outputs in listed
+    ]
 
 
 def from_parts(definition: bytes, arrays: dict[str, bytes]) -> Net:
@@ -76,9 +92,10 @@ def from_parts(definition: bytes, arrays: dict[str, bytes]) -> Net:
         return Net.decoded(document, arrays)
 
 
-def read_encoded(path: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The net as a certificate holds it. This needs the standard library alone."""
-    return _read(path)[:2]
+def read_encoded(path: Path) -> tuple[dict[str, Any], dict[str, bytes], bool]:
+    """The net as a certificate holds it, and whether a head follows. This needs the standard library alone."""
+    definition, arrays, document = _read(path)
+    return definition, arrays, "heads" in document
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, bytes], Any]:
@@ -95,21 +112,22 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, bytes], Any]:
         cure = "upgrade exactnets" if version > VERSION else "save the net again"
         raise ValueError(f"the file has version {document['version']:.20}, but this reads {VERSION}; {cure}")
     required, optional = (["layers"], ["bumps"]) if version == 1 else (["blocks"], ["arrays"])
-    _expect_keys(document, "the net", ["format", "version", "inputs", *required], [*optional, "input_names"])
+    _expect_keys(
+        document, "the net", ["format", "version", "inputs", *required], [*optional, "input_names", "heads"]
+    )
     inputs = _number(document["inputs"], '"inputs"')
     if inputs.denominator != 1 or not 1 <= inputs <= MAX_VARIABLES:
         raise ValueError(f'"inputs" must be a whole number from 1 to {MAX_VARIABLES:,}')
-    names = document.get("input_names")
     with _undamaged():
         if version == 1:
-            return _from_layers(document, int(inputs)), {}, names
-        document = json.loads(content)
-        arrays = {name: b64decode(text, validate=True) for name, text in document.get("arrays", {}).items()}
+            return _from_layers(document, int(inputs)), {}, document
+        typed = json.loads(content)
+        arrays = {name: b64decode(text, validate=True) for name, text in typed.get("arrays", {}).items()}
         require_intact(arrays)
         return (
-            tensors.Net({"inputs": int(inputs), "blocks": document["blocks"]}, arrays).definition,
+            tensors.Net({"inputs": int(inputs), "blocks": typed["blocks"]}, arrays).definition,
             arrays,
-            names,
+            document,
         )
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, defs, helper
 
-from exactnets.formats import onnx_images, onnx_resize
+from exactnets.formats import onnx_heads, onnx_images, onnx_resize
 from exactnets.nets import images, tensors
 from exactnets.nets.tensors import add, matmul, multiply, subtract
 from exactnets.nets.tracing import Tensor, constant, limit_size, whole
@@ -215,6 +215,7 @@ def _split(x: Tensor, split: Any = None, *, axis: int = 0, num_outputs: int) -> 
 
 
 OPERATORS: dict[str, Operator] = {
+    **onnx_heads.OPERATORS,
     "Abs": tensors.absolute,
     "Add": add,
     "AveragePool": onnx_images.average_pool,
@@ -265,6 +266,7 @@ OPERATORS: dict[str, Operator] = {
     "ai.onnx.ml.Scaler": _scaler,
 }
 _BEFORE_SET: dict[str, tuple[int, Operator]] = {
+    **onnx_heads.BEFORE_SET,
     **{name: (7, partial(_aligned, OPERATORS[name])) for name in ("Add", "Div", "Mul", "Sub")},
     "ConvTranspose": (11, onnx_images.conv_transpose_before_set_11),
     "PRelu": (7, _slope_for_each_channel),

@@ -1,11 +1,9 @@
 """The exact net that an ONNX graph means over the reals, at a batch of one; see docs/formats.md."""
 
 import gzip
-import math
 import os
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +13,10 @@ from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, defs, helpe
 
 from exactnets.formats import onnx_operators
 from exactnets.formats.onnx_bumps import recognise
+from exactnets.formats.onnx_heads import drop_labels
 from exactnets.formats.onnx_names import read_names
-from exactnets.nets.net import Net
+from exactnets.formats.ports import Model, Port
+from exactnets.nets.heads import with_heads
 from exactnets.nets.tensors import flattened
 from exactnets.nets.tracing import Tensor, Trace, limit_size
 
@@ -26,31 +26,7 @@ BLOCK_END = "exactnets/block"
 _REALS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
 
-@dataclass(frozen=True)
-class Port:
-    """An input or output of a graph. Its entries, in row-major order, follow those of the ports before it."""
-
-    name: str
-    shape: tuple[int, ...]
-    """With 1 for a symbolic batch size."""
-    dtype: str
-    """The element type as NumPy names it, such as "float32"."""
-    batch_axis: int | None = None
-    """The axis whose size the file leaves open."""
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-
-@dataclass(frozen=True)
-class OnnxModel:
-    net: Net
-    inputs: tuple[Port, ...]
-    outputs: tuple[Port, ...]
-
-
-def read_onnx(path: str | os.PathLike[str]) -> OnnxModel:
+def read_onnx(path: str | os.PathLike[str]) -> Model:
     """The net of an .onnx or .onnx.gz file, with the names, shapes and types of its inputs and outputs."""
     try:
         return read_model(Path(path))
@@ -58,9 +34,9 @@ def read_onnx(path: str | os.PathLike[str]) -> OnnxModel:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
-def read_model(path: Path) -> OnnxModel:
+def read_model(path: Path) -> Model:
     model = _parse(path)
-    graph = model.graph
+    drop_labels(graph := model.graph)
     stored = {tensor.name for tensor in graph.initializer}
     nodes = _needed(graph)
     inputs = tuple(_input_port(value) for value in graph.input if value.name not in stored)
@@ -72,9 +48,8 @@ def read_model(path: Path) -> OnnxModel:
         Port(value.name, result.shape, _dtype(value), next(iter(_open_axes(value)), None))
         for value, result in zip(graph.output, results, strict=True)
     )
-    return OnnxModel(
-        trace.net(flattened(results)).with_input_names(read_names(model, inputs)), inputs, outputs
-    )
+    net = trace.net(flattened(results)).with_input_names(read_names(model, inputs))
+    return Model(with_heads(net), inputs, outputs)
 
 
 def _parse(path: Path) -> onnx.ModelProto:
@@ -170,7 +145,7 @@ class _Interpreter:
             if _operator(node) not in (*onnx_operators.OPERATORS, "Scan"):
                 raise ValueError(
                     f"unsupported operator {_label(node)}. An exact net is made of affine maps, Conv, pooling, Relu, "
-                    "LeakyRelu, Abs, Min, Max and Clip; of a classifier, export the logits"
+                    "LeakyRelu, Abs, Min, Max and Clip, and may end in Softmax, LogSoftmax, Sigmoid or Tanh"
                 )
             for attribute in node.attribute:
                 self.require_supported(_needed(attribute.g))

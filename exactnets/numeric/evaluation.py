@@ -12,10 +12,13 @@ from typing import Any
 import numpy as np
 
 from exactnets.core.numbers import whole
+from exactnets.core.reals import Real
 from exactnets.nets.arrays import nearest_float
 from exactnets.nets.blocks import Exact
 from exactnets.nets.names import in_order_of
 from exactnets.nets.net import ROUNDED_BITS, Net
+from exactnets.nets.squashed import Squashed
+from exactnets.numeric import squashing
 from exactnets.numeric.floats import CEILING, UNIT, Array
 from exactnets.numeric.forward import Pass, compile_net
 from exactnets.numeric.inputs import as_points
@@ -25,7 +28,9 @@ EXACT_ENTRIES = 2**15
 PROBE_POINTS = 32
 
 
-def evaluate(net: Net, X: Any, *, tolerance: float = TOLERANCE, threads: int | None = None) -> Array:
+def evaluate(
+    net: Net | Squashed, X: Any, *, tolerance: float = TOLERANCE, threads: int | None = None
+) -> Array:
     """Floats within tolerance * max(1, |exact|) of the net: (n, d) -> (n,), or (n, k) for k outputs.
 
     >>> evaluate(Net.from_layers([([[1], [-1]], [0, 0]), ([[1, 1]], [0])]), [[-3.0], [0.5]])
@@ -38,7 +43,10 @@ def evaluate(net: Net, X: Any, *, tolerance: float = TOLERANCE, threads: int | N
             f"tolerance must lie between 2^-52 and 1, got {tolerance}; for more digits use net.evaluate_mp"
         )
     points, exact_rows = as_points(in_order_of(net.input_names, X), net.n_inputs)
-    values, _ = evaluate_with_bounds(net, points, tolerance=float(tolerance), threads=threads)
+    if isinstance(net, Squashed):
+        values = _evaluate_squashed(net, points, float(tolerance), threads)
+    else:
+        values, _ = evaluate_with_bounds(net, points, tolerance=float(tolerance), threads=threads)
     for index, row in exact_rows.items():
         values[index] = _exactly(net, [row])[0]
     if not np.isfinite(values).all():
@@ -47,6 +55,22 @@ def evaluate(net: Net, X: Any, *, tolerance: float = TOLERANCE, threads: int | N
             "use net(x) or net.evaluate_mp(x)"
         )
     return values[:, 0] if net.n_outputs == 1 else values
+
+
+def _evaluate_squashed(model: Squashed, points: Array, tolerance: float, threads: int | None) -> Array:
+    """A head needs its logits to an absolute error, so large ones are asked for again, more closely."""
+    allowed = (tolerance / (1 + tolerance) - squashing.rounding(model.n_outputs)) / squashing.SLOPE
+    logits, left, wanted = np.zeros((len(points), model.n_outputs)), np.arange(len(points)), allowed
+    for _ in range(3):
+        if len(left) and wanted >= 2 * UNIT:
+            part = points if len(left) == len(points) else points[left]
+            logits[left], bounds = evaluate_with_bounds(model.logits, part, tolerance=wanted, threads=threads)
+            left = left[~(bounds <= allowed)]
+            wanted = max(allowed / (2 * np.abs(logits[left]).max(initial=1)), 2 * UNIT)
+    values = squashing.squashed(model, logits)
+    for row in left.tolist():
+        values[row] = _exactly(model, [list(map(Fraction, points[row].tolist()))])[0]
+    return values
 
 
 def evaluate_with_bounds(
@@ -109,8 +133,11 @@ def _is_worth_trying(forward: Pass, points: Array, rows: Array | range, toleranc
         return 4 * len(_unsettled(*forward(probe), tolerance)) <= 3 * len(probe)
 
 
-def _exactly(net: Net, points: Sequence[Sequence[Fraction]]) -> Array:
+def _exactly(net: Net | Squashed, points: Sequence[Sequence[Fraction]]) -> Array:
     """The floats nearest to the outputs or, with roots, to numbers within UNIT / 8 * max(1, |output|) of them."""
+    if isinstance(net, Squashed):
+        near = [[Real.of(value).near(56) for value in net.exact_outputs(point)] for point in points]
+        return np.array([[nearest_float(*value.as_integer_ratio()) for value in row] for row in near])
     bits = ROUNDED_BITS
     while True:
         centres, below, radii = net.run(Exact.of(points), bits)

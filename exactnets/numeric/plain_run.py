@@ -8,12 +8,17 @@ import numpy as np
 from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.blocks import Affine, Block, Conv, Max
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import Squashed
+from exactnets.numeric.squashing import squashed
 
 BATCH_FLOATS = 2**19
 
 
-def plain_run(net: Net, dtype: Any, noise: float = 0) -> Callable[[Array], Array]:
+def plain_run(net: Net | Squashed, dtype: Any, noise: float = 0) -> Callable[[Array], Array]:
     """A function (n, d) -> (n, k). With `noise`, each sum is off at random by about that share of its terms' sizes."""
+    if isinstance(net, Squashed):
+        logits = plain_run(net.logits, dtype, noise)
+        return lambda X: squashed(net, logits(X))
     random = np.random.default_rng(0)
 
     def floats(array: ExactArray) -> Any:

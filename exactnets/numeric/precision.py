@@ -14,12 +14,13 @@ from exactnets.core.precision import working_precision
 from exactnets.core.reals import Real
 from exactnets.core.smooth import is_smooth
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import Squashed
 
 MAX_DIGITS = 1_000_000
 MAX_CANCELLED_BITS = 2**16
 
 
-def evaluate_mp(f: Net | Expr, point: Any, *, digits: int = 50) -> Any:
+def evaluate_mp(f: Net | Squashed | Expr, point: Any, *, digits: int = 50) -> Any:
     """A net at a list of numbers, or an expression at a dict, as an mpf; a tuple for several outputs.
 
     An mpf or a float stands for its exact binary value. The result has `digits` correct significant digits
@@ -32,7 +33,7 @@ def evaluate_mp(f: Net | Expr, point: Any, *, digits: int = 50) -> Any:
     """
     if whole(digits, "digits", least=1) > MAX_DIGITS:
         raise ValueError(f"digits is past the limit of {MAX_DIGITS:,}")
-    if isinstance(f, Net):
+    if isinstance(f, Net | Squashed):
         if isinstance(point, Mapping):
             raise TypeError("a net takes its inputs in order; give a list, not a dict")
         listed = point if isinstance(point, Iterable) and not isinstance(point, str) else [point]

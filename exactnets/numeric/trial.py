@@ -8,8 +8,10 @@ import numpy as np
 
 from exactnets.nets.names import in_order_of
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import Squashed, logits_of
 from exactnets.numeric.evaluation import evaluate
 from exactnets.numeric.floats import Array
+from exactnets.numeric.squashing import squashed
 from exactnets.numeric.tolerances import TOLERANCES, InaccurateExport, cures, float_type
 from exactnets.numeric.trial_points import batch_size, trial_points
 
@@ -26,16 +28,22 @@ class Trial:
 
 
 def try_export(
-    net: Net, run: Callable[[Array], Any], *, dtype: Any = "float64", on: Any = None, data: Any = None
+    net: Net | Squashed,
+    run: Callable[[Array], Any],
+    *,
+    dtype: Any = "float64",
+    on: Any = None,
+    data: Any = None,
 ) -> Trial:
     """Raise InaccurateExport unless `run`, a function of (n, d) arrays of `dtype`, follows the net.
 
-    With `data=(X, y)` it must also give the labels y at the rows X, rounded to `dtype`.
+    With `data=(X, y)` it must also give the labels y at the rows X, rounded to `dtype`. Of a `Squashed`,
+    `run` gives the logits.
     """
     name = float_type(dtype)
     if data is not None:
         _try_labels(net, run, name, data)
-    box, points = trial_points(net, dtype=name, on=on)
+    box, points = trial_points(logits_of(net), dtype=name, on=on)
     exact = evaluate(net, points).reshape(len(points), -1)
     got = _in_batches(net, run, points, name)
     error, row, column = _worst(got, exact)
@@ -48,7 +56,7 @@ def try_export(
     return Trial(box, len(points), error)
 
 
-def _try_labels(net: Net, run: Callable[[Array], Any], dtype: str, data: Any) -> None:
+def _try_labels(net: Net | Squashed, run: Callable[[Array], Any], dtype: str, data: Any) -> None:
     X, y = _rows_and_labels(net, data)
     got = _in_batches(net, run, X, dtype)
     error, row, column = _worst(got, y)
@@ -68,7 +76,7 @@ def _try_labels(net: Net, run: Callable[[Array], Any], dtype: str, data: Any) ->
     )
 
 
-def _rows_and_labels(net: Net, data: Any) -> tuple[Array, Array]:
+def _rows_and_labels(net: Net | Squashed, data: Any) -> tuple[Array, Array]:
     if isinstance(data, tuple | list) and data:
         data = [in_order_of(net.input_names, data[0]), *data[1:]]
     try:
@@ -86,11 +94,11 @@ def _rows_and_labels(net: Net, data: Any) -> tuple[Array, Array]:
     return rows, labels
 
 
-def _in_batches(net: Net, run: Callable[[Array], Any], points: Array, dtype: str) -> Array:
-    size = batch_size(net)
+def _in_batches(net: Net | Squashed, run: Callable[[Array], Any], points: Array, dtype: str) -> Array:
+    size = batch_size(logits_of(net))
     with np.errstate(all="ignore"):
         batches = np.split(points.astype(dtype), range(size, len(points), size))
-        return np.concatenate([np.reshape(run(batch), (len(batch), -1)) for batch in batches])
+        return squashed(net, np.concatenate([np.reshape(run(batch), (len(batch), -1)) for batch in batches]))
 
 
 def _worst(got: Array, wanted: Array) -> tuple[float, int, int]:

@@ -2,30 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from exactnets.formats.models import as_net
+from exactnets.formats.models import as_function
+from exactnets.formats.ports import Model, Port
 from exactnets.formats.vnnlib.query import Query, Tensor, brackets
-from exactnets.nets.net import Net
-
-if TYPE_CHECKING:
-    from exactnets.formats.onnx_reader import Port
-
-
-@dataclass(frozen=True)
-class Model:
-    """A net, with the ports of its ONNX file if it has one."""
-
-    net: Net
-    inputs: Sequence["Port"] = ()
-    outputs: Sequence["Port"] = ()
-
-    @property
-    def dtype(self) -> str:
-        """The floats that it is meant to run in."""
-        return "float64" if self.inputs and self.inputs[0].dtype == "float64" else "float32"
 
 
 def as_model(given: Any) -> Model:
@@ -34,9 +16,8 @@ def as_model(given: Any) -> Model:
     if isinstance(given, str | os.PathLike) and Path(given).name.lower().endswith((".onnx", ".onnx.gz")):
         from exactnets.formats.onnx_reader import read_onnx
 
-        read = read_onnx(given)
-        return Model(read.net, read.inputs, read.outputs)
-    return Model(as_net(given))
+        return read_onnx(given)
+    return Model(as_function(given))
 
 
 def bind(query: Query, networks: Any) -> dict[str, Model]:
@@ -68,7 +49,7 @@ def bind(query: Query, networks: Any) -> dict[str, Model]:
 
 
 def _require_fit(
-    query: Query, kind: str, tensors: Sequence[Tensor], ports: Sequence["Port"], size: int
+    query: Query, kind: str, tensors: Sequence[Tensor], ports: Sequence[Port], size: int
 ) -> None:
     if ports and not tensors[0].is_flat:
         # Axes of size 1 do not affect the order of the entries.

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from exactnets.core.claims import Claim, Comparison, all_of, any_of
 from exactnets.core.domain import Domain, Interval, box
 from exactnets.core.expr import ONE, Constant, Expr, Variable, affine, variable
+from exactnets.formats.ports import Model
 from exactnets.formats.vnnlib.query import Condition, Inequality, Query, entries, operands
-from exactnets.verification.networks import Model
 
 Box = dict[str, Interval]
 _EVERYWHERE: Interval = (None, None)

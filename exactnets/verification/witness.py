@@ -13,11 +13,11 @@ from exactnets.core.domain import Interval
 from exactnets.core.expr import Variable
 from exactnets.core.numbers import to_decimal
 from exactnets.core.reals import Real, Tie
+from exactnets.formats.ports import Model
 from exactnets.formats.vnnlib.literals import repeating_part
 from exactnets.formats.vnnlib.query import Query, entries
 from exactnets.numeric.plain_run import plain_run
 from exactnets.runtime.budget import OutOfTime
-from exactnets.verification.networks import Model
 from exactnets.verification.translation import Translation
 
 Point = Mapping[Variable, Fraction]

@@ -150,8 +150,8 @@ def test_a_small_change_shows_through_a_deep_net():
 
 
 def test_refusals():
-    with pytest.raises(ValueError, match="unsupported operator tanh at the submodule '1'"):
-        en.from_torch(nn.Sequential(nn.Linear(2, 2), nn.Tanh()))
+    with pytest.raises(ValueError, match="unsupported operator gelu at the submodule '1'"):
+        en.from_torch(nn.Sequential(nn.Linear(2, 2), nn.GELU()))
     with pytest.raises(ValueError, match="give shape="):
         en.from_torch(nn.ReLU())
     with pytest.raises(ValueError, match=r"sample of shape \(3,\)"):

@@ -124,7 +124,7 @@ def test_a_batch_goes_on_past_a_bad_instance(run):
     expected = [
         Path(name, "expected.txt").read_text().split()[0].replace("refuse", "error") for name in names
     ]
-    assert status == 2 and [row["verdict"] for row in rows] == expected and "Sigmoid" in err
+    assert status == 2 and [row["verdict"] for row in rows] == expected and "sigmoid is read only" in err
     row = rows[names.index("near-miss")]
     assert run("check", row["certificate"], "--query", row["vnnlib"], "--network", row["onnx"])[0] == 0
     assert len(list(Path("saved").iterdir())) == expected.count("unsat")
@@ -239,7 +239,7 @@ def test_what_it_says_of_itself(run, capsys):
     assert run("supports", "--vnnlib-versions")[1] == ["1.0", "2.0"]
     assert run("supports", "--onnx-element-types")[1] == ["real"]
     operators = run("supports", "--onnx-operators")[1]
-    assert "Gemm" in operators and "Sigmoid" not in operators
+    assert "Gemm" in operators and "Elu" not in operators
     with pytest.raises(SystemExit, match="0"):
         main(["--name"])
     assert capsys.readouterr().out == "exactnets\n"

@@ -259,7 +259,7 @@ def test_external_data_stay_in_the_folder(tmp_path):
 @pytest.mark.parametrize(
     ("graph", "message"),
     [
-        (model([("Relu", "x"), ("Sigmoid", "0")]), "unsupported operator Sigmoid at node 'n1'"),
+        (model([("Relu", "x"), ("Elu", "0")]), "unsupported operator Elu at node 'n1'"),
         (model([("Relu", "x", {"domain": "custom"})]), "unsupported operator custom.Relu"),
         (model([("Relu", "x", {"threshold": 1.0})]), "Relu at node 'n0'.*threshold"),
         (model([("Mul", "x", "x")]), "Mul at node 'n0'.*not piecewise linear"),

@@ -87,7 +87,7 @@ def test_exports_keep_the_meaning_and_follow_the_standard(assertions):
 def test_the_traps(case):
     expected = (case / "expected.txt").read_text().split()[0]
     if expected == "refuse":
-        with pytest.raises(ValueError, match="operand|Sigmoid"):
+        with pytest.raises(ValueError, match="operand|sigmoid is read only"):
             en.verify(case / "prop.vnnlib", case / "net.onnx")
         return
     answer = en.verify(case / "prop.vnnlib", case / "net.onnx")
