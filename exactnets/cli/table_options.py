@@ -41,12 +41,14 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return options | {"delimiter": "\t"} if arguments.delimiter in ("tab", r"\t") else options
 
 
-def table_for(net: "Net | Squashed", arguments: argparse.Namespace) -> "Table":
-    """The table that the options name, once it is known to fit the net."""
+def table_for(net: "Net | Squashed", arguments: argparse.Namespace, *, classes: bool = False) -> "Table":
+    """The table that the options name, once it is known to fit the net. With `classes`, one target may name those."""
     from exactnets.formats.tables import read_table
     from exactnets.nets.names import excerpt
 
-    table = read_table(arguments.table, target=arguments.target, **reading_options(arguments))
+    table = read_table(
+        arguments.table, target=arguments.target, text_labels=classes, **reading_options(arguments)
+    )
     width = table.X.shape[1]
     if width != net.n_inputs:
         if width < net.n_inputs:
@@ -59,7 +61,7 @@ def table_for(net: "Net | Squashed", arguments: argparse.Namespace) -> "Table":
             f"the net takes {net.n_inputs} inputs, but {arguments.table} gives {width} "
             f"({excerpt(table.columns)}); {cure}"
         )
-    if table.y is not None and (count := table.y.size // len(table)) != net.n_outputs:
+    if table.y is not None and (count := table.y.size // len(table)) not in (net.n_outputs, int(classes)):
         raise ValueError(
             f"the net has {net.n_outputs} outputs, but {arguments.table} gives {count} labels a row; "
             "give one --target for each output"

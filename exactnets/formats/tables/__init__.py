@@ -27,6 +27,7 @@ def read_table(
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    text_labels: bool = False,
 ) -> Table:
     """The inputs `X` and labels `y` of a CSV, .npy or .npz file. A decimal is its exact value.
 
@@ -34,6 +35,7 @@ def read_table(
     -1 the last. All other columns but an unnamed index are inputs. The rest settle what a text file leaves
     open: the line of the `header` (0 for none), the `delimiter`, the `decimal` mark, and an `encoding`
     other than UTF-8. Whatever is passed over, such as a title, is reported in a `TableNotice` warning.
+    With `text_labels`, a target column of words, such as the names of classes, is kept as text.
     """
     name, suffix = os.fspath(path), Path(path).suffix.lower()
     targets, ignored = listed(target, "target"), listed(ignore, "ignore")
@@ -44,7 +46,7 @@ def read_table(
         if suffix in (".npy", ".npz"):
             if (header, delimiter, decimal, encoding) != (None,) * 4:
                 raise ValueError("header, delimiter, decimal and encoding apply to text; leave them out")
-            table = read_arrays(Path(path), targets, ignored)
+            table = read_arrays(Path(path), targets, ignored, text_labels=text_labels)
         else:
             if decimal not in (None, *MARKS):
                 raise ValueError(f"decimal must be '.' or ',', got {decimal!r:.20}")
@@ -52,7 +54,13 @@ def read_table(
             records, separator = read_records(Path(path), delimiter, encoding)
             usual = None if separator in ";\t" else "."
             table, notices = read_sheet(
-                records, targets, ignored, header=header, decimal=decimal, usual=usual
+                records,
+                targets,
+                ignored,
+                header=header,
+                decimal=decimal,
+                usual=usual,
+                text_labels=text_labels,
             )
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None

@@ -16,7 +16,9 @@ from exactnets.nets.names import excerpt, folded
 _UNREADABLE = (ValueError, EOFError, OverflowError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
 
 
-def read_arrays(path: Path, targets: Sequence[Column], ignored: Sequence[Column]) -> Table:
+def read_arrays(
+    path: Path, targets: Sequence[Column], ignored: Sequence[Column], *, text_labels: bool = False
+) -> Table:
     """A target is a column or, in an archive, an array beside the inputs."""
     arrays = _load(path)
     labels = _find(arrays, targets[0]) if len(targets) == 1 else None
@@ -31,12 +33,19 @@ def read_arrays(path: Path, targets: Sequence[Column], ignored: Sequence[Column]
     choice = choose(names, [] if labels else targets, ignored)
     X, y = _finite(cells, choice.inputs, names, source), None
     if labels:
-        label_names, label_cells = _flattened(arrays[labels], labels)
+        is_text = text_labels and getattr(arrays[labels], "ndim", 0) == 1 and arrays[labels].dtype.kind == "U"
+        label_names, label_cells = (
+            ([""], arrays[labels][:, None]) if is_text else _flattened(arrays[labels], labels)
+        )
         if len(label_cells) != len(X):
             raise ValueError(
                 f"{source} has {len(X)} rows but {labels} has {len(label_cells)}; give one label a row"
             )
-        y = _finite(label_cells, list(range(len(label_names))), label_names, labels)
+        y = (
+            label_cells
+            if is_text
+            else _finite(label_cells, list(range(len(label_names))), label_names, labels)
+        )
     elif targets:
         y = _finite(cells, choice.targets, names, source)
     y = y[:, 0] if y is not None and y.shape[1] == 1 else y

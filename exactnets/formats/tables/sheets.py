@@ -24,6 +24,7 @@ def read_sheet(
     header: int | None,
     decimal: str | None,
     usual: str | None,
+    text_labels: bool = False,
 ) -> tuple[Table, list[str]]:
     """The table, and what to tell its owner. `usual` is the decimal mark to trust if no cell shows one."""
     # Spreadsheets leave bare delimiters below a table, where they cannot shift a row.
@@ -40,7 +41,10 @@ def read_sheet(
             raise ValueError(
                 f"line {rows[-1].line} is labelled {rows[-1].cells[column]!r}, so it is not data; delete it"
             )
-    used = sorted(inputs + labels)
+    worded = [column for column in labels if text_labels and _is_worded(rows, column)]
+    for row, column in ((row, column) for column in worded for row in rows if not row.cells[column]):
+        raise ValueError(f"line {row.line}, {describe(names, column)}: the label is missing; delete the row")
+    used = sorted({*inputs, *labels} - {*worded})
 
     def place(cell: str) -> str:
         row, column = next((row, column) for row in rows for column in used if row.cells[column] == cell)
@@ -56,7 +60,7 @@ def read_sheet(
             ) from None
         raise
     X, y = (
-        np.array([[values[row.cells[column]] for column in part] for row in rows], object)
+        np.array([[cells[c] if c in worded else values[cells[c]] for c in part] for _, cells in rows], object)
         for part in (inputs, labels)
     )
     notices = [
@@ -75,6 +79,12 @@ def read_sheet(
         lines,
         any(names),
     ), notices
+
+
+def _is_worded(rows: Sequence[Record], column: int) -> bool:
+    """Whether most of its distinct cells are words. A few words among numbers are faults."""
+    cells = {row.cells[column] for row in rows}
+    return 2 * sum(map(is_number, cells)) < len(cells)
 
 
 def _index_columns(layout: Layout, inputs: list[int]) -> list[int]:
