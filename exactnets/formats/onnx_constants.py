@@ -10,7 +10,7 @@ from itertools import zip_longest
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from exactnets.formats.onnx_reader import MAX_STORED
+from exactnets.formats.onnx_interpreter import MAX_STORED
 from exactnets.nets.arrays import Array, ExactArray, nearest_float
 from exactnets.nets.tracing import limit_size
 from exactnets.numeric.tolerances import InaccurateExport, cures

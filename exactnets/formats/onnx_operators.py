@@ -23,25 +23,34 @@ NEWEST_SETS = {"": 29, "ai.onnx.ml": 5}
 _FLOATS = ("tensor(float)", "tensor(double)", "tensor(float16)", "tensor(bfloat16)")
 
 
-def apply(name: str, schema: Any, inputs: Sequence[Tensor | None], attributes: dict[str, Any]) -> Any:
-    """The outputs of a node whose operator set gives it this schema. Integers give integers of the same type."""
-    kind = _whole_type(schema, inputs)
+def apply(
+    name: str,
+    schema: Any,
+    inputs: Sequence[Tensor | None],
+    attributes: dict[str, Any],
+    function: Operator | None = None,
+) -> Any:
+    """The outputs of a node whose operator set gives it this schema. Integers give integers of the same type.
+
+    `function` takes the place of the one that is listed here, if one is.
+    """
+    kind = whole_type(schema, inputs)
     # The defaults of Clip are the ends of a float type, which stand for no bound.
     defaults = {
         key: helper.get_attribute_value(attribute.default_value)
         for key, attribute in schema.attributes.items()
         if attribute.default_value.type and name != "Clip"
     }
-    changed, earlier = _BEFORE_SET.get(name, (0, OPERATORS[name]))
-    result = (earlier if schema.since_version < changed else OPERATORS[name])(
-        *inputs, **defaults | attributes
-    )
+    if function is None:
+        changed, earlier = _BEFORE_SET.get(name, (0, OPERATORS[name]))
+        function = earlier if schema.since_version < changed else OPERATORS[name]
+    result = function(*inputs, **defaults | attributes)
     if kind is None or isinstance(result, list) or result.is_whole:
         return result
     return tensors.as_whole(result, kind, truncate=name in ("Div", "ReduceMean"))
 
 
-def _whole_type(schema: Any, inputs: Sequence[Tensor | None]) -> Any:
+def whole_type(schema: Any, inputs: Sequence[Tensor | None]) -> Any:
     """The type of the output if it holds integers or bools, once the inputs are seen to suit the schema."""
     if not schema.min_input <= len(inputs) <= schema.max_input:
         raise ValueError(f"its operator set does not give it {len(inputs)} inputs")
@@ -254,6 +263,7 @@ OPERATORS: dict[str, Operator] = {
     "Reshape": _reshape,
     "Resize": onnx_resize.resize,
     "Shape": lambda x, start=0, end=None: constant(np.array(x.shape[start:end], np.int64)),
+    "Size": lambda x: constant(np.array(x.array.size, np.int64)),
     "Slice": _slice,
     "Split": _split,
     "Sqrt": tensors.square_root,

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from exactnets.checker.doubles import Convolution
 from exactnets.formats.onnx_bumps import bump_node
 from exactnets.formats.onnx_constants import Constants
-from exactnets.formats.onnx_reader import BLOCK_END
+from exactnets.formats.onnx_interpreter import BLOCK_END
 from exactnets.formats.onnx_windows import Spelling, spelling
 from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.blocks import Affine, Block, Bumps, Conv, Max, Relu, Root

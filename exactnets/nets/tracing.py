@@ -23,6 +23,10 @@ from exactnets.nets.wiring import pruned
 MAX_ENTRIES = 20_000_000
 
 
+class IrrationalRoot(ValueError):
+    """A square root stands where only rationals can."""
+
+
 @dataclass(eq=False)
 class Form:
     """An affine map of the values of a trace or, without one, of nothing: its bias is then exact constants."""
@@ -93,7 +97,7 @@ class Tensor:
         if self.is_root:
             ends = [root_ends(square, 1) for square in replace(self, is_root=False).exact()]
             if any(low != high for low, high in ends):
-                raise ValueError("an irrational square root may only multiply or divide a tensor")
+                raise IrrationalRoot("an irrational square root may only multiply or divide a tensor")
             return Form(Affine((), ExactArray(picks.shape, [low for low, _ in ends])))
         if form is None:
             return Form(Affine((), ExactArray.of(picks, 1, "a constant")))

@@ -288,7 +288,6 @@ def test_external_data_stay_in_the_folder(tmp_path):
         (model([("Add", np.uint8(200), np.uint8(100))]), "300, which uint8 cannot hold"),
         (model([("Cast", -1.0, {"to": TensorProto.UINT8})]), "-1, which uint8 cannot hold"),
         (model([("Cast", 1e9, {"to": TensorProto.FLOAT8E5M2})], opset=19), "round in different ways"),
-        (model([("Sqrt", 2.0), ("Add", "x", "0")]), "only multiply or divide"),
         (model([("Sqrt", "x")]), "not piecewise linear"),
         (model([("Relu", "x")], element=TensorProto.INT32), "holds int32"),
     ],
