@@ -149,7 +149,7 @@ class Trace:
     def append(self, block: Block) -> int:
         """The value of a new block. A shift of a new root block or convolution goes into its bias, if it can."""
         if isinstance(block, Affine) and (earlier := self._shiftable.get(block.shifted or 0)):
-            count = len(block.bias) // len(earlier.bias)
+            count = len(block.bias) // max(len(earlier.bias), 1)
             each = block.bias.take(np.arange(len(earlier.bias)) * count)
             if each.take(np.arange(len(block.bias)) // count) == block.bias:
                 block = replace(earlier, bias=earlier.bias + each)
@@ -160,7 +160,7 @@ class Trace:
     def apply(self, block: Block, shape: Sequence[int]) -> Tensor:
         """The output of a new block. Its sources come from `x.rows().settle()`."""
         value = self.append(block)
-        if isinstance(block, Root | Conv) and len(block.bias):
+        if isinstance(block, Root | Conv):
             self._shiftable[value] = block
         self.has_images |= isinstance(block, Conv | Max)
         return self._value(value, shape)

@@ -86,6 +86,13 @@ def test_any_graph_of_blocks(tmp_path_factory, data, dtype):
     assert_round_trip(net, tmp_path_factory.mktemp("nets") / "net.onnx", X, dtype)
 
 
+def test_a_root_of_no_entries(tmp_path):
+    nothing = ExactArray.zeros(0)
+    first = Affine(((0, ExactArray((0, 2), [])),), nothing)
+    last = Affine(((2, ExactArray((1, 0), [])),), ExactArray([1], [3]))
+    assert_round_trip(en.Net(2, (first, Root(1, nothing, nothing), last)), tmp_path / "net.onnx", [[1, 2]])
+
+
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize("net", [student(), student(compact=False), bumps()])
 def test_bumps_come_back_as_bumps(tmp_path, dtype, net):
