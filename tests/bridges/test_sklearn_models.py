@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import skl2onnx
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier, MLPRegressor
@@ -59,7 +60,8 @@ def test_a_classifier_gives_logits():
     ("model", "message"),
     [
         (mlp(activation="tanh"), "'tanh' is not piecewise linear"),
-        (Ridge(), "ends in Ridge"),
+        (make_pipeline(StandardScaler(), type("Own", (Ridge,), {})()), "ends in Own"),
+        (DummyRegressor(), "ends in DummyRegressor"),
         (make_pipeline(PolynomialFeatures(), mlp()), "unsupported step PolynomialFeatures"),
         (TransformedTargetRegressor(mlp(), func=np.arcsinh, inverse_func=np.sinh), "FunctionTransformer"),
     ],
