@@ -4,7 +4,6 @@ import argparse
 import json
 import math
 import sys
-from fractions import Fraction
 from typing import Any
 
 from exactnets.cli import status
@@ -42,7 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
         outputs = [net.exact_outputs(point) for point in matrix(table.X, "X")]
         shown = [[write_ratio(value) for value in row] for row in outputs]
     else:
-        shown = outputs = _predictions(net, table.X).tolist()
+        # The columns are matched already.
+        shown = outputs = net.with_input_names(None).evaluate(table).reshape(len(table), -1).tolist()
     errors = {} if table.y is None else _errors(outputs, table.y.reshape(len(table), -1), arguments.exact)
     if arguments.json:
         predictions = [row[0] for row in shown] if net.n_outputs == 1 else shown
@@ -57,28 +57,6 @@ def run(arguments: argparse.Namespace) -> int:
                 file=sys.stderr,
             )
     return status.SUCCESS
-
-
-def _predictions(net: Any, X: Any) -> Any:
-    """As `net.evaluate`, as (m, k). A row of decimals goes as floats if their rounding cannot show."""
-    import numpy as np
-
-    from exactnets.nets.squashed import Squashed, logits_of
-    from exactnets.numeric.evaluation import TOLERANCE
-    from exactnets.numeric.floats import UNIT, magnitudes, rounded
-    from exactnets.numeric.forward import compile_net
-    from exactnets.numeric.squashing import SLOPE
-
-    if X.dtype != object or not isinstance(X[0, 0], Fraction):
-        return net.evaluate(X).reshape(len(X), -1)
-    floats, values = rounded(X.flat).reshape(X.shape), np.empty((len(X), net.n_outputs))
-    with np.errstate(all="ignore"):
-        slopes = compile_net(logits_of(net)).slopes * (SLOPE if isinstance(net, Squashed) else 1)
-        is_safe = UNIT * (magnitudes(floats) @ slopes) <= TOLERANCE / 4
-    for rows, points in ((is_safe, floats), (~is_safe, X)):
-        if rows.any():
-            values[rows] = net.evaluate(points[rows], tolerance=TOLERANCE / 2).reshape(-1, net.n_outputs)
-    return values
 
 
 def _errors(outputs: list[Any], labels: Any, exact: bool) -> dict[str, Any]:

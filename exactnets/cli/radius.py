@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from exactnets.cli import status, worker_options
-from exactnets.cli.table_options import add_reading_options, reading_options
+from exactnets.cli.table_options import TABLE_FILE, add_matching_options, read_for
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget
 
 if TYPE_CHECKING:
@@ -25,9 +25,7 @@ def register(subparsers: Any) -> None:
         description="Print the robust radius: exact, or else between a certified bound and a witness's distance.",
     )
     parser.add_argument("net", type=Path, metavar="NET")
-    parser.add_argument(
-        "point", metavar="POINT", help="numbers with commas between, or a CSV, .npy or .npz file"
-    )
+    parser.add_argument("point", metavar="POINT", help=f"numbers with commas between, or {TABLE_FILE}")
     parser.add_argument("--row", type=int, metavar="N", help="the file's row, from 1, if it has several")
     parser.add_argument("--norm", choices=["inf", "1"], default="inf", help="default: inf")
     parser.add_argument("--label", type=int, metavar="K", help="the class, from 0 (the net's answer)")
@@ -36,7 +34,7 @@ def register(subparsers: Any) -> None:
     parser.add_argument("--certificate", type=Path, metavar="FILE", help="save the lower bound's certificate")
     worker_options.add_options(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object, with the witness")
-    add_reading_options(parser, "reading the point's file")
+    add_matching_options(parser, "reading the point's file")
     parser.set_defaults(run=run)
 
 
@@ -51,7 +49,8 @@ def run(arguments: argparse.Namespace) -> int:
     with worker_options.open_executor(arguments, budget.timeout) as executor:
         with budget:
             budget.activity = "reading the net and the point"
-            net, point = as_net(arguments.net), _point(arguments)
+            net = as_net(arguments.net)
+            point = _point(net, arguments)
         found = robust_radius(
             net,
             point,
@@ -73,9 +72,8 @@ def run(arguments: argparse.Namespace) -> int:
     return status.UNDECIDED if found.reason and not found.certificate else status.SUCCESS
 
 
-def _point(arguments: argparse.Namespace) -> Any:
+def _point(net: Any, arguments: argparse.Namespace) -> Any:
     from exactnets.core.numbers import Q
-    from exactnets.formats.tables import read_table
 
     if not os.path.exists(arguments.point):
         try:
@@ -87,7 +85,7 @@ def _point(arguments: argparse.Namespace) -> Any:
         if arguments.row is not None:
             raise ValueError("--row picks from a file; leave it out when the point is given as numbers")
         return point
-    rows = read_table(arguments.point, **reading_options(arguments)).X
+    rows = read_for(net, arguments.point, arguments).cells
     if arguments.row is None:
         if min(rows.shape) > 1:
             raise ValueError(f"{arguments.point} has {len(rows)} rows; pick one with --row")

@@ -34,15 +34,16 @@ def checked(names: Any, n_inputs: int) -> Names:
     return tuple(map(str, listed))
 
 
-def in_order_of(names: Names | None, X: Any, *, strict: bool = False) -> Any:
+def in_order_of(names: Names | None, X: Any, *, strict: bool = False, as_read: bool = False) -> Any:
     """The rows of X with one column for each of a net's `input_names`, as `positions` picks them.
 
     X is a `Table`, a DataFrame or an array with fields. Anything else, and any X if there are no names,
-    goes by position.
+    goes by position. `as_read` takes a table's `cells`, which spares making its `Fraction`s.
     """
-    if hasattr(X, "has_header"):
+    if is_table(X):
         found = positions(names, X.columns, strict=strict) if X.has_header else None
-        return X.X if found is None else X.X[:, found]
+        rows = X.cells if as_read else X.X
+        return rows if found is None else rows[:, found]
     fields = getattr(getattr(X, "dtype", None), "names", None)
     given = list(fields or getattr(X, "column_names" if hasattr(X, "num_rows") else "columns", ()))
     if (found := positions(names, given, strict=strict)) is None:
@@ -51,6 +52,11 @@ def in_order_of(names: Names | None, X: Any, *, strict: bool = False) -> Any:
         return X.iloc[:, found]
     picked = [given[index] for index in found]
     return X[picked] if fields else X.select(picked)
+
+
+def is_table(X: Any) -> bool:
+    """Whether it is a `Table`, whose package comes later than this one."""
+    return hasattr(type(X), "has_header")
 
 
 def point_in_order_of(names: Names | None, point: Any) -> Any:

@@ -15,11 +15,11 @@ from exactnets.core.numbers import whole
 from exactnets.core.reals import Real
 from exactnets.nets.arrays import nearest_float
 from exactnets.nets.blocks import Exact
-from exactnets.nets.names import in_order_of
+from exactnets.nets.names import in_order_of, is_table
 from exactnets.nets.net import ROUNDED_BITS, Net
-from exactnets.nets.squashed import Squashed
+from exactnets.nets.squashed import Squashed, logits_of
 from exactnets.numeric import squashing
-from exactnets.numeric.floats import CEILING, UNIT, Array
+from exactnets.numeric.floats import CEILING, UNIT, Array, magnitudes
 from exactnets.numeric.forward import Pass, compile_net
 from exactnets.numeric.inputs import as_points
 
@@ -42,7 +42,11 @@ def evaluate(
         raise ValueError(
             f"tolerance must lie between 2^-52 and 1, got {tolerance}; for more digits use net.evaluate_mp"
         )
-    points, exact_rows = as_points(in_order_of(net.input_names, X), net.n_inputs)
+    rows, may_round = in_order_of(net.input_names, X, as_read=True), None
+    if is_table(X) and rows.dtype == object and tolerance >= 4 * UNIT:
+        # A table's decimals go as floats where that moves no output by more than a quarter of the tolerance.
+        may_round, tolerance = partial(_is_steady, net, tolerance / 4), tolerance / 2
+    points, exact_rows = as_points(rows, net.n_inputs, may_round)
     if isinstance(net, Squashed):
         values = _evaluate_squashed(net, points, float(tolerance), threads)
     else:
@@ -55,6 +59,12 @@ def evaluate(
             "use net(x) or net.evaluate_mp(x)"
         )
     return values[:, 0] if net.n_outputs == 1 else values
+
+
+def _is_steady(net: Net | Squashed, allowed: float, points: Array) -> Array:
+    """For each point, whether all that round to it have outputs within `allowed` of its own."""
+    slopes = compile_net(logits_of(net)).slopes * (squashing.SLOPE if isinstance(net, Squashed) else 1)
+    return np.asarray(UNIT * (magnitudes(points) @ slopes) <= float(allowed))
 
 
 def _evaluate_squashed(model: Squashed, points: Array, tolerance: float, threads: int | None) -> Array:

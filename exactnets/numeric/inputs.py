@@ -1,5 +1,7 @@
 """Reading the array of points that a net is evaluated at."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -12,8 +14,13 @@ from exactnets.numeric.floats import Array, rounded
 LARGEST_WHOLE = 2**53
 
 
-def as_points(X: Any, n_inputs: int) -> tuple[Array, dict[int, tuple[Fraction, ...]]]:
-    """An (n, d) float64 array, and the exact rows that it cannot hold, which are zeros in it."""
+def as_points(
+    X: Any, n_inputs: int, may_round: Callable[[Array], Array] | None = None
+) -> tuple[Array, dict[int, tuple[Fraction, ...]]]:
+    """An (n, d) float64 array, and the exact rows that it cannot hold, which are zeros in it.
+
+    Of a table's cells, `may_round` is shown the nearest floats, and says for each row whether they will do.
+    """
     array = _as_table(X, n_inputs)
     if array.dtype.kind == "f":
         if not np.isfinite(array).all():
@@ -26,6 +33,10 @@ def as_points(X: Any, n_inputs: int) -> tuple[Array, dict[int, tuple[Fraction, .
         suspects = np.flatnonzero((np.abs(points) >= LARGEST_WHOLE).any(axis=1)).tolist()
     elif array.dtype.kind in "fOU":
         points, suspects = np.zeros(array.shape), list(range(len(array)))
+        if may_round:
+            with suppress(OverflowError), np.errstate(all="ignore"):
+                points = array.astype(float, order="C")
+                suspects = np.flatnonzero(~(may_round(points) & np.isfinite(points).all(1))).tolist()
     else:
         raise TypeError(f"X must hold real numbers, but its dtype is {array.dtype}; convert it")
     exact_rows = {}

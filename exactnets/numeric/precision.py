@@ -13,6 +13,7 @@ from exactnets.core.numbers import datum, whole
 from exactnets.core.precision import working_precision
 from exactnets.core.reals import Real
 from exactnets.core.smooth import is_smooth
+from exactnets.nets.names import point_in_order_of
 from exactnets.nets.net import Net
 from exactnets.nets.squashed import Squashed
 
@@ -34,8 +35,9 @@ def evaluate_mp(f: Net | Squashed | Expr, point: Any, *, digits: int = 50) -> An
     if whole(digits, "digits", least=1) > MAX_DIGITS:
         raise ValueError(f"digits is past the limit of {MAX_DIGITS:,}")
     if isinstance(f, Net | Squashed):
-        if isinstance(point, Mapping):
+        if isinstance(point, Mapping) and f.input_names is None:
             raise TypeError("a net takes its inputs in order; give a list, not a dict")
+        point = point_in_order_of(f.input_names, point)
         listed = point if isinstance(point, Iterable) and not isinstance(point, str) else [point]
         value = f([_exact(entry) for entry in listed])
     else:

@@ -247,6 +247,6 @@ def test_files_of_other_kinds(tmp_path):
     with pytest.raises(ValueError, match="truncated"):
         en.read_table(tmp_path / "t.npz")
     with pytest.raises(ValueError, match=r"save it as \.csv"):
-        en.read_table(tmp_path / "t.xlsx")
+        en.read_table(tmp_path / "t.xls")
     with pytest.raises(TypeError, match="name or number"):
         en.read_table(tmp_path / "t.csv", target=1.5)

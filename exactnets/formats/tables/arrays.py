@@ -2,25 +2,23 @@
 
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
-from exactnets.formats.tables.columns import Column, choose, describe, labelled
-from exactnets.formats.tables.table import Table
+from exactnets.formats.tables.columns import Column, Request, choose, describe, labelled
+from exactnets.formats.tables.table import Table, as_labels
 from exactnets.nets.names import excerpt, folded
 
 _UNREADABLE = (ValueError, EOFError, OverflowError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
 
 
-def read_arrays(
-    path: Path, targets: Sequence[Column], ignored: Sequence[Column], *, text_labels: bool = False
-) -> Table:
+def read_arrays(path: Path, request: Request) -> Table:
     """A target is a column or, in an archive, an array beside the inputs."""
-    arrays = _load(path)
+    arrays, targets = _load(path), request.targets
     labels = _find(arrays, targets[0]) if len(targets) == 1 else None
     source = _inputs([name for name in arrays if name != labels])
     names, cells = _flattened(arrays[source], source)
@@ -30,26 +28,22 @@ def read_arrays(
                 raise ValueError(
                     f"there is no one array {target!r:.40}; the arrays are {excerpt(list(arrays))}"
                 )
-    choice = choose(names, [] if labels else targets, ignored)
+    choice = choose(names, request._replace(targets=[]) if labels else request).matched(names, request.inputs)
     X, y = _finite(cells, choice.inputs, names, source), None
     if labels:
-        is_text = text_labels and getattr(arrays[labels], "ndim", 0) == 1 and arrays[labels].dtype.kind == "U"
-        label_names, label_cells = (
-            ([""], arrays[labels][:, None]) if is_text else _flattened(arrays[labels], labels)
-        )
-        if len(label_cells) != len(X):
-            raise ValueError(
-                f"{source} has {len(X)} rows but {labels} has {len(label_cells)}; give one label a row"
-            )
-        y = (
-            label_cells
-            if is_text
-            else _finite(label_cells, list(range(len(label_names))), label_names, labels)
-        )
+        y = _labels(arrays[labels], labels, request.text_labels)
+        if len(y) != len(X):
+            raise ValueError(f"{source} has {len(X)} rows but {labels} has {len(y)}; give one label a row")
     elif targets:
-        y = _finite(cells, choice.targets, names, source)
-    y = y[:, 0] if y is not None and y.shape[1] == 1 else y
+        y = as_labels(_finite(cells, choice.targets, names, source))
     return Table(X, y, labelled(names, choice.inputs), None, any(names))
+
+
+def _labels(array: Any, name: str, may_be_text: bool) -> Any:
+    if may_be_text and getattr(array, "ndim", 0) == 1 and array.dtype.kind == "U":
+        return array
+    names, cells = _flattened(array, name)
+    return as_labels(_finite(cells, list(range(len(names))), names, name))
 
 
 def _load(path: Path) -> dict[str, Any]:

@@ -6,16 +6,41 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from exactnets.nets.names import excerpt, folded
+from exactnets.nets.names import Names, excerpt, folded, positions
 
 Column = str | int
 Columns = Column | Sequence[Column] | None
+UNNAMED = re.compile(r"|Unnamed: [0-9.]+")
+
+
+class Request(NamedTuple):
+    """What a user asks of a table's columns."""
+
+    targets: Sequence[Column]
+    ignored: Sequence[Column]
+    inputs: Names | None
+    text_labels: bool
+
+    @property
+    def named(self) -> list[Column]:
+        return [*self.targets, *self.ignored, *(self.inputs or ())]
 
 
 class Choice(NamedTuple):
     inputs: list[int]
     targets: list[int]
     ignored: list[int]
+
+    def without(self, columns: list[int]) -> "Choice":
+        inputs = [column for column in self.inputs if column not in columns]
+        return Choice(inputs, self.targets, self.ignored + columns)
+
+    def matched(self, names: Sequence[str], wanted: Names | None) -> "Choice":
+        """With the inputs that are `wanted`, in that order, and the others ignored."""
+        if (found := positions(wanted, [names[column] for column in self.inputs])) is None:
+            return self
+        inputs = [self.inputs[index] for index in found]
+        return Choice(inputs, self.targets, self.ignored + sorted({*self.inputs} - {*inputs}))
 
 
 def listed(columns: Columns, option: str) -> list[Column]:
@@ -28,9 +53,11 @@ def listed(columns: Columns, option: str) -> list[Column]:
     return [column if isinstance(column, str) else int(column) for column in given]  # type: ignore[arg-type]
 
 
-def choose(names: Sequence[str], targets: Sequence[Column], ignored: Sequence[Column]) -> Choice:
+def choose(names: Sequence[str], request: Request) -> Choice:
     """Split the columns, of which those without a name have the name ''."""
-    labels, unused = ([_position(names, column) for column in part] for part in (targets, ignored))
+    labels, unused = (
+        [_position(names, column) for column in part] for part in (request.targets, request.ignored)
+    )
     taken = {*labels, *unused}
     if len(taken) < len(labels) + len(unused):
         raise ValueError("a column is given twice among the targets and the ignored columns; give it once")

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, islice, takewhile
 from statistics import median_high, mode
 from typing import NamedTuple
 
-from exactnets.formats.tables.cells import is_number
+from exactnets.formats.tables.cells import ERROR, is_number
 from exactnets.formats.tables.columns import Column
 from exactnets.nets.names import folded
 
 ROWS_SAMPLED = 100
 # Spoilt numbers and missing values: a row of these is data to be refused, not a header to be passed over.
-_DAMAGED = re.compile(r"[^\w]*(?:[0-9][^a-z]*|nan?|n/a|inf(?:inity)?|null|none|)", re.IGNORECASE)
+_DAMAGED = re.compile(rf"[^\w]*(?:[0-9][^a-z]*|nan?|n/a|inf(?:inity)?|null|none|)|{ERROR}", re.IGNORECASE)
 
 
 class Record(NamedTuple):
@@ -33,7 +33,9 @@ class Layout(NamedTuple):
     title: list[Record]
     names: list[str]
     """One for each column, and '' where it has none."""
-    rows: list[Record]
+    lines: tuple[int, ...]
+    """The line of each row."""
+    columns: list[tuple[str, ...]]
 
 
 def find_layout(records: list[Record], header: int | None, wanted: Sequence[Column]) -> Layout:
@@ -58,7 +60,7 @@ def find_layout(records: list[Record], header: int | None, wanted: Sequence[Colu
     if not rows:
         raise ValueError("the table is empty or has no rows of numbers; check that it is the right file")
     for row in rows:
-        if not row.filled:
+        if not any(row.cells):
             raise ValueError(f"line {row.line} has no values; fill it in or delete it")
         if len(row.cells) < width or any(row.cells[width:]):
             count = len(row.cells) if len(row.cells) < width else row.extent
@@ -69,9 +71,10 @@ def find_layout(records: list[Record], header: int | None, wanted: Sequence[Colu
                 "or give the header's line with header= (--header)"
             )
     names = head.cells if head else [""] * width
-    kept = [index for index in range(width) if names[index] or any(row.cells[index] for row in rows)]
-    rows = [Record(line, [cells[index] for index in kept]) for line, cells in rows]
-    return Layout(title, [names[index] for index in kept], rows)
+    columns = list(islice(zip(*(row.cells for row in rows), strict=False), width))
+    kept = [index for index in range(width) if names[index] or any(columns[index])]
+    lines = tuple(row.line for row in rows)
+    return Layout(title, [names[index] for index in kept], lines, [columns[index] for index in kept])
 
 
 def _count_numbers(record: Record) -> int:

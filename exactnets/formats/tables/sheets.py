@@ -1,99 +1,85 @@
 """A table from a sheet: records of text cells, whatever kind of file held them."""
 
-import re
-from collections.abc import Sequence
+from contextlib import suppress
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
-from exactnets.formats.tables.cells import exact_values, is_number
-from exactnets.formats.tables.columns import Column, choose, describe, labelled
+from exactnets.formats.tables.cells import checked_columns, is_number
+from exactnets.formats.tables.columns import UNNAMED, Request, choose, describe, labelled
+from exactnets.formats.tables.labels import class_names, is_total
 from exactnets.formats.tables.layout import Layout, Record, find_layout
-from exactnets.formats.tables.table import Table
+from exactnets.formats.tables.table import Table, as_labels, exact
 
-_SUMMARY = re.compile(r"(?:grand |sub-?)?(?:totals?|sum|mean|average):?", re.IGNORECASE)
-_UNNAMED = re.compile(r"|Unnamed: [0-9.]+")
 _FEWEST_ROWS_SUMMED = 3
 
 
 def read_sheet(
-    records: list[Record],
-    targets: Sequence[Column],
-    ignored: Sequence[Column],
-    *,
-    header: int | None,
-    decimal: str | None,
-    usual: str | None,
-    text_labels: bool = False,
+    records: list[Record], request: Request, *, header: int | None, decimal: str | None, usual: str | None
 ) -> tuple[Table, list[str]]:
     """The table, and what to tell its owner. `usual` is the decimal mark to trust if no cell shows one."""
     # Spreadsheets leave bare delimiters below a table, where they cannot shift a row.
     below = list(takewhile(lambda row: row.cells != [""] and not row.filled, reversed(records)))
-    title, names, rows = layout = find_layout(
-        records[: len(records) - len(below)], header, [*targets, *ignored]
+    title, names, lines, columns = layout = find_layout(
+        records[: len(records) - len(below)], header, request.named
     )
-    inputs, labels, unused = choose(names, targets, ignored)
-    unused += (index := _index_columns(layout, inputs))
-    inputs = inputs[len(index) :]
+    choice = choose(names, request)
+    index = _index_columns(layout, choice.inputs, is_by_name=request.inputs is not None)
+    inputs, labels, unused = choice.without(index).matched(names, request.inputs)
+
+    def place(row: int, column: int) -> str:
+        return f"line {lines[row]}, {describe(names, column)}"
+
     for column in unused:
-        # A total whose label is not read would pass for a row. Elsewhere, such a word may be a category.
-        if [row for row in rows if _SUMMARY.fullmatch(row.cells[column])] == rows[-1:]:
+        # A total whose label is not read would pass for a row.
+        if is_total(columns[column][-1], columns[column]):
             raise ValueError(
-                f"line {rows[-1].line} is labelled {rows[-1].cells[column]!r}, so it is not data; delete it"
+                f"line {lines[-1]} is labelled {columns[column][-1]!r}, so it is not data; delete it"
             )
-    worded = [column for column in labels if text_labels and _is_worded(rows, column)]
-    for row, column in ((row, column) for column in worded for row in rows if not row.cells[column]):
-        raise ValueError(f"line {row.line}, {describe(names, column)}: the label is missing; delete the row")
-    used = sorted({*inputs, *labels} - {*worded})
-
-    def place(cell: str) -> str:
-        row, column = next((row, column) for row in rows for column in used if row.cells[column] == cell)
-        return f"line {row.line}, {describe(names, column)}"
-
+    y = None
+    if len(labels) == 1:
+        y = class_names(columns[labels[0]], lambda row: place(row, labels[0]), are_wanted=request.text_labels)
+    used = sorted(inputs + labels if y is None else inputs)
     try:
-        values = exact_values((row.cells[column] for row in rows for column in used), decimal, usual, place)
+        read = checked_columns({column: columns[column] for column in used}, decimal, usual, place)
     except ValueError as error:
-        line, cells = rows[0]
-        if header is None and not all(is_number(cells[column]) for column in used if cells[column]):
+        if header is None and not all(is_number(columns[column][0]) for column in used if columns[column][0]):
             raise ValueError(
-                f"{error}. If line {line} is the header, give header={line} (--header)"
+                f"{error}. If line {lines[0]} is the header, give header={lines[0]} (--header)"
             ) from None
         raise
-    X, y = (
-        np.array([[cells[c] if c in worded else values[cells[c]] for c in part] for _, cells in rows], object)
-        for part in (inputs, labels)
-    )
+    cells = np.array([read[column] for column in inputs], object).T
+    if labels and y is None:
+        y = as_labels(np.array([read[column] for column in labels], object).T)
     notices = [
         f"line {row.line} was read as a title, not a row: {' '.join(row.filled)!r:.60}" for row in title
     ]
     notices += [f"the table ends above line {row.line}, since only empty cells follow" for row in below[-1:]]
-    if len(X) > _FEWEST_ROWS_SUMMED and any(X[-1]) and all(sum(x[:-1]) == x[-1] for x in X.T):
+    if len(cells) > _FEWEST_ROWS_SUMMED and any(exact(cells[-1])) and all(map(_ends_in_its_sum, cells.T)):
         notices.append(
-            f"line {rows[-1].line} is the sum of the rows above, and was read as a row; delete a total"
+            f"line {lines[-1]} is the sum of the rows above, and was read as a row; delete a total"
         )
-    lines = tuple(row.line for row in rows)
-    return Table(
-        X,
-        None if not labels else y[:, 0] if len(labels) == 1 else y,
-        labelled(names, inputs),
-        lines,
-        any(names),
-    ), notices
+    return Table(cells, y, labelled(names, inputs), lines, any(names)), notices
 
 
-def _is_worded(rows: Sequence[Record], column: int) -> bool:
-    """Whether most of its distinct cells are words. A few words among numbers are faults."""
-    cells = {row.cells[column] for row in rows}
-    return 2 * sum(map(is_number, cells)) < len(cells)
+def _ends_in_its_sum(cells: Any) -> bool:
+    """Floats settle most columns sooner."""
+    with suppress(OverflowError), np.errstate(all="ignore"):
+        floats = cells.astype(float)
+        if abs(floats[:-1].sum() - floats[-1]) > 1e-6 * abs(floats).sum():
+            return False
+    *values, last = exact(cells)
+    return bool(sum(values) == last)
 
 
-def _index_columns(layout: Layout, inputs: list[int]) -> list[int]:
+def _index_columns(layout: Layout, inputs: list[int], *, is_by_name: bool) -> list[int]:
     """The unnamed columns that start a header, in which pandas and R number or name the rows."""
-    unnamed = len(list(takewhile(_UNNAMED.fullmatch, layout.names)))
+    unnamed = len(list(takewhile(UNNAMED.fullmatch, layout.names)))
     index = [column for column in inputs if column < unnamed < len(layout.names)]
     for column in index:
-        cells = [row.cells[column] for row in layout.rows]
-        if index == inputs or any(is_number(cell) and not cell.isdigit() for cell in cells):
+        cells = () if is_by_name else layout.columns[column]
+        if index == inputs or any(not cell.isdigit() and is_number(cell) for cell in cells):
             raise ValueError(
                 f"column {column + 1} has no name, so it may be an index; name it if it is an input, or leave "
                 f"it out with ignore={column + 1} (--ignore)"

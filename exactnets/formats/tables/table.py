@@ -1,29 +1,75 @@
 """What is read from a table."""
 
 from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
 from typing import Any
+
+import numpy as np
+
+MAX_UNPACKED_BYTES = 2**29
+MAX_CELLS = 2**26
+"""The limits on files that unpack to far more than their size."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    X: Any
-    """An (m, d) array: of `Fraction`s from text, and of the file's own type from .npy and .npz."""
+    cells: Any
+    """X as it was read: its decimals are still text, since most of the time would go on making `Fraction`s."""
     y: Any
-    """Likewise (m,), or (m, k) for k targets; None if no target was asked for."""
+    """As X, but (m,), or (m, k) for k targets; strings for class names; None if no target was asked for."""
     columns: tuple[str, ...]
     """The names of the columns of X, or their numbers in the file where they have none."""
     lines: tuple[int, ...] | None
-    """The line of a text file on which each row starts."""
+    """The line of a text file on which each row starts, or its row in a worksheet."""
     has_header: bool = True
     """False if `columns` holds only numbers that stand for names."""
+    unit: str = "line"
+    """What `lines` counts."""
+
+    @cached_property
+    def X(self) -> Any:
+        """An (m, d) array of `Fraction`s, or of the source's own type of integer or float if one holds all."""
+        return exact(self.cells)
 
     def __len__(self) -> int:
-        return len(self.X)
+        return len(self.cells)
 
     def place(self, row: int) -> str:
         """Where X[row] stands in the file, counted from 1."""
-        return f"line {self.lines[row]}" if self.lines else f"row {row + 1}"
+        return f"{self.unit} {self.lines[row]}" if self.lines else f"row {row + 1}"
 
     def __repr__(self) -> str:
         targets = 0 if self.y is None else self.y.size // len(self)
-        return f"Table(rows={len(self)}, inputs={self.X.shape[1]}, targets={targets})"
+        return f"Table(rows={len(self)}, inputs={self.cells.shape[1]}, targets={targets})"
+
+
+def exact(cells: Any) -> Any:
+    """Objects as `Fraction`s. Text among them is known to be a decimal."""
+    if cells.dtype != object:
+        return cells
+    listed = cells.ravel().tolist()
+    # Decimal parses in C, and Fraction in Python.
+    values = {
+        cell: Fraction(*(Decimal(cell) if type(cell) is str else cell).as_integer_ratio())
+        for cell in dict.fromkeys(listed)
+    }
+    return np.fromiter(map(values.__getitem__, listed), object, len(listed)).reshape(cells.shape)
+
+
+def as_labels(cells: Any) -> Any:
+    """A table's `y`, from one column for each target."""
+    return exact(cells[:, 0] if cells.shape[1] == 1 else cells)
+
+
+def require_few(n_cells: int) -> None:
+    if n_cells > MAX_CELLS:
+        raise ValueError(f"its {n_cells:,} cells are past the limit of {MAX_CELLS:,}; save it as .npy")
+
+
+def require_small(n_bytes: int) -> None:
+    if n_bytes > MAX_UNPACKED_BYTES:
+        raise ValueError(
+            f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes; save it as .npy"
+        )

@@ -1,21 +1,26 @@
 """The cells of delimited text."""
 
 import csv
+import gzip
+import io
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
 
 from exactnets.formats.tables.cells import is_number
 from exactnets.formats.tables.layout import ROWS_SAMPLED, Record
+from exactnets.formats.tables.table import MAX_UNPACKED_BYTES, require_small
 
 
 def read_records(path: Path, delimiter: str | None, encoding: str | None) -> tuple[list[Record], str]:
     """The records from the first line that is not blank to the last, and their delimiter."""
     if delimiter is not None and not (isinstance(delimiter, str) and re.fullmatch(r'[^"\r\n]', delimiter)):
         raise ValueError(f"delimiter must be one character, such as ',' or ';', got {delimiter!r:.20}")
+    content = io.BytesIO(_unpacked(path) if path.suffix.lower() == ".gz" else path.read_bytes())
     try:
-        lines = path.read_text(encoding or "utf-8-sig").rstrip(" \n").split("\n")
+        lines = io.TextIOWrapper(content, encoding or "utf-8-sig").read().rstrip(" \n").split("\n")
     except LookupError:
         raise ValueError(f"there is no text encoding {encoding!r:.40}; try cp1252 or utf-16") from None
     except UnicodeError:
@@ -30,12 +35,24 @@ def read_records(path: Path, delimiter: str | None, encoding: str | None) -> tup
     return list(_split(lines, delimiter))[start:], delimiter
 
 
+def _unpacked(path: Path) -> bytes:
+    try:
+        with gzip.open(path) as file:
+            content = file.read(MAX_UNPACKED_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(
+            f"not a readable .gz file ({error}). It is truncated or another kind of file"
+        ) from None
+    require_small(len(content))
+    return content
+
+
 def _split(lines: Sequence[str], delimiter: str, *, strict: bool = True) -> Iterator[Record]:
     ended = (line + "\n" for line in lines)
     reader, start = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict), 1
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = list(map(str.strip, row))
             is_blank = cells == [""] and {'"', delimiter}.isdisjoint(lines[start - 1])
             # np.savetxt writes its header after "# ".
             if is_blank or (delimiter == " " and cells[:1] == ["#"] and not any(map(is_number, cells))):
