@@ -125,7 +125,7 @@ def _net_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Confir
     from exactnets.checker.logic import Context
     from exactnets.formats.files import load_encoded
 
-    nets = {path: load_encoded(path) for path in arguments.network}
+    nets = {path: load_encoded(path, header=arguments.nnet_header != "ignore") for path in arguments.network}
 
     def confirm(statement: Any, arrays: dict[str, bytes]) -> str:
         lines = ""
@@ -150,7 +150,7 @@ def _query_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Conf
 
     networks = query_options.networks(arguments.network)
     query = read_vnnlib(arguments.query, as_real=arguments.as_real, tick=tick)
-    models = bind(query, networks)
+    models = bind(query, query_options.models(networks, arguments.nnet_header))
     claim, domain, _ = translate(query, models)
     wanted, files = (
         Statement(claim, domain),

@@ -1,16 +1,17 @@
 """`exactnets convert`: a net from one file format to another."""
 
 import argparse
+import sys
 from typing import Any
 
-from exactnets.cli import status
+from exactnets.cli import query_options, status
 
 
 def register(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "convert",
         help="write a net in another format",
-        description="Write a net in the format that OUT's suffix names: .json, .onnx or .npz.",
+        description="Write a net in the format that OUT's suffix names: .json, .onnx, .npz or .nnet.",
     )
     parser.add_argument("net", metavar="NET")
     parser.add_argument("out", metavar="OUT")
@@ -32,15 +33,22 @@ def register(subparsers: Any) -> None:
     parser.add_argument(
         "--logits", action="store_true", help="leave out a final Softmax, Sigmoid or the like"
     )
+    query_options.add_header_option(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from exactnets.core.numbers import Q
-    from exactnets.formats.files import load, save
+    from exactnets.formats.files import has_two_units, load, save
     from exactnets.nets.squashed import logits_of
 
-    net = load(arguments.net)
+    net = load(arguments.net, header=arguments.nnet_header != "ignore")
+    if not arguments.nnet_header and has_two_units(arguments.net):
+        print(
+            "exactnets: note: the net includes the header's clamping and rescaling; for the layers alone, which "
+            "VNN-COMP's queries on ACAS Xu are about, pass --nnet-header ignore",
+            file=sys.stderr,
+        )
     net = logits_of(net) if arguments.logits else net
     options = {"dtype": arguments.dtype, "sparse": arguments.sparse}
     if arguments.round:

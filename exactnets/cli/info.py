@@ -11,7 +11,7 @@ from exactnets.cli import status
 
 def register(subparsers: Any) -> None:
     parser = subparsers.add_parser("info", help="show the sizes of a net", description="Show a net's sizes.")
-    parser.add_argument("net", metavar="NET", help="a .json, .npz or .onnx file")
+    parser.add_argument("net", metavar="NET", help="a .json, .nnet, .npz or .onnx file")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.set_defaults(run=run)
 

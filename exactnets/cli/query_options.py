@@ -3,6 +3,7 @@
 import argparse
 import re
 from pathlib import Path
+from typing import Any
 
 _NAMED = re.compile(r"([A-Za-z][A-Za-z0-9_]*)=(.+)", re.DOTALL)
 
@@ -10,6 +11,26 @@ _NAMED = re.compile(r"([A-Za-z][A-Za-z0-9_]*)=(.+)", re.DOTALL)
 def add_options(parser: argparse.ArgumentParser, network_help: str) -> None:
     parser.add_argument("--network", action="append", default=[], metavar="[NAME=]NET", help=network_help)
     parser.add_argument("--as-real", action="store_true", help="read a query's float types as real")
+    add_header_option(parser)
+
+
+def add_header_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--nnet-header",
+        choices=["apply", "ignore"],
+        help="whether a .nnet file means its clamping and rescaling too, or its layers alone (as ACAS Xu's queries do)",
+    )
+
+
+def models(files: Path | dict[str, Path], header: str | None) -> Any:
+    """The models of one file or of several, with a .nnet file read as the user said."""
+    from exactnets.formats.files import load
+    from exactnets.verification.networks import as_model
+
+    if isinstance(files, dict):
+        return {name: models(path, header) for name, path in files.items()}
+    is_told = header and files.suffix.lower() == ".nnet"
+    return as_model(load(files, header=header == "apply") if is_told else files)
 
 
 def networks(given: list[str]) -> Path | dict[str, Path]:

@@ -47,7 +47,13 @@ def run(arguments: argparse.Namespace) -> int:
         files = networks.values() if isinstance(networks, dict) else [networks]
         require_writable(arguments.certificate, [arguments.query, *files])
     with worker_options.open_executor(arguments, budget.timeout) as executor:
-        answer = _decide(arguments.query, lambda: networks, budget, executor, as_real=arguments.as_real)
+        answer = _decide(
+            arguments.query,
+            partial(query_options.models, networks, arguments.nnet_header),
+            budget,
+            executor,
+            as_real=arguments.as_real,
+        )
     if arguments.json:
         print(json.dumps(_as_json(answer), indent=2))
     else:
@@ -68,7 +74,6 @@ def _run_batch(arguments: argparse.Namespace) -> int:
     from exactnets.cli.certificate_files import update_certificate
     from exactnets.runtime.workers import Workers
     from exactnets.verification.instances import read_instances
-    from exactnets.verification.networks import as_model
 
     if arguments.network or arguments.certificate:
         raise ValueError(
@@ -82,7 +87,10 @@ def _run_batch(arguments: argparse.Namespace) -> int:
         )
     if arguments.certificates:
         arguments.certificates.mkdir(parents=True, exist_ok=True)
-    load, table = lru_cache(1)(as_model), csv.writer(sys.stdout, lineterminator="\n")
+    load, table = (
+        lru_cache(1)(partial(query_options.models, header=arguments.nnet_header)),
+        csv.writer(sys.stdout, lineterminator="\n"),
+    )
     with worker_options.open_executor(arguments, DEFAULT_TIMEOUT) as executor:
         if not arguments.json:
             table.writerow(["onnx", "vnnlib", "verdict", "seconds", "certificate"])

@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -19,22 +20,38 @@ _FORMATS = {
     ".json": "exactnets.formats.net_json",
     ".npz": "exactnets.formats.net_npz",
     ".onnx": "exactnets.formats.net_onnx",
+    ".nnet": "exactnets.formats.net_nnet",
 }
 
 
-def load(path: str | os.PathLike[str]) -> Net | Squashed:
-    """Read a net from a .json, .npz, .onnx or .onnx.gz file. Every weight keeps its exact value, and no code is run."""
+def load(path: str | os.PathLike[str], *, header: bool = True) -> Net | Squashed:
+    """Read a net from a .json, .nnet, .npz, .onnx or .onnx.gz file. Every weight keeps its exact value; no code is run.
+
+    The header of a .nnet file clamps and rescales the inputs, and rescales the outputs. `header=False` gives the layers
+    alone, which are what VNN-COMP's queries on ACAS Xu are about. No other format has such a header.
+    """
     is_packed = Path(path).name.lower().endswith(".onnx.gz")
-    read: Callable[[Path], Net | Squashed] = _format(Path(path).stem if is_packed else path).read
-    return _named(path, read)
+    read: Callable[..., Net | Squashed] = _format(Path(path).stem if is_packed else path).read
+    return _named(path, partial(read, header=header) if _is_nnet(path) else read)
 
 
-def load_encoded(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, bytes], bool]:
+def has_two_units(path: str | os.PathLike[str]) -> bool:
+    """Whether it is a .nnet file whose header rescales, so that a number may be meant for the file or its layers."""
+    return _is_nnet(path) and _named(path, _format(path).rescales)
+
+
+def _is_nnet(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() == ".nnet"
+
+
+def load_encoded(
+    path: str | os.PathLike[str], *, header: bool = True
+) -> tuple[dict[str, Any], dict[str, bytes], bool]:
     """The net as a certificate holds it, and whether the file has a head after that net."""
     if Path(path).suffix.lower() == ".json":
         read: Callable[[Path], tuple[Any, Any, bool]] = _format(path).read_encoded
         return _named(path, read)
-    return *logits_of(model := load(path)).encoded, isinstance(model, Squashed)
+    return *logits_of(model := load(path, header=header)).encoded, isinstance(model, Squashed)
 
 
 def _named(path: str | os.PathLike[str], read: Callable[[Path], T]) -> T:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from exactnets.formats.files import has_two_units
 from exactnets.formats.models import as_function
 from exactnets.formats.ports import Model, Port
 from exactnets.formats.vnnlib.query import Query, Tensor, brackets
@@ -17,6 +18,12 @@ def as_model(given: Any) -> Model:
         from exactnets.formats.onnx_reader import read_onnx
 
         return read_onnx(given)
+    if isinstance(given, str | os.PathLike) and has_two_units(given):
+        raise ValueError(
+            f"the header of {os.fspath(given)} rescales its inputs or outputs, and a query does not say which units it "
+            "uses. For those of the layers alone, as in VNN-COMP's ACAS Xu, pass --nnet-header ignore; for the raw "
+            "ones, --nnet-header apply. In Python, give en.load(path, header=False) or en.load(path)"
+        )
     return Model(as_function(given))
 
 
