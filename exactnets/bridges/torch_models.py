@@ -1,6 +1,7 @@
 """The exact net of a PyTorch module, from the graph of core ATen operators that torch.export gives."""
 
 import copy
+import math
 import operator
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -9,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from exactnets.bridges import torch_images
+from exactnets.bridges import torch_images, torch_weights
 from exactnets.bridges.live_runs import disagreement
-from exactnets.core.numbers import whole
+from exactnets.bridges.torch_arguments import Arguments, Shapes, read_arguments
 from exactnets.nets import images, tensors
 from exactnets.nets.arrays import Array
 from exactnets.nets.heads import marked, with_heads
@@ -21,12 +22,18 @@ from exactnets.nets.tensors import add, matmul, multiply, subtract
 from exactnets.nets.tracing import Tensor, Trace, constant
 
 _FAILURES = (RuntimeError, ValueError, TypeError, LookupError, AssertionError, AttributeError)
+_STORE_WEIGHTS = ". Store the computed weights first, with torch.nn.utils.parametrize.remove_parametrizations"
 
 
-def from_torch(module: Any, *, shape: int | Sequence[int] | None = None) -> Net | Squashed:
+def from_torch(module: Any, *, shape: Shapes | None = None) -> Net | Squashed:
     """The net of `module` in evaluation mode; the module itself is left as it is.
 
-    `shape` is that of one sample, without the batch. By default it is the width of the first Linear.
+    `shape` is that of one sample, without the batch. By default it is the width of the first Linear. For a
+    forward with several arguments it is a list with a shape for each, or a dict by name. The net's inputs are the
+    arguments, flattened and joined in the order of forward's signature; its outputs are joined likewise. If each of
+    several arguments is one number, their names become `input_names`.
+
+    Computed weights, as in weight or spectral normalization, are their formula's value over the reals.
     """
     if not any(
         kind.__name__ == "Module" and kind.__module__.startswith("torch.") for kind in type(module).__mro__
@@ -36,11 +43,15 @@ def from_torch(module: Any, *, shape: int | Sequence[int] | None = None) -> Net 
         )
     import torch
 
-    sample = (1, *_sample_shape(module, shape))
+    from exactnets.bridges.torch_export import TorchNet
+    from exactnets.bridges.torch_round_trip import whole_blocks
+
+    sample = read_arguments(module, shape)
     with _in_evaluation_mode(module) as frozen:
         stored = [part for part in (*frozen.parameters(), *frozen.buffers()) if part.is_floating_point()]
         dtype = next((weight.dtype for weight in frozen.parameters()), torch.get_default_dtype())
-        net = _read(_export(frozen, torch.zeros(sample, dtype=dtype)), sample)
+        with whole_blocks(frozen) as block:
+            net = _read(_export(frozen, sample, dtype), sample, _OPERATORS | {"exactnets::block": block})
         unit = max(torch.finfo(kind).eps for kind in {dtype, *(part.dtype for part in stored)})
         fault = disagreement(net, lambda X: _run(frozen, X, sample, dtype), unit)
         if fault:
@@ -53,7 +64,7 @@ def from_torch(module: Any, *, shape: int | Sequence[int] | None = None) -> Net 
             f"the module does not compute the graph that PyTorch traces from it: {fault}. Keep forward and its hooks "
             "free of state, randomness and tests for tracing"
         )
-    return net
+    return net.with_input_names(module.input_names if type(module) is TorchNet else sample.names)
 
 
 @contextmanager
@@ -87,28 +98,32 @@ def _in_evaluation_mode(module: Any) -> Iterator[Any]:
             vars(part).update(state)
 
 
-def _run(module: Any, X: Array, sample: tuple[int, ...], dtype: Any) -> Array:
+def _run(module: Any, X: Array, sample: Arguments, dtype: Any) -> Array:
     import torch
     from torch.utils._pytree import tree_leaves
 
+    def call(x: Array) -> Any:
+        parts = torch.tensor(x, dtype=dtype).split(list(map(math.prod, sample.shapes)))
+        positional, keywords = sample.holding(list(map(torch.reshape, parts, sample.shapes)))
+        return module(*positional, **keywords)
+
     try:
         with torch.no_grad():
-            outputs = [tree_leaves(module(torch.tensor(x, dtype=dtype).reshape(sample))) for x in X]
+            outputs = [tree_leaves(call(x)) for x in X]
         return np.array([torch.cat([part.double().ravel() for part in parts]).numpy() for parts in outputs])
     except _FAILURES as error:
-        raise ValueError(
-            f"the module fails on a sample of shape {sample[1:]}: {_first_line(error)}"
-        ) from error
+        raise ValueError(f"the module fails on a sample of shape {sample}: {_first_line(error)}") from error
 
 
-def _read(program: Any, sample: tuple[int, ...]) -> Net | Squashed:
+def _read(program: Any, sample: Arguments, operators: dict[str, Callable[..., Any]]) -> Net | Squashed:
     import torch
 
-    trace, stored = Trace([sample]), {**program.state_dict, **program.constants}
+    trace, stored = Trace(sample.shapes), {**program.state_dict, **program.constants}
     values: dict[str, Any] = {}
+    inputs = iter(trace.inputs)
     for spec in program.graph_signature.input_specs:
         is_input = spec.kind.name == "USER_INPUT"
-        values[spec.arg.name] = trace.inputs[0] if is_input else _constant(stored[spec.target])
+        values[spec.arg.name] = next(inputs) if is_input else _constant(stored[spec.target])
     for node in program.graph.nodes:
         if node.op != "call_function" or not node.users:
             continue
@@ -116,23 +131,22 @@ def _read(program: Any, sample: tuple[int, ...]) -> Net | Squashed:
         if node.target is not operator.getitem and getattr(node.target, "namespace", "") != "aten":
             name = f"{getattr(node.target, 'namespace', node.target.__module__)}::{name}"
         where = f"{name} at {_place(node)}"
-        if name == "linalg_vector_norm":
-            raise ValueError(
-                f"unsupported operator {where}. If it normalizes weights, store them first, with remove_weight_norm "
-                "or parametrize.remove_parametrizations of torch.nn.utils"
-            )
-        if name not in _OPERATORS:
+        cure = _STORE_WEIGHTS if "parametrizations." in where else ""
+        if name not in operators:
             raise ValueError(
                 f"unsupported operator {where}. An exact net is made of affine maps, convolutions, pooling, ReLU, "
                 "LeakyReLU, abs, minimum, maximum and clamp, and may end in softmax, log_softmax, sigmoid or tanh"
+                + cure
             )
         arguments, options = torch.fx.node.map_arg(
             (node.args, node.kwargs), lambda source: values[source.name]
         )
         try:
-            values[node.name] = _typed(_OPERATORS[name](*arguments, **options), node.meta["val"])
+            values[node.name] = _typed(
+                torch_weights.applied(name, operators[name], arguments, options), node.meta["val"]
+            )
         except (ValueError, TypeError, IndexError) as error:
-            raise ValueError(f"cannot read {where}: {error}") from None
+            raise ValueError(f"cannot read {where}: {error}{cure}") from None
     outputs = program.graph_signature.user_outputs
     if len(outputs) != len(program.graph_signature.output_specs) or not all(
         name in values for name in outputs
@@ -140,7 +154,9 @@ def _read(program: Any, sample: tuple[int, ...]) -> Net | Squashed:
         raise ValueError(
             "the module's forward must return tensors, and change neither its input nor its buffers"
         )
-    return with_heads(trace.net(tensors.flattened([values[name] for name in outputs])))
+    return with_heads(
+        trace.net(tensors.flattened(torch_weights.multiplied([values[name] for name in outputs])))
+    )
 
 
 def _typed(result: Any, traced: Any) -> Any:
@@ -158,31 +174,19 @@ def _typed(result: Any, traced: Any) -> Any:
     return tensors.as_whole(result, str(traced.dtype).removeprefix("torch."))
 
 
-def _sample_shape(module: Any, shape: int | Sequence[int] | None) -> list[int]:
-    if shape is not None:
-        return [whole(side, "shape", least=1) for side in (shape if isinstance(shape, Sequence) else [shape])]
-    for part in module.modules():
-        if hasattr(part, "kernel_size"):
-            raise ValueError(
-                "the module does not tell the size of its images; give shape=(channels, height, width)"
-            )
-        if hasattr(part, "in_features"):
-            return [part.in_features]
-    raise ValueError("the module has no Linear to tell the width of its input; give shape=")
-
-
-def _export(module: Any, sample: Any) -> Any:
+def _export(module: Any, sample: Arguments, dtype: Any) -> Any:
     import torch
 
     kept = torch.export.default_decompositions()
-    for name in ("_prelu_kernel", *torch_images.KEPT):
+    for name in ("_prelu_kernel", "tril", "triu", *torch_images.KEPT):
         overloads = getattr(torch.ops.aten, name)
         kept.pop(overloads.vec if "upsample" in name else overloads.default, None)
+    zeros = sample.holding([torch.zeros(shape, dtype=dtype) for shape in sample.shapes])
     try:
-        return torch.export.export(module, (sample,)).run_decompositions(kept)
+        return torch.export.export(module, *zeros).run_decompositions(kept)
     except _FAILURES as error:
         raise ValueError(
-            f"PyTorch cannot trace the module on one sample of shape {tuple(sample.shape[1:])}: "
+            f"PyTorch cannot trace the module on one sample of shape {sample}: "
             f"{_first_line(error)}. Give the sample's shape as shape=, and keep forward free of branches on the data"
         ) from error
 
@@ -273,6 +277,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "hardtanh": lambda x, min_val=-1, max_val=1: tensors.clip(x, constant(min_val), constant(max_val)),
     "index": _index,
     "leaky_relu": lambda x, negative_slope=0.01: tensors.leaky_relu(x, constant(negative_slope)),
+    "linalg_vector_norm": torch_weights.norm,
     "max": _extreme(images.max_over),
     "maximum": tensors.maximum,
     "mean": _reduction(tensors.mean_over),
@@ -299,6 +304,8 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "sub": lambda a, b, alpha=1: subtract(_lift(a), multiply(_lift(b), constant(alpha))),
     "sum": _reduction(tensors.sum_over),
     "tanh": lambda x: marked("tanh", x),
+    "tril": lambda x, diagonal=0: multiply(x, constant(np.tril(np.ones(x.shape[-2:]), diagonal))),
+    "triu": lambda x, diagonal=0: multiply(x, constant(np.triu(np.ones(x.shape[-2:]), diagonal))),
     "unsqueeze": lambda x, dim: x.holding(np.expand_dims(x.array, dim)),
     "view": lambda x, shape: x.holding(x.array.reshape(shape)),
 }

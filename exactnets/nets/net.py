@@ -286,6 +286,14 @@ class Net:
         """[(W, b), ...] in floats, each W of shape (out, in). Refused if they stray from the net on `on`."""
         return provider("to_numpy")(self, dtype=dtype, sparse=sparse, on=on)
 
+    def to_torch(self, dtype: Any = "float64", on: Any = None) -> Any:
+        """A torch.nn.Module from (..., inputs) to (..., outputs), with a submodule for each block.
+
+        It is refused if it strays from the net on `on`, and warns if a weight was rounded. If none was, `from_torch`
+        gives back an equal net. Weights and biases are parameters; roots and the places of bumps are buffers.
+        """
+        return provider("to_torch")(self, dtype=dtype, on=on)
+
     def save(self, path: Any, **options: Any) -> bool:
         """Write the net in the format that the suffix of `path` names; True if the file has the exact weights."""
         return provider("save")(self, path, **options)

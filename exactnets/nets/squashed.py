@@ -100,6 +100,10 @@ class Squashed:
         """The output at one point as an mpmath number with this many digits."""
         return provider("evaluate_mp")(self, x, digits=digits)
 
+    def to_torch(self, dtype: Any = "float64", on: Any = None) -> Any:
+        """As `Net.to_torch`, with its heads."""
+        return provider("to_torch")(self, dtype=dtype, on=on)
+
     def save(self, path: Any, **options: Any) -> bool:
         """Write it, with its heads, as .onnx or .json; True if the file has the exact weights."""
         return provider("save")(self, path, **options)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from exactnets.nets.arrays import ExactArray
 from exactnets.nets.net import Net
 from exactnets.numeric.floats import Array
 from exactnets.numeric.tolerances import InaccurateExport, cures, float_type
@@ -27,6 +28,26 @@ class Export:
     rounded: bool
     """Whether any weight or bias differs from the exact one."""
     trial: Trial
+
+
+@dataclass
+class Rounding:
+    """Rounds the arrays of one export, and notes whether that `changed` any."""
+
+    dtype: str
+    changed: bool = False
+
+    def __call__(self, array: ExactArray, owner: str = "the net") -> Array:
+        """The floats for its `values`."""
+        with np.errstate(over="ignore"):
+            values = array.floats.astype(self.dtype)
+        if not np.isfinite(values).all():
+            raise InaccurateExport(f"{owner} has a weight too large for {self.dtype}. {cures(self.dtype)}")
+        self.changed = self.changed or not array.is_floats or bool((values != array.values).any())
+        return values
+
+    def spread(self, array: ExactArray) -> Array:
+        return array.spread(self(array))
 
 
 def to_numpy(
@@ -58,15 +79,10 @@ def export(
         entries = sum(layer.weights.size for layer in exact)
         _require_memory(expansion + np.dtype(name).itemsize * entries, "a dense", "use sparse=True")
     layers: list[tuple[Any, Array]] = []
-    tried, changed = [], not net.is_rational
+    tried, rounding = [], Rounding(name, changed=not net.is_rational)
     for number, layer in enumerate(exact, 1):
         matrix, offsets = arrays = layer.weights, layer.offsets
-        with np.errstate(over="ignore"):
-            weights, bias = floats = [array.floats.astype(name) for array in arrays]
-        for array, values in zip(arrays, floats, strict=True):
-            if not np.isfinite(values).all():
-                raise InaccurateExport(f"layer {number} has a weight too large for {name}. {cures(name)}")
-            changed = changed or not array.is_floats or bool((values != array.values).any())
+        weights, bias = (rounding(array, f"layer {number}") for array in arrays)
         if sparse:
             layers.append((matrix.compressed(weights).copy(), offsets.spread(bias)))
             layers[-1][0].eliminate_zeros()
@@ -76,7 +92,9 @@ def export(
         is_empty = not sparse and 64 * matrix.n_nonzero < matrix.size
         tried.append((matrix.compressed(weights), layers[-1][1]) if is_empty else layers[-1])
     return Export(
-        layers, changed, try_export(net, lambda X: run_layers(tried, X), dtype=name, on=on, data=data)
+        layers,
+        rounding.changed,
+        try_export(net, lambda X: run_layers(tried, X), dtype=name, on=on, data=data),
     )
 
 

@@ -20,6 +20,7 @@ _HOMES = {
     "to_numpy": "numeric.export",
     "save": "formats.files",
     "to_sympy": "bridges.sympy_terms",
+    "to_torch": "bridges.torch_export",
     "to_lean": "lean.exporting",
     "latex_view": "display.notebook",
     "result_view": "display.notebook",

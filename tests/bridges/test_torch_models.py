@@ -8,6 +8,7 @@ from exactnets.formats.models import as_net
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
+parametrizations, parametrize = nn.utils.parametrizations, nn.utils.parametrize
 X = np.random.default_rng(0).normal(size=(20, 4)).astype("float32")
 
 
@@ -87,10 +88,101 @@ def test_computed_weights_are_read_and_left_alone():
     assert all(torch.equal(value, state[name]) for name, value in module.state_dict().items())
     assert_agrees(net, module)
     weight_norm(module[2])
-    with pytest.raises(ValueError, match="at the submodule '2'.*remove_weight_norm"):
-        en.from_torch(module)
+    assert_agrees(en.from_torch(module), module)
     remove_weight_norm(module[2])
     assert_agrees(en.from_torch(module), module)
+
+
+class Symmetric(nn.Module):
+    def forward(self, weight):
+        return weight.triu() + weight.triu(1).T
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "change",
+    [
+        parametrizations.weight_norm,
+        lambda layer: parametrizations.weight_norm(layer, dim=1),
+        lambda layer: parametrizations.weight_norm(layer, dim=None),
+        parametrizations.spectral_norm,
+        nn.utils.spectral_norm,
+    ],
+)
+@pytest.mark.parametrize(
+    ("layer", "shape"),
+    [
+        (lambda: nn.Linear(4, 3), (4,)),
+        (lambda: nn.Linear(2, 1, bias=False), (2, 2)),
+        (lambda: nn.Conv1d(4, 6, 3, padding=2, groups=2), (4, 1)),
+        (lambda: nn.ConvTranspose2d(4, 6, 2, groups=2), (4, 1, 1)),
+    ],
+)
+def test_normalized_weights(change, layer, shape):
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Unflatten(1, shape), change(layer()), nn.ReLU(), nn.Flatten())
+    for parameter in module.parameters():
+        parameter.data.normal_()
+    assert_agrees(en.from_torch(module, shape=4), module)
+
+
+def test_a_weight_norm_is_the_true_root():
+    layer = parametrizations.weight_norm(nn.Linear(2, 1, bias=False))
+    layer.parametrizations.weight.original0.data.fill_(3)
+    layer.parametrizations.weight.original1.data = torch.tensor([[1.0, 2.0]])
+    value = en.from_torch(layer)(1, 1)
+    assert abs(value * value - en.Q(81, 5)) < en.Q(1, 2**500)
+
+
+def test_other_parametrizations():
+    layer = parametrize.register_parametrization(nn.Linear(4, 4), "weight", Symmetric())
+    assert_agrees(en.from_torch(layer), layer)
+    for layer in (
+        parametrizations.orthogonal(nn.Linear(4, 4)),
+        parametrize.register_parametrization(nn.Linear(4, 4), "weight", nn.Softplus()),
+    ):
+        with pytest.raises(ValueError, match="remove_parametrizations"):
+            en.from_torch(layer)
+    with pytest.raises(ValueError, match="only the 1-norm is piecewise linear"):
+        en.from_torch(Function(lambda x: x.norm(dim=1)), shape=2)
+    assert en.from_torch(Function(lambda x: x.norm(1, dim=1)), shape=2)(-2, 3) == 5
+
+
+class Several(nn.Module):
+    def forward(self, state, action, unused=None, *, gain=None):
+        cost = state.flatten(1).sum(1) - 10 * action.flatten(1)[:, -1].relu()
+        return cost if gain is None else {"cost": cost + 100 * gain.sum(), "both": (action, state)}
+
+
+@pytest.mark.parametrize("shape", [(2, 3), [(2, 1), 3], {"action": (1, 3), "state": 2}])
+def test_several_arguments_are_joined_in_the_order_of_the_signature(shape):
+    net = en.from_torch(Several(), shape=shape)
+    assert net(1, 2, 3, 4, 5) == -47 and net.input_names is None
+
+
+def test_arguments_of_one_number_name_the_inputs():
+    net = en.from_torch(Several(), shape={"gain": (), "action": 1, "state": 1})
+    assert net.input_names == ("state", "action", "gain") and net(1, 2, 3) == (281, 2, 1)
+    assert en.from_torch(Several(), shape=[1, 1, 1]).input_names == ("state", "action", "unused")
+    module = nn.Module()
+    module.forward = lambda *parts: parts[0] - parts[1]
+    net = en.from_torch(module, shape=[(1,), (1,)])
+    assert net(5, 3) == 2 and net.input_names is None
+
+
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [
+        (None, "several arguments; give the shape of each, as shape={'state'"),
+        (2, "missing a required argument: 'action'"),
+        ([1, 1, 1, 1], "too many positional"),
+        ({"state": 1, "action": 1, "gian": 1}, "unexpected keyword argument 'gian'"),
+        ([1, 0], "shape must be"),
+    ],
+)
+def test_shapes_that_do_not_fit_the_arguments(shape, message):
+    with pytest.raises(ValueError, match=message):
+        en.from_torch(Several(), shape=shape)
 
 
 @torch.library.custom_op("exactnets_tests::relu", mutates_args=())
