@@ -23,7 +23,7 @@ def require_writable(path: Path, inputs: list[Path]) -> None:
     if path.is_dir() or not path.resolve().parent.is_dir():
         raise OSError(errno.EINVAL, "name a file in a folder that exists", str(path))
     if path.resolve() in [file.resolve() for file in inputs]:
-        raise ValueError(f"the certificate would overwrite {path}; choose another name")
+        raise ValueError(f"that would overwrite {path}, which is an input; choose another name")
 
 
 def update_certificate(path: Path, certificate: Certificate | None, *, is_named: bool = False) -> None:

@@ -14,6 +14,10 @@ def add_options(parser: argparse.ArgumentParser, network_help: str) -> None:
     add_header_option(parser)
 
 
+def paths(files: Path | dict[str, Path]) -> list[Path]:
+    return list(files.values()) if isinstance(files, dict) else [files]
+
+
 def add_header_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--nnet-header",
@@ -35,12 +39,16 @@ def models(files: Path | dict[str, Path], header: str | None) -> Any:
 
 def networks(given: list[str]) -> Path | dict[str, Path]:
     """The one file without a name, or the files by name."""
+    from exactnets.verification.instances import listed_networks, located
+
     if not given:
         raise ValueError("a query needs its net; add --network NET")
+    if len(given) == 1 and (listed := listed_networks(given[0], Path())):
+        return listed
     matches = [_NAMED.fullmatch(text) for text in given]
     if len(given) == 1 and (not matches[0] or Path(given[0]).is_file()):
-        return Path(given[0])
-    named = {match[1]: Path(match[2]) for match in matches if match}
+        return located(Path(given[0]))
+    named = {match[1]: located(Path(match[2])) for match in matches if match}
     if len(named) < len(given):
         raise ValueError("give each of several nets a name of its own, as in --network f=first.onnx")
     return named

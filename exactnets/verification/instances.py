@@ -1,7 +1,9 @@
 """A benchmark's list of instances: rows of a net, a query and perhaps a time limit."""
 
+import ast
 import csv
 import math
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,9 +17,34 @@ class Instance(NamedTuple):
     folder: Path
 
     def locate(self, name: str) -> Path:
-        """Benchmarks list their files unpacked, and ship them packed."""
-        path, packed = self.folder / name, self.folder / f"{name}.gz"
-        return packed if packed.exists() and not path.exists() else path
+        return located(self.folder / name)
+
+    @property
+    def networks(self) -> dict[str, Path] | Path:
+        named = listed_networks(self.network, self.folder)
+        return named or self.locate(self.network)
+
+
+def located(path: Path) -> Path:
+    """Benchmarks list their files unpacked, and ship them packed."""
+    packed = Path(f"{path}.gz")
+    return packed if packed.exists() and not path.exists() else path
+
+
+def listed_networks(text: str, folder: Path) -> dict[str, Path] | None:
+    """VNN-COMP gives several networks as [('f', 'a.onnx'), ('g', 'b.onnx')]. None for any other text."""
+    if not re.match(r"\s*\[\s*[(\[]", text):
+        return None
+    try:
+        pairs = ast.literal_eval(text.strip())
+        named = {name: located(folder / path) for name, path in pairs}
+        if len(named) == len(pairs):
+            return named
+    except (SyntaxError, ValueError, TypeError, RecursionError):
+        pass
+    raise ValueError(
+        f"{text!r:.80} is no list of networks, each with a name of its own, as in [('f', 'a.onnx')]"
+    )
 
 
 def read_instances(path: Path) -> list[Instance]:

@@ -126,3 +126,10 @@ class Query:
 
     def __repr__(self) -> str:
         return f"Query({', '.join(tensor.name + brackets(tensor.shape) for tensor in self.tensors)})"
+
+
+def assignment_lines(query: Query, shown: Mapping[str, str]) -> Iterable[str]:
+    """An assignment as the standard prints it, from the text of each variable's value."""
+    for tensor in query.tensors:
+        yield f"{tensor.name} real {brackets(tensor.shape)}"
+        yield from map(shown.__getitem__, tensor.entries)

@@ -1,6 +1,7 @@
-"""Reading a query in VNN-LIB 1.0 or 2.0."""
+"""Reading a query in VNN-LIB 1.0 or 2.x."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from exactnets.formats.vnnlib.declarations import Version1, Version2
 from exactnets.formats.vnnlib.query import Query, join
 from exactnets.formats.vnnlib.syntax import Form, Source, commands, read_source
 
+# A later minor version adds to 2.0, and whatever it adds is refused where it stands.
+_VERSION = re.compile(r"<2\.[0-9]+(?:\.[0-9]+)?>")
 _REMARKS = ("set-logic", "set-info", "set-option")
 _ENDINGS = ("check-sat", "get-model", "exit")
 
@@ -32,9 +35,10 @@ def parse(source: Source, *, as_real: bool = False, tick: Callable[[], None] = l
                 form.position, f"{form} follows the end of the query; a file asks one question"
             )
         elif head == "vnnlib-version":
-            if count or [item.word for item in form.items[1:]] != ["<2.0>"]:
+            if count or not _VERSION.fullmatch(" ".join(item.word or "()" for item in form.items[1:])):
                 raise source.error(
-                    form.position, "only (vnnlib-version <2.0>) is known, as the first command; 1.0 has none"
+                    form.position,
+                    "only (vnnlib-version <2.0>) or a later 2.x is known, as the first command; 1.0 has none",
                 )
             scope = Version2(source, as_real=as_real)
             assertions = Assertions(source, scope.resolve, tick)
