@@ -70,6 +70,16 @@ def test_commands_match_columns_by_name(name, capsys):
     assert "there is no 'a' among" in capsys.readouterr().err
 
 
+def test_a_header_of_numbers_is_no_row_with_a_class_of_its_own(tmp_path):
+    (tmp_path / "t.csv").write_text("0,1,kind\n" + "5,6,cat\n7,8,dog\n" * 2)
+    with refusal("may be a header"):
+        en.read_table("t.csv", target=-1, text_labels=True)
+    assert [len(en.read_table("t.csv", target=-1, text_labels=True, header=line)) for line in (0, 1)] == [
+        5,
+        4,
+    ]
+
+
 def test_a_workbook_gives_the_decimals_of_its_csv():
     rng = random.Random(0)
     rows = [
@@ -146,6 +156,10 @@ def test_several_sheets():
     book.create_sheet("Train").append([1, 2])
     book.save("t.xlsx")
     assert en.read_table("t.xlsx").X.tolist() == [[1, 2]]
+    book.active.append(["Read me first"])
+    book.save("t.xlsx")
+    with pytest.warns(TableNotice, match="the sheet 'Sheet' was passed over"):
+        assert en.read_table("t.xlsx").X.tolist() == [[1, 2]]
     book.create_sheet("2024").append([3, 4])
     book.save("t.xlsx")
     with refusal("'Train', '2024'; pick one with sheet="):

@@ -59,7 +59,7 @@ def read_table(
     -1 the last. All other columns but an index are inputs; or, with `inputs=net.input_names`, just those, in that
     order. With `text_labels`, a target that is mostly words, such as the names of classes, is kept as strings.
 
-    The rest settle what a file leaves open: the `sheet`, by name or from 1, if several are filled; the line of the
+    The rest settle what a file leaves open: the `sheet`, by name or from 1, if several hold numbers; the line of the
     `header` (0 for none); the `delimiter`; the `decimal` mark; and an `encoding` other than UTF-8. Whatever is
     passed over, such as a title, is reported in a `TableNotice` warning.
     """
@@ -130,9 +130,9 @@ def _read(
     if kind == "a workbook":
         from exactnets.formats.tables.workbooks import read_worksheet
 
-        records = read_worksheet(source, sheet, decimal or ".")
+        records, passed = read_worksheet(source, sheet, decimal or ".")
         table, notices = read_sheet(records, request, header=header, decimal=decimal, usual=".")
-        return replace(table, unit="row"), notices
+        return replace(table, unit="row"), passed + notices
     records, separator = read_records(source, delimiter, encoding)
     return read_sheet(
         records, request, header=header, decimal=decimal, usual=None if separator in ";\t" else "."

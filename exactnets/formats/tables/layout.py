@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import dropwhile, islice, takewhile
+from itertools import chain, dropwhile, takewhile
 from statistics import median_high, mode
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
     """One for each column, and '' where it has none."""
     lines: tuple[int, ...]
     """The line of each row."""
-    columns: list[tuple[str, ...]]
+    columns: list[list[str]]
 
 
 def find_layout(records: list[Record], header: int | None, wanted: Sequence[Column]) -> Layout:
@@ -71,7 +71,8 @@ def find_layout(records: list[Record], header: int | None, wanted: Sequence[Colu
                 "or give the header's line with header= (--header)"
             )
     names = head.cells if head else [""] * width
-    columns = list(islice(zip(*(row.cells for row in rows), strict=False), width))
+    cells = list(chain.from_iterable(row.cells[:width] for row in rows))
+    columns = [cells[index::width] for index in range(width)]
     kept = [index for index in range(width) if names[index] or any(columns[index])]
     lines = tuple(row.line for row in rows)
     return Layout(title, [names[index] for index in kept], lines, [columns[index] for index in kept])

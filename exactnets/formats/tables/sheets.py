@@ -40,6 +40,18 @@ def read_sheet(
     y = None
     if len(labels) == 1:
         y = class_names(columns[labels[0]], lambda row: place(row, labels[0]), are_wanted=request.text_labels)
+    # A header such as 0,1,kind looks like a row, but for a class of its own.
+    if (
+        y is not None
+        and header is None
+        and not any(names)
+        and y[0] not in y[1:]
+        and len(y) > 2 * len(set(y[1:]))
+    ):
+        raise ValueError(
+            f"line {lines[0]} alone has the class {y[0]!r:.40}, so it may be a header; say which with "
+            f"header={lines[0]} or header=0 (--header)"
+        )
     used = sorted(inputs + labels if y is None else inputs)
     try:
         read = checked_columns({column: columns[column] for column in used}, decimal, usual, place)

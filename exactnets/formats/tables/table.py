@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 MAX_UNPACKED_BYTES = 2**29
 MAX_CELLS = 2**26
 """The limits on files that unpack to far more than their size."""
+_CELLS_SAMPLED = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,12 +51,15 @@ def exact(cells: Any) -> Any:
     if cells.dtype != object:
         return cells
     listed = cells.ravel().tolist()
+    # A memo costs more than it saves where cells seldom repeat.
+    repeats = len(set(listed[:_CELLS_SAMPLED])) < 0.9 * _CELLS_SAMPLED
+    values = map(cache(_fraction) if repeats else _fraction, listed)
+    return np.fromiter(values, object, len(listed)).reshape(cells.shape)
+
+
+def _fraction(cell: Any) -> Fraction:
     # Decimal parses in C, and Fraction in Python.
-    values = {
-        cell: Fraction(*(Decimal(cell) if type(cell) is str else cell).as_integer_ratio())
-        for cell in dict.fromkeys(listed)
-    }
-    return np.fromiter(map(values.__getitem__, listed), object, len(listed)).reshape(cells.shape)
+    return Fraction(*(Decimal(cell) if type(cell) is str else cell).as_integer_ratio())
 
 
 def as_labels(cells: Any) -> Any:

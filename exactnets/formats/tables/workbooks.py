@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from exactnets.formats.tables.cells import UNCALCULATED
-from exactnets.formats.tables.layout import Record
+from exactnets.formats.tables.cells import UNCALCULATED, is_number
+from exactnets.formats.tables.layout import ROWS_SAMPLED, Record
 from exactnets.formats.tables.table import require_few, require_small
 from exactnets.nets.names import excerpt, folded
 
@@ -33,13 +33,13 @@ _FORMULA = re.compile(
 _ADDRESS = re.compile(rb"""\br=["']([A-Z]{1,3})([0-9]{1,7})""")
 
 
-def read_worksheet(path: Path, sheet: str | int | None, mark: str) -> list[Record]:
-    """The records from the first row that is not blank to the last. Numbers get this decimal mark."""
+def read_worksheet(path: Path, sheet: str | int | None, mark: str) -> tuple[list[Record], list[str]]:
+    """The records from the first filled row to the last, with this decimal mark, and what to tell their owner."""
     content = path.read_bytes()
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             require_small(sum(member.file_size for member in archive.infolist()))
-            chosen = _chosen(CalamineWorkbook.from_filelike(io.BytesIO(content)), sheet)
+            chosen, others = _chosen(CalamineWorkbook.from_filelike(io.BytesIO(content)), sheet)
             blanks = list(_uncalculated(archive, chosen.name))
     except _DAMAGE as error:
         raise ValueError(
@@ -63,23 +63,28 @@ def read_worksheet(path: Path, sheet: str | int | None, mark: str) -> list[Recor
             for cells in rows[top : bottom + 1]:
                 cells[left : right + 1] = spread
     filled = [index for index, row in enumerate(rows) if any(row)] or [0]
-    return [Record(index + 1, rows[index]) for index in range(filled[0], filled[-1] + 1)]
+    notices = [f"the sheet {name!r} was passed over, since it starts with no numbers" for name in others]
+    return [Record(index + 1, rows[index]) for index in range(filled[0], filled[-1] + 1)], notices
 
 
-def _chosen(book: CalamineWorkbook, sheet: str | int | None) -> Any:
+def _chosen(book: CalamineWorkbook, sheet: str | int | None) -> tuple[Any, list[str]]:
+    """The sheet, and the others that are filled if the choice was ours."""
     sheets = [own for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
     names = [own.name for own in sheets]
     shown = [own.name for own in sheets if own.visible == SheetVisibleEnum.Visible]
     if sheet is None:
         loaded = (book.get_sheet_by_name(name, load_merged_cells=True) for name in shown)
-        filled = (own for own in loaded if own.end)
-        if (first := next(filled, None)) is None:
+        filled = [own for own in loaded if own.end]
+        if not filled:
             raise ValueError(
                 "no visible sheet has any values; if they are formulas, open the workbook and save it"
             )
-        if next(filled, None):
+        for own in filled:
+            require_few(own.height * own.width)
+        first, *more = list(filter(_has_numbers, filled)) or filled
+        if more:
             raise ValueError(f"it has the sheets {excerpt(shown)}; pick one with sheet= (--sheet)")
-        return first
+        return first, [own.name for own in filled if own is not first]
     found = [name for name in names if name == sheet] or [
         name for name in names if isinstance(sheet, str) and folded(name) == folded(sheet)
     ]
@@ -87,7 +92,11 @@ def _chosen(book: CalamineWorkbook, sheet: str | int | None) -> Any:
         found = shown[int(sheet) - 1 : int(sheet)]
     if len(found) != 1:
         raise ValueError(f"there is no sheet {sheet!r:.40}; the sheets, from 1, are {excerpt(shown)}")
-    return book.get_sheet_by_name(found[0], load_merged_cells=True)
+    return book.get_sheet_by_name(found[0], load_merged_cells=True), []
+
+
+def _has_numbers(sheet: Any) -> bool:
+    return any(is_number(_text(cell)) for row in sheet.to_python(nrows=ROWS_SAMPLED) for cell in row)
 
 
 def _number(value: float, mark: str) -> str:
