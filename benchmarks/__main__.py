@@ -13,6 +13,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 LEFT_OUT = "left out:"
+SHORTENED = {
+    "claims.py": ("--limit 2", "each tool's time beyond 2 s, of 10"),
+    "estimates.py": ("--seeds 3", "197 of 200 seeds, which take half an hour"),
+    "foundations.py": ("--patience 20", "the old release's time beyond 20 s, of 90"),
+    "lemmas.py": ("--limit 5", "each lemma's time beyond 5 s, of 30"),
+}
+"""For the scripts that take long: their options here, and what those leave out."""
 
 
 class Run(NamedTuple):
@@ -25,8 +32,12 @@ class Run(NamedTuple):
 def run(script):
     print(f"\n== {script.name}", flush=True)
     start, left_out = time.perf_counter(), []
+    options, cut = SHORTENED.get(script.name, ("", ""))
+    if cut:
+        left_out.append(f"{cut}; run python benchmarks/{script.name}")
+    command = [sys.executable, script, *options.split()]
     settings = os.environ | {"PYTHONUNBUFFERED": "1"}
-    with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, text=True, env=settings) as child:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=settings) as child:
         for line in child.stdout:
             print(line, end="", flush=True)
             if line.startswith(LEFT_OUT):

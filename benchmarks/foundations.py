@@ -1,11 +1,12 @@
 """The cost of holding a net, beside an earlier commit, as a Markdown table.
 
-    python benchmarks/foundations.py [COMMIT]
+    python benchmarks/foundations.py [--patience SECONDS] [COMMIT]
 
 The commit is release 0.1.0 unless given. Each measurement has a process of its own, and the clock starts after the
 imports. The MNIST row needs EXACTNETS_DATA.
 """
 
+import argparse
 import json
 import os
 import shutil
@@ -100,19 +101,19 @@ def cases(folder):
         yield "`deepen`, MNIST 0/1", deepening, "mnist"
 
 
-def measured(tree, job, argument):
+def measured(tree, job, argument, patience):
     code = f"import json, foundations; print(json.dumps(foundations.{job.__name__}({argument!r})))"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tree, HERE)))}
     try:
         done = subprocess.run(
-            [sys.executable, "-P", "-c", code], env=environment, capture_output=True, timeout=PATIENCE
+            [sys.executable, "-P", "-c", code], env=environment, capture_output=True, timeout=patience
         )
     except subprocess.TimeoutExpired:
-        return f"over {PATIENCE} s"
+        return f"over {patience} s"
     return done.stderr.decode().splitlines()[-1][:70] if done.returncode else json.loads(done.stdout)
 
 
-def main(commit=RELEASE):
+def main(commit, patience):
     with tempfile.TemporaryDirectory() as name:
         if subprocess.call(["git", "archive", "-o", f"{name}/old.zip", commit], cwd=HERE.parent):
             print(f"left out: everything; it needs a clone with the commit {commit} (git fetch --unshallow)")
@@ -120,7 +121,10 @@ def main(commit=RELEASE):
         shutil.unpack_archive(f"{name}/old.zip", name)
         print(f"| Work | Unit | Now | {commit} | Gain |\n|---|---|---|---|---|")
         for work, job, argument in cases(Path(name)):
-            now, then = (measured(tree, job, argument) for tree in (HERE.parent, name))
+            now, then = (
+                measured(HERE.parent, job, argument, PATIENCE),
+                measured(name, job, argument, patience),
+            )
             if isinstance(now, str):
                 sys.exit(f"{work}: {now}")
             for unit, value in now.items():
@@ -133,4 +137,9 @@ def main(commit=RELEASE):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("commit", nargs="?", default=RELEASE)
+    parser.add_argument(
+        "--patience", type=int, default=PATIENCE, help="seconds for each of the commit's rows"
+    )
+    main(**vars(parser.parse_args()))

@@ -50,3 +50,10 @@ def test_the_benchmarks_go_on_past_a_failure_and_end_with_what_they_left_out(tmp
     assert "a figure" in done.stdout and done.stdout.endswith("left out: wine; fetch it\n")
     assert run("second").returncode == 0
     assert "first, second" in run("third").stderr
+
+
+def test_a_shortened_benchmark_says_how_to_run_it_in_full(tmp_path):
+    shutil.copy(ROOT / "benchmarks" / "__main__.py", tmp_path)
+    (tmp_path / "estimates.py").write_text("import sys; print(*sys.argv[1:])")
+    out = subprocess.check_output([sys.executable, tmp_path], text=True)
+    assert "--seeds 3" in out and out.endswith("run python benchmarks/estimates.py\n")
