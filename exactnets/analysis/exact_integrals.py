@@ -44,7 +44,10 @@ def exact_integral(problem: Problem, power: int = 1) -> Any:
     tick, dimension = problem.budget.tick, len(problem.variables)
     total = fmpq(0)
     terms: dict[Any, Any] = {}
-    for cell in problem.cells(problem.polys(), disjoint=True):
+    if any(case.smooth_conditions for case in problem.cases):
+        raise Inexact
+    pieces = [(case, case.polys()) for case in problem.cases]
+    for cell in (cell for case, polys in pieces for cell in case.cells(polys, disjoint=True)):
         ((piece, scale),) = cell.values
         if not piece or not has_interior(cell.cone):
             continue

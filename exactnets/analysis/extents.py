@@ -7,12 +7,15 @@ from typing import Any
 from exactnets.analysis.problem import Problem
 from exactnets.core.algebraic import Algebraic
 from exactnets.core.claims import Claim
+from exactnets.core.domain import Domain
+from exactnets.prover.certificate import Certificate
 from exactnets.prover.deciding import decide
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
 from exactnets.prover.prove import result_for
 from exactnets.prover.result import Result
 from exactnets.prover.scheduler import within
 from exactnets.prover.statement import Point, Statement
+from exactnets.runtime.budget import SECOND, Budget
 
 _GROWTHS = 6
 
@@ -27,6 +30,13 @@ def ask(problem: Problem, claim: Claim, most: float = math.inf) -> Result | Poin
     if isinstance(outcome, GaveUp) and outcome.why is Why.TIME:
         raise outcome.as_error()
     return outcome if isinstance(outcome, GaveUp) else result_for(statement, outcome, budget)
+
+
+def is_soon_proved(claim: Claim, domain: Domain, budget: Budget) -> bool:
+    """On a domain that may be empty."""
+    outcome = within(2 * SECOND, lambda: decide(Statement(claim, domain), [], budget), budget)
+    budget.tick(0)
+    return isinstance(outcome, Certificate)
 
 
 def nearly(value: Any) -> Fraction:

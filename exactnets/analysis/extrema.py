@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactnets.analysis.answers import Extremum
-from exactnets.analysis.bounding import lower_end
+from exactnets.analysis.bounding import OnTheEdge, lower_end
 from exactnets.analysis.climbing import climb, is_piecewise_linear
 from exactnets.analysis.extents import ask, confine, nearly, radius_around
 from exactnets.analysis.ladder import Ladder
@@ -18,10 +18,11 @@ from exactnets.analysis.suprema import UNBOUNDED, Peak, exact_supremum
 from exactnets.checker import Rejected
 from exactnets.core import graph
 from exactnets.core.algebraic import Algebraic, between, poly_at, public, to_fraction
-from exactnets.core.claims import Claim
-from exactnets.core.domain import as_domain
-from exactnets.core.expr import Expr, NonPositiveDivisor, Variable
+from exactnets.core.claims import Claim, Comparison, all_of, parts
+from exactnets.core.domain import EmptyDomain, as_domain
+from exactnets.core.expr import Constant, Expr, NonPositiveDivisor, Sum, Variable
 from exactnets.core.functions import relu
+from exactnets.core.reals import Tie
 from exactnets.core.smooth import is_smooth
 from exactnets.prover.outcomes import GaveUp, Why
 from exactnets.prover.result import Result
@@ -100,6 +101,10 @@ class _Search:
                     return self.exactly()
                 except Inexact:
                     return self.roughly()
+        except OnTheEdge as error:
+            if error.peak.coordinates is None:
+                return replace(self.blank, reason=str(error))
+            return self.between(error.peak, error.peak.value, error.high, reason=str(error))
         except (Undecided, Rejected) as error:
             if self.ladder:
                 return self.ladder.answer(str(error))
@@ -110,6 +115,8 @@ class _Search:
         problem = self.problem
         if not _suits_bounds(problem):
             return None
+        if problem.has_steps or problem.smooth_conditions:
+            return self.by_polyhedra()
         from exactnets.analysis.heights import Heights
 
         def claim(value: Fraction, _: bool) -> Statement:
@@ -131,10 +138,42 @@ class _Search:
         is_last = problem.has_roots or sum(net.n_stored for net in problem.nets) > _MOST_WRITTEN_OUT
         return found if is_last or found.status == "exact" else None
 
+    def by_polyhedra(self) -> Extremum | None:
+        """The search for large nets takes the closure of each case, with rational ends just inside the true ones."""
+        peaks, problem = [], self.problem
+        for case in problem.cases:
+            inner = case.domain.with_rational_ends()[1]
+            walls = parts(inner.condition)
+            is_plain = all(isinstance(n, Comparison | Sum | Constant | Variable) for n in graph.walk(walls))
+            if not is_plain or is_smooth(case.outputs):
+                return None
+            closed = all_of(w.children[0] <= w.children[1] if w.relation == "<" else w for w in walls)
+            with suppress(EmptyDomain):
+                inside = Problem(case.outputs, inner, self.budget).inside
+                on = replace(inner, condition=closed)
+                found = _Search(1, case.outputs, on, self.width / 8, self.budget.timeout, self.executor).run()
+                if found.reason:
+                    raise Undecided(found.reason)
+                if not (
+                    found.point and all(isinstance(x, Fraction) for x in [found.low, *found.point.values()])
+                ):
+                    return None
+                point, inward = ([own[name] for name in problem.variables] for own in (found.point, inside))
+                peaks.append((Peak(found.low, point, case, inward), found.status == "exact"))
+        if not peaks:
+            return None
+        peak = max((peak for peak, _ in peaks), key=lambda peak: peak.value)
+        if all(is_exact for _, is_exact in peaks) and not any(c.smooth_conditions for c in problem.cases):
+            return self.certified(peak)
+        low, high = self.ends(peak)
+        answer = ask(problem, self.at_most(high))
+        return self.between(peak, low, high, proof=answer) if isinstance(answer, Result) else None
+
     def exactly(self) -> Extremum:
         problem = self.problem
-        polys = problem.polys()
-        if len(problem.variables) <= MANY_VARIABLES or not is_piecewise_linear(problem, polys):
+        is_plain = not (problem.has_steps or problem.smooth_conditions)
+        polys = problem.polys() if is_plain and len(problem.variables) > MANY_VARIABLES else []
+        if not polys or not is_piecewise_linear(problem, polys):
             return self.certified(exact_supremum(problem))
         # Too many vertices to walk: rise to the top of one region, and ask for a higher point.
         answer: Result | Point | GaveUp | None = self.inside
@@ -191,7 +230,7 @@ class _Search:
 
     def reached(self, point: Point) -> Any:
         """The exact value at a point, or None outside the domain."""
-        with suppress(NonPositiveDivisor):
+        with suppress(NonPositiveDivisor, Tie):
             if graph.evaluate([self.domain.condition], point)[0]:
                 return graph.evaluate(self.problem.outputs, point)[0]
         return None
@@ -235,9 +274,22 @@ class _Search:
         with suppress(OutOfTime):  # The enclosure stands without a certificate.
             answer = proof or ask(self.problem, self.at_most(high), SECOND if smooth else 10 * SECOND)
             proof = answer if isinstance(answer, Result) else None
+        return self.between(peak, low, high, proof=proof)
+
+    def between(self, peak: Peak, low: Fraction, high: Fraction, **fields: Any) -> Extremum:
+        point = public_point(self.passing(peak, low))
         low, high = (low, high) if self.sign > 0 else (-high, -low)
-        point = public_point(self.problem.point(peak.coordinates))
-        return replace(self.blank, status="enclosed", low=low, high=high, point=point, proof=proof)
+        return replace(self.blank, status="enclosed", low=low, high=high, point=point, **fields)
+
+    def passing(self, peak: Peak, low: Fraction) -> Point:
+        """The peak's point or, if that lies on a jump and takes the other side's value, one beside it."""
+        pairs = list(zip(peak.coordinates, peak.inward or peak.coordinates, strict=True))
+        for share in (0, *(Fraction(1, 2**2**k) for k in range(10))) if self.problem.has_steps else ():
+            point = self.problem.point([x + share * (y - x) for x, y in pairs])
+            with suppress(Tie):
+                if (value := self.reached(point)) is not None and value >= low:
+                    return point
+        return self.problem.point(peak.coordinates)
 
     def guessed(self, peak: Peak, low: Fraction, high: Fraction) -> Extremum | GaveUp:
         guess = next(self.guesses(peak, low, high), None)
@@ -257,10 +309,10 @@ class _Search:
             found := ask(self.problem, self.at_most(short, strictly=True)), dict
         ):
             yield Peak(short, list(found.values()))
-        # The best point may lie on an open edge, where a function that is defined there has its limit.
+        # The best point may lie on an open edge or a jump, where a case that is defined there has its limit.
         with suppress(NonPositiveDivisor):
-            (limit,) = graph.evaluate(self.problem.outputs, edge := self.problem.point(peak.coordinates))
-            if self.reached(edge) is None:
+            (limit,) = graph.evaluate(peak.case.outputs, edge := self.problem.point(peak.coordinates))
+            if self.reached(edge) != limit:
                 yield Peak(limit, peak.coordinates)
 
     def half_lines(self, far: Point) -> Iterator[dict[Variable, Expr]]:

@@ -1,6 +1,7 @@
 """`integrate` and `lp_norm`, which give numbers where they can, and `integral`, which gives a term."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
@@ -24,11 +25,15 @@ from exactnets.analysis.quadrature import enclose_integral
 from exactnets.core import graph
 from exactnets.core.algebraic import ball_ends
 from exactnets.core.balls import ball, rational_root
+from exactnets.core.claims import Claim, parts
 from exactnets.core.domain import Domain
-from exactnets.core.expr import MAX_POWER, Expr, Variable, as_expr, as_inputs
+from exactnets.core.expr import MAX_POWER, ONE, Constant, Expr, Variable, affine, as_expr, as_inputs
 from exactnets.core.integrals import Norm, holds_integral, integral_of
 from exactnets.core.numbers import rational
-from exactnets.core.smooth import is_smooth, real_power
+from exactnets.core.smooth import Smooth, is_smooth, real_power
+from exactnets.core.steps import holds_step
+from exactnets.prover.integrating.forms import Forms
+from exactnets.prover.jumps import cases
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, Undecided
 
 MEASURES = ("lebesgue", "uniform")
@@ -39,6 +44,7 @@ def integral(f: Any, *, on: Any = None, over: Any = None, measure: str = "lebesg
     """The integral as an expression, for claims to `prove`. With measure="uniform", the mean.
 
     It runs `over` the keys of the box. If `on` has no box those are its variables, and without `on` those of `f`.
+    A piecewise polynomial with steps gives a sum of integrals, one for each part of the domain between its jumps.
 
     >>> from exactnets import prove, relu, variables
     >>> x, w = variables("x w")
@@ -51,14 +57,44 @@ def integral(f: Any, *, on: Any = None, over: Any = None, measure: str = "lebesg
     if not (own := as_inputs(over)):
         raise ValueError("there is no variable to integrate over; name it with on= or over=")
     if not _is_mean(measure):
-        return integral_of(integrand, own, domain.condition)
+        return _by_cases(integrand, own, domain.condition)
     if not domain.is_box or set(own) != set(domain.bounds):
-        return integral_of(integrand, own, domain.condition) / integral_of(1, own, domain.condition)
+        return _by_cases(integrand, own, domain.condition) / _by_cases(as_expr(1), own, domain.condition)
     (integrand,), domain, _ = pin_flat_sides([integrand], domain)
     sides = [high - low for low, high in domain.bounds.values() if low is not None and high is not None]
     if len(sides) < len(domain.bounds):
         raise ValueError(_INFINITE_VOLUME)
     return integral(integrand, on=dict(domain.bounds)) / math.prod(sides) if sides else integrand
+
+
+def _by_cases(f: Expr, over: list[Variable], region: Claim) -> Expr:
+    """The checker integrates no step, so there is an integral for each part of the region on which none jumps."""
+    if not holds_step([region, f]):
+        return integral_of(f, over, region)
+    with Budget(DEFAULT_TIMEOUT) as budget:
+        budget.activity = "dividing the region at the steps"
+        found = [
+            (g, own) for (g,), own in cases([f], region, budget, over) if not _is_null(g, own, over, budget)
+        ]
+    # All that can be proved of a smooth integrand comes from a bound at each point, which needs one region.
+    smooth = [node for node in graph.walk(g for g, _ in found) if isinstance(node, Smooth)]
+    if not set(over).isdisjoint(graph.symbols(smooth)):
+        return integral_of(f, over, region)
+    return affine((ONE, integral_of(g, over, own)) for g, own in found)
+
+
+def _is_null(f: Expr, region: Claim, over: list[Variable], budget: Budget) -> bool:
+    """Whether f is 0, or the region lies in the zeros of a polynomial that is not 0 at any values of other symbols."""
+    if isinstance(f, Constant) and not f.value:
+        return True
+    equations = [claim for claim in parts(region) if getattr(claim, "relation", "") == "=="]
+    forms = Forms([*equations, *over], over, budget)
+    for equation in forms.of(equations):
+        powers = Counter(tuple(filter(forms.varies, monomial)) for monomial in equation.poly)
+        is_polynomial = all(atom in forms.axes for monomial in powers for atom in monomial)
+        if is_polynomial and any(powers[monomial] == 1 for monomial in equation.poly):
+            return True
+    return False
 
 
 def _is_mean(measure: str) -> bool:

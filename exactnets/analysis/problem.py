@@ -14,18 +14,21 @@ from exactnets.checker import Rejected, integrals
 from exactnets.checker.cells import Cone, Curve, Walk
 from exactnets.checker.logic import Atoms, Context, Evaluator, Formula, Poly, is_constant
 from exactnets.core import graph
-from exactnets.core.claims import any_of
+from exactnets.core.claims import Claim, any_of, parts
 from exactnets.core.domain import Domain, as_domain, read_domain
 from exactnets.core.encode import Encoder
+from exactnets.core.ends import without_smooth
 from exactnets.core.expr import Constant, Expr, as_expr, variable
 from exactnets.core.integers import only_prove
 from exactnets.core.numbers import rational
 from exactnets.core.sequences import unknown_size
 from exactnets.core.smooth import is_smooth
+from exactnets.core.steps import Step
 from exactnets.core.tracing import walk_deep
 from exactnets.core.unknowns import Unknown
 from exactnets.nets.net import Net, NetCall
 from exactnets.prover.domains import find_a_point
+from exactnets.prover.jumps import cases
 from exactnets.prover.outcomes import GaveUp
 from exactnets.prover.statement import Point, Statement
 from exactnets.runtime.budget import Budget, Undecided
@@ -119,12 +122,35 @@ class Problem:
         self.has_roots = not all(net.is_rational for net in self.nets)
         self.atoms = _PolynomialAtoms(fmpq)
         self.inputs = [self.atoms.new("variable") for _ in self.variables]
+        self.has_steps = any(isinstance(node, Step) for node in nodes)
+        self.smooth_conditions: list[Claim] = []
+        """The cells leave these out, and so cover more than the domain. For an end such as pi that is a hair."""
+        if is_smooth([domain.condition]):
+            self.smooth_conditions = [claim for claim in parts(domain.condition) if is_smooth([claim])]
+        if not self.has_steps:
+            _ = self.condition
+
+    @cached_property
+    def condition(self) -> Formula:
+        """That of the cells."""
         try:
-            self.condition: Formula = self.normalise([domain.condition])[0]
+            formula: Formula = self.normalise([without_smooth(self.domain.condition)[0]])[0]
         except Inexact:
             raise ValueError(
                 "the conditions of this domain must be piecewise polynomial; multiply out any divisor"
             ) from None
+        return formula
+
+    @cached_property
+    def cases(self) -> list[Problem]:
+        """Problems without steps, in the same variables, that divide the domain among them. Some may be empty."""
+        if not self.has_steps:
+            return [self]
+        bounds = {name: self.domain.bounds.get(name, (None, None)) for name in self.variables}
+        return [
+            Problem(outputs, Domain(condition, bounds, False), self.budget)
+            for outputs, condition in cases(self.outputs, self.domain.condition, self.budget)
+        ]
 
     def normalise(self, nodes: Sequence[Any]) -> list[Any]:
         """Raises `Inexact` unless the nodes are piecewise polynomial."""

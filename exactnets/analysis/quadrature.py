@@ -10,7 +10,7 @@ from typing import Any
 from flint import arb, fmpq
 
 from exactnets.analysis.answers import Enclosure
-from exactnets.analysis.patches import Patches, halves, precision_for
+from exactnets.analysis.patches import Patches, halves, patches_of, precision_for
 from exactnets.analysis.polytopes import integrals
 from exactnets.analysis.problem import Cell, Inexact, Problem
 from exactnets.analysis.taylor import Unresolved
@@ -21,11 +21,11 @@ from exactnets.core.algebraic import ball_ends
 
 def enclose_integral(problem: Problem, scale: Fraction, is_narrow: Callable[[Enclosure], bool]) -> Enclosure:
     """`scale` is about the width wanted. Raises `Inexact` if a cell is unbounded."""
-    patches, order = Patches(problem, cut_kinks=True), count()
-    heap: list[tuple[Any, int, int, Cell, Cone, Fraction, Fraction]] = []
+    order = count()
+    heap: list[tuple[Any, int, int, Patches, Cell, Cone, Fraction, Fraction]] = []
     low = high = Fraction(0)
 
-    def visit(cell: Cell, cone: Cone, depth: int) -> None:
+    def visit(patches: Patches, cell: Cell, cone: Cone, depth: int) -> None:
         nonlocal low, high
         try:
             a, b = _bounds(patches, cell, cone)
@@ -33,19 +33,22 @@ def enclose_integral(problem: Problem, scale: Fraction, is_narrow: Callable[[Enc
         except Unresolved:
             a, b, error = Fraction(0), Fraction(0), math.inf
         low, high = low + a, high + b
-        heapq.heappush(heap, (-error, -next(order), depth, cell, cone, a, b))
+        heapq.heappush(heap, (-error, -next(order), depth, patches, cell, cone, a, b))
 
     with precision_for(scale):
-        for cell in patches.cells(disjoint=True):
-            if has_interior(cell.cone) and all(word != "==" for word, _ in cell.curves):
-                if not is_bounded(cell.cone):
-                    raise Inexact
-                visit(cell, cell.cone, 0)
+        for patches in patches_of(problem, cut_kinks=True):
+            for cell in patches.cells(disjoint=True):
+                if has_interior(cell.cone) and all(word != "==" for word, _ in cell.curves):
+                    if patches.vanishes(cell):
+                        continue
+                    if not is_bounded(cell.cone):
+                        raise Inexact
+                    visit(patches, cell, cell.cone, 0)
         while heap and (heap[0][0] == -math.inf or not is_narrow(Enclosure(low, high))):
-            priority, _, depth, cell, cone, a, b = heapq.heappop(heap)
+            priority, _, depth, patches, cell, cone, a, b = heapq.heappop(heap)
             low, high = low - a, high - b
             for half in halves(problem, cone, depth, priority > -math.inf):
-                visit(cell, half, depth + 1)
+                visit(patches, cell, half, depth + 1)
     return Enclosure(low, high)
 
 

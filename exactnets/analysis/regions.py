@@ -23,6 +23,7 @@ from exactnets.core.algebraic import to_fmpq, to_fraction
 from exactnets.core.expr import Relu, affine, rectify
 from exactnets.core.graph import connected
 from exactnets.core.numbers import vector
+from exactnets.core.steps import refuse_steps
 from exactnets.nets.net import Net
 from exactnets.prover.algebra import value_at
 from exactnets.prover.cell_search import centre
@@ -98,6 +99,13 @@ class Regions:
     def __init__(self, f: Any, on: Any, budget: Budget, *, every_unit: bool = False) -> None:
         outputs, domain = read(f, on)
         self.problem = problem = Problem(outputs, domain, budget)
+        if problem.has_steps:
+            refuse_steps(graph.walk_inlined([*outputs, domain.condition]), "this needs a continuous function")
+        if problem.smooth_conditions:
+            raise ValueError(
+                f"regions have rational corners, so the domain cannot hold {problem.smooth_conditions[0]!r:.60}; "
+                "take rational ends just beyond, such as en.Q(22, 7) for pi"
+            )
         budget.activity = "walking the linear regions"
         _ = problem.inside
         if problem.has_roots:

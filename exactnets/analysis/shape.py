@@ -5,20 +5,21 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
 from fractions import Fraction
-from functools import partial
+from functools import partial, wraps
 from numbers import Integral
-from typing import Any
+from typing import Any, ParamSpec, TypeVar, cast
 
-from exactnets.analysis.answers import Finding
+from exactnets.analysis.answers import Enclosure, Finding
 from exactnets.analysis.polytopes import vertex
 from exactnets.analysis.problem import pin_flat_sides, read, undecided_past_limits
 from exactnets.analysis.regions import Point, Region, Regions, is_polyhedron, neighbours
 from exactnets.checker import Rejected
 from exactnets.checker.cells import dot
 from exactnets.core import graph
-from exactnets.core.domain import Domain
+from exactnets.core.domain import Domain, EmptyDomain
 from exactnets.core.expr import Expr
 from exactnets.core.numbers import rational
+from exactnets.core.steps import holds_step, refuse_steps
 from exactnets.nets.net import Net, NetCall
 from exactnets.prover.cell_search import integral
 from exactnets.prover.outcomes import GaveUp, Why
@@ -28,14 +29,54 @@ from exactnets.prover.scheduler import Tactic, share_out
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, Budget, OutOfTime, Undecided, keeps_timeout
 from exactnets.runtime.tasks import read_executor
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 _KINDS = {1: "1", 2: "2", math.inf: "inf"}
 _FEW_INPUTS, _SOME_INPUTS, _MANY_INPUTS, _MANY_WEIGHTS = 3, 5, 12, 1000
 _SEARCH_SHARE = 0.6
 """Of the time limit. The rest is for the check, which bounds each leaf once more."""
 
 
+def _between_ends(analyse: Callable[P, T]) -> Callable[P, T]:
+    """Each answer here is monotone in the domain. So for an end such as pi, it is that which rational ends on both
+    sides of it agree on."""
+
+    @wraps(analyse)
+    def analysed(f: Any, *, on: Any = None, **options: Any) -> Any:
+        run: Any = partial(analyse, f, **options)
+        if on is None or not (domain := read(f, on)[1]).has_irrational_ends:
+            return run(on=on)
+        if options.get("certified"):
+            raise ValueError(
+                "certified=True needs rational ends; take them just beyond, such as en.Q(22, 7) for pi"
+            )
+        wider, narrower = domain.with_rational_ends()
+        try:
+            inner = run(on=narrower)
+        except EmptyDomain:
+            raise Undecided(
+                "no domain with rational ends was found inside this one; give it as a box"
+            ) from None
+        if isinstance(inner, Finding) and not inner:
+            return inner
+        outer = run(on=wider)
+        if isinstance(outer, Finding) and outer:
+            return Finding(outer.name, None)
+        if isinstance(inner, Enclosure) or isinstance(outer, Enclosure):
+            raise Undecided("the search did not end; with rational ends it gives an enclosure")
+        if isinstance(outer, Finding) or inner != outer:
+            raise Undecided(
+                "the function bends too near an irrational end of the domain to tell on which side"
+            )
+        return outer
+
+    return cast(Callable[P, T], analysed)
+
+
 @undecided_past_limits()
 @keeps_timeout
+@_between_ends
 def lipschitz(
     f: Any,
     *,
@@ -91,6 +132,8 @@ def _share_of_cells(outputs: list[Expr], domain: Domain, certified: bool, execut
     from exactnets.analysis import jacobians
 
     read_executor(executor)
+    if holds_step(outputs):
+        refuse_steps(graph.walk_inlined(outputs), "this needs a continuous function")
     if not jacobians.suits(outputs, domain):
         if certified:
             raise ValueError("certified=True needs a function of real variables on a box")
@@ -120,6 +163,7 @@ def _first(
 
 @undecided_past_limits()
 @keeps_timeout
+@_between_ends
 def is_monotone(
     f: Any,
     *,
@@ -176,6 +220,8 @@ def is_monotone(
 
 
 @undecided_past_limits()
+@keeps_timeout
+@_between_ends
 def is_convex(f: Any, *, on: Any = None, timeout: float = DEFAULT_TIMEOUT) -> Finding:
     """Whether each output is convex. That holds exactly when it bends upward across every facet."""
     with Budget(timeout) as budget:

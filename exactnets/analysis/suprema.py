@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -12,14 +13,23 @@ from exactnets.checker.cells import Cone, as_matrix, dot, stationary_points, sta
 from exactnets.checker.integrals import is_bounded
 from exactnets.checker.logic import Poly, combine, degree, negative
 from exactnets.checker.writing import reach
+from exactnets.core import graph
 from exactnets.core.algebraic import Algebraic, poly_at
+from exactnets.core.claims import Claim, Comparison
+from exactnets.core.expr import NonPositiveDivisor
+from exactnets.core.reals import Tie
 from exactnets.prover.algebra import polys_of, value_at
+from exactnets.prover.statement import Point
 
 
 class Peak(NamedTuple):
     value: Any
     coordinates: Any
     """A point of the domain's closure, or None if the value is infinite."""
+    case: Any = None
+    """The problem without steps whose output has that value there."""
+    inward: Any = None
+    """A point of that case, and all between the two lies in it too."""
 
 
 UNBOUNDED = Peak(math.inf, None)
@@ -27,9 +37,31 @@ UNBOUNDED = Peak(math.inf, None)
 
 def exact_supremum(problem: Problem) -> Peak | None:
     """None if the domain is empty. Raises `Inexact` at a cell that is beyond exact methods."""
-    (poly,) = problem.polys()
-    tick, ignore_curves = problem.budget.tick, _is_maximum_of_branches(problem, poly)
     best: Peak | None = None
+    for case, (poly,) in [(case, case.polys()) for case in problem.cases]:
+        best = _highest(case, poly, best)
+        if best is UNBOUNDED:
+            if case.smooth_conditions:
+                raise Inexact
+            return best
+    if best and not all(
+        _holds_around(claim, problem.point(best.coordinates)) for claim in best.case.smooth_conditions
+    ):
+        raise Inexact
+    return best
+
+
+def _holds_around(claim: Claim, point: Point) -> bool:
+    """If so, it makes no difference near the point that the cells leave the claim out."""
+    with suppress(Tie, NonPositiveDivisor):
+        gaps = [c.children[1] - c.children[0] for c in graph.walk([claim]) if isinstance(c, Comparison)]  # type: ignore[operator]
+        holds, *values = graph.evaluate([claim, *gaps], point)
+        return bool(holds) and not any(value == 0 for value in values)
+    return False
+
+
+def _highest(problem: Problem, poly: Poly, best: Peak | None) -> Peak | None:
+    tick, ignore_curves = problem.budget.tick, _is_maximum_of_branches(problem, poly)
     for cell in problem.cells([poly]):
         ((piece, scale),) = cell.values
         for cone in pointed(cell.cone, tick):
@@ -47,7 +79,7 @@ def exact_supremum(problem: Problem) -> Peak | None:
             for peak in peaks:
                 if peak is UNBOUNDED:
                     return peak
-                best = peak if best is None or peak.value > best.value else best
+                best = peak._replace(case=problem) if best is None or peak.value > best.value else best
     return best
 
 

@@ -1,7 +1,8 @@
-"""A function given by cases, checked to be continuous and rewritten with ReLUs. Everything here is exact."""
+"""A function given by cases: with ReLUs if it is found to be continuous, and else with steps. All is exact."""
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import combinations
 from typing import Any
@@ -11,33 +12,99 @@ import flint
 from exactnets.bridges.arrangement import Arrangement, Border, Vector, dot
 from exactnets.core import graph
 from exactnets.core.algebraic import to_fmpq, to_fraction
-from exactnets.core.claims import Claim, Comparison, Connective
-from exactnets.core.expr import ONE, ZERO, Constant, Expr, Product, Relu, Sum, affine, as_expr, rectify
+from exactnets.core.claims import Claim, Comparison, Connective, parts
+from exactnets.core.expr import (
+    ONE,
+    ZERO,
+    Constant,
+    Expr,
+    Product,
+    Reciprocal,
+    Relu,
+    Sum,
+    affine,
+    as_expr,
+    rectify,
+)
 from exactnets.core.functions import maximum, minimum
+from exactnets.core.graph import Node
+from exactnets.core.smooth import Smooth
+from exactnets.core.steps import complement, indicator
 
 Polynomial = Any
 
 
+class _NeedsSteps(Exception):
+    """The function jumps, or no form with ReLUs is found for it."""
+
+
 def from_cases(cases: Sequence[tuple[Expr, Claim]]) -> Expr:
     """The function that equals the first value whose condition holds."""
-    function = _Cases(cases)
+    last = cases[-1][1]
+    is_total = isinstance(last, Connective) and not parts(last)
+    # A long staircase is seen to jump without a look at its planes.
+    if not (is_total and all(isinstance(value, Constant) for value, _ in cases)):
+        with suppress(_NeedsSteps):
+            function = _Cases(cases)
+            arrangement, pieces = _pieces(function)
+            is_total = True
+            return _with_relus(function, arrangement, pieces)
+    if not is_total:
+        raise ValueError(
+            "the Piecewise is not seen to have a value everywhere; end it with a case (value, True)"
+        )
+    return _with_steps(cases)
+
+
+def _with_steps(cases: Sequence[tuple[Expr, Claim]]) -> Expr:
+    """`left` is 1 where no condition so far holds. Products of indicators would have exponentially many terms."""
+    left, terms = as_expr(1), list[Expr]()
+    for value, condition in cases[:-1]:
+        holds = indicator(_only_where(condition, left))
+        before, left = left, complement(holds) if not terms else rectify(left - holds)
+        active = holds if not terms else before - left
+        terms.append(active * _only_where(value, active))
+    return affine((ONE, term) for term in [*terms, left * _only_where(cases[-1][0], left)])
+
+
+def _only_where(root: Node, active: Expr) -> Any:
+    """The same where `active` is 1. Where it is 0, each divisor and each argument of a logarithm or a root is 1."""
+    new: dict[Node, Any] = {}
+    for node in graph.walk([root], lambda node: node.children if node.is_partial else ()):
+        if node.is_partial:
+            children = [new.get(child, child) for child in node.children]
+            if isinstance(node, Reciprocal) or (isinstance(node, Smooth) and node.conditions()):
+                children = [active * children[0] + complement(active)]
+            new[node] = node.rebuild(children)
+    return new.get(root, root)
+
+
+def _pieces(function: "_Cases") -> tuple[Arrangement, dict[Vector, Polynomial]]:
+    """The faces on which it is one polynomial, and that polynomial at a point of each."""
     # A kink inside a kink shows only once the outer one is resolved, so cut until no new plane appears.
     while True:
-        parts = Arrangement(list(function.planes), len(function.names))
-        points = [*parts.cells, *(border.point for border in parts.borders)]
+        try:
+            faces = Arrangement(list(function.planes), len(function.names))
+        except ValueError:
+            raise _NeedsSteps from None
+        points = [*faces.cells, *(border.point for border in faces.borders)]
         pieces = {point: function.piece_at(point) for point in dict.fromkeys(points)}
-        if len(function.planes) == len(parts.planes):
+        if len(function.planes) == len(faces.planes):
             break
     for point, piece in pieces.items():
         if piece is None:
             raise ValueError(
                 f"the Piecewise has no value at {function.describe(point)}; end it with a case (value, True)"
             )
-    facets = [border for border in parts.borders if len(border.directions) == len(function.names) - 1]
-    for border in [*facets, *parts.borders]:
+    return faces, pieces
+
+
+def _with_relus(function: "_Cases", faces: Arrangement, pieces: dict[Vector, Polynomial]) -> Expr:
+    facets = [border for border in faces.borders if len(border.directions) == len(function.names) - 1]
+    for border in faces.borders:
         _require_continuity(function, border, pieces)
-    as_sum = _sum_of_hinges(function, parts, facets, pieces)
-    return _max_of_mins(function, [pieces[cell] for cell in parts.cells]) if as_sum is None else as_sum
+    as_sum = _sum_of_hinges(function, faces, facets, pieces)
+    return _max_of_mins(function, [pieces[cell] for cell in faces.cells]) if as_sum is None else as_sum
 
 
 class _Cases:
@@ -74,19 +141,14 @@ class _Cases:
             elif isinstance(node, Product | Connective):
                 values[node] = node.compute(inner)
             elif node not in values:
-                raise ValueError(
-                    "a Piecewise may hold only polynomials, Max, Min and Abs; move the rest outside it"
-                )
+                raise _NeedsSteps
         return values[order[-1]]
 
     def _test(self, polynomial: Polynomial, point: Vector) -> Fraction:
         """The value of a polynomial whose sign matters, noting the planes where that sign changes."""
         for factor, _ in polynomial.factor()[1]:
             if factor.total_degree() > 1:
-                raise ValueError(
-                    f"a Piecewise must switch on planes with rational coefficients, not on "
-                    f"{self.expression(factor)!r:.80} = 0; write the function with Max, Min and Abs"
-                )
+                raise _NeedsSteps
             self.planes[self.coefficients(factor / factor.leading_coefficient())] = None
         return _value(polynomial, point)
 
@@ -120,18 +182,14 @@ def _require_continuity(function: _Cases, border: Border, pieces: dict[Vector, P
     ]
     for side in (border.below, border.above):
         if not (pieces[side] - pieces[border.point]).compose(*along).is_zero():
-            own, other = (function.expression(pieces[point]) for point in (border.point, side))
-            raise ValueError(
-                f"the Piecewise is discontinuous: it jumps from {own!r:.60} to {other!r:.60} on the boundary "
-                f"through {function.describe(border.point)}. Make the cases agree there"
-            )
+            raise _NeedsSteps
 
 
 def _sum_of_hinges(
-    function: _Cases, parts: Arrangement, facets: Sequence[Border], pieces: dict[Vector, Polynomial]
+    function: _Cases, faces: Arrangement, facets: Sequence[Border], pieces: dict[Vector, Polynomial]
 ) -> Expr | None:
     """One piece plus a sum of q * relu(plane), if crossing a plane always adds the same q * plane."""
-    first = min(parts.cells, key=parts.signs)
+    first = min(faces.cells, key=faces.signs)
     terms, jumps = [function.expression(pieces[first])], dict[Vector, Polynomial]()
     for facet in facets:
         jump = pieces[facet.above] - pieces[facet.below]
@@ -148,10 +206,7 @@ def _max_of_mins(function: _Cases, pieces: Sequence[Polynomial]) -> Expr:
     """Ovchinnikov's form: over the cells where the affine pieces keep one order, the maximum of the
     minimum of those pieces that are at least the function there."""
     if any(piece.total_degree() > 1 for piece in pieces):
-        raise ValueError(
-            "the Piecewise is continuous, but with non-linear cases each boundary must be a whole plane; "
-            "write it as a sum or product of simpler ones, or with Max, Min and Abs"
-        )
+        raise _NeedsSteps
     distinct = list({function.coefficients(piece): piece for piece in pieces}.values())
     gaps = [a - b for a, b in combinations(distinct, 2) if not (a - b).is_constant()]
     planes = dict.fromkeys(function.coefficients(gap / gap.leading_coefficient()) for gap in gaps)

@@ -10,7 +10,7 @@ import sympy
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from exactnets.bridges.piecewise import from_cases
-from exactnets.core import graph, smooth
+from exactnets.core import graph, smooth, steps
 from exactnets.core.algebraic import to_fraction
 from exactnets.core.claims import Claim, Comparison, Connective, all_of, any_of, as_claim, implies
 from exactnets.core.expr import (
@@ -39,6 +39,10 @@ _TIDY_SIZE = 200
 _RELATIONS = {"<=": sympy.Le, "<": sympy.Lt, "==": sympy.Eq}
 _CONNECTIVES = {"and": sympy.And, "or": sympy.Or, "not": sympy.Not, "implies": sympy.Implies}
 _SMOOTH = {name: getattr(sympy, name) for name in smooth.NAMES if name != "pow"}
+_NAMED: dict[Any, tuple[Any, ...]] = {
+    steps.heaviside.function: (sympy.Heaviside, sympy.S.Half),
+    steps.sign.function: (sympy.sign,),
+}
 _INFINITIES = (sympy.oo, -sympy.oo)
 _EVALUATED = (sympy.Add, sympy.Mul, sympy.Pow, *_CONNECTIVES.values())
 
@@ -55,6 +59,7 @@ _TO_SYMPY: dict[type[Node], Callable[[Any, Sequence[Any], Callable[..., Any]], A
         if node.exponent is None
         else make(sympy.Pow, *operands, _number(node.exponent))
     ),
+    steps.Step: lambda node, operands, make: make(sympy.Heaviside, operands[1], sympy.S.One),
     Comparison: lambda node, operands, make: make(_RELATIONS[node.relation], *operands),
     Connective: lambda node, operands, make: make(_CONNECTIVES[node.word], *operands),
 }
@@ -84,6 +89,8 @@ _FROM_SYMPY: dict[type, Any] = {
     sympy.atanh: lambda z: (smooth.log(1 + z) - smooth.log(1 - z)) / 2,
     sympy.Max: lambda *values: as_expr(maximum(values)),
     sympy.Min: lambda *values: as_expr(minimum(values)),
+    sympy.sign: steps.sign,
+    sympy.Heaviside: lambda z, at_zero: _heaviside(z, at_zero),
     sympy.Piecewise: lambda *cases: from_cases(cases),
     ExprCondPair: lambda value, condition: (as_expr(value), as_claim(condition)),
     sympy.Le: lambda a, b: a <= b,
@@ -129,6 +136,8 @@ def to_sympy(expr: Any) -> Any:
         if isinstance(node, Sum):
             if node not in inner_sums:
                 made[node] = _add(node, made, make)
+        elif isinstance(node, Output) and (named := _NAMED.get(getattr(node.call, "function", None))):
+            made[node] = make(named[0], made[node.call.children[0]], *named[1:])
         elif type(node) in _TO_SYMPY:
             made[node] = _TO_SYMPY[type(node)](node, [made[child] for child in node.inlined()], make)
         elif isinstance(node, graph.Symbol):
@@ -140,6 +149,9 @@ def to_sympy(expr: Any) -> Any:
 
 def from_sympy(e: Any) -> Any:
     """An expression from a SymPy one, or a claim from a relation. Symbols become variables of their names.
+
+    A continuous Piecewise of polynomials is written with ReLUs. Any other, like Heaviside and sign, is written with
+    step(z), which is 1 where z >= 0 and 0 elsewhere, and has SymPy's value at each jump.
 
     >>> t = sympy.Symbol("t")
     >>> from_sympy(sympy.Piecewise((t**2, abs(t) <= 1), (2 * abs(t) - 1, True))).at({variable("t"): -3})
@@ -197,7 +209,7 @@ def _leaf(node: Any, symbols: dict[str, Any]) -> Expr:
         )
     raise ValueError(
         f"cannot convert SymPy's {type(node).__name__}; use rationals, symbols, + - * /, powers, "
-        "elementary functions, Max, Min, Abs, a continuous Piecewise, relations, And, Or, Not and Implies"
+        "elementary functions, Max, Min, Abs, sign, Heaviside, Piecewise, relations, And, Or, Not and Implies"
     )
 
 
@@ -229,6 +241,12 @@ def _power(base: Expr, exponent: Expr) -> Expr:
         return smooth.real_power(base, exponent.value)
     count = int(exponent.value)
     return base**count if count >= 0 else 1 / base**-count
+
+
+def _heaviside(z: Expr, at_zero: Expr) -> Expr:
+    if isinstance(at_zero, Constant) and at_zero.value == Fraction(1, 2):
+        return steps.heaviside(z)
+    return at_zero * steps.step(z) + (1 - at_zero) * (1 - steps.step(-z))
 
 
 def _quotient(top: Expr | int, bottom: Expr) -> Expr:

@@ -25,7 +25,7 @@ def register(subparsers: Any) -> None:
         nargs="+",
         default=["-1", "1"],
         metavar="END",
-        help="LOW HIGH, once or for each axis; default: -1 1",
+        help="LOW HIGH, once or for each axis, such as 0 2*pi or '(-pi)' pi; default: -1 1",
     )
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--regions", action="store_true", help="draw the linear regions")
@@ -129,12 +129,14 @@ def _vector(text: str, count: int) -> list[Any]:
 def _box(axes: list[Any], ends: list[str]) -> Any:
     from exactnets.core.domain import box
     from exactnets.core.numbers import Q
+    from exactnets.formats.formula import parse_formula
 
     if len(ends) not in (2, 2 * len(axes)):
         raise ValueError(
             f"--box takes LOW HIGH, once or for each axis ({len(axes)} here), not {len(ends)} numbers"
         )
-    exact = [Q(end) for end in ends] * (2 * len(axes) // len(ends))
+    exact = [parse_formula(end, {}) if re.search(r"pi|\(", end) else Q(end) for end in ends]
+    exact *= 2 * len(axes) // len(ends)
     return box(dict(zip(axes, zip(exact[::2], exact[1::2], strict=True), strict=True)))
 
 

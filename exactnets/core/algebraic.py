@@ -11,6 +11,7 @@ from flint import fmpq, fmpq_mat, fmpq_poly
 
 from exactnets.core.numbers import rational
 from exactnets.core.precision import working_precision
+from exactnets.core.reals import Real
 from exactnets.runtime.tasks import stoppable
 
 HIGH_DEGREE = 48
@@ -69,10 +70,10 @@ class Algebraic:
         return Algebraic(self.root, poly) if poly.degree() > 0 else to_fraction(poly[0])
 
     def __add__(self, other: Any) -> Any:
-        return self._reduce(self.poly + self._lift(other))
+        return other + self if isinstance(other, Real) else self._reduce(self.poly + self._lift(other))
 
     def __mul__(self, other: Any) -> Any:
-        return self._reduce(self.poly * self._lift(other))
+        return other * self if isinstance(other, Real) else self._reduce(self.poly * self._lift(other))
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -127,6 +128,8 @@ class Algebraic:
         return found
 
     def _compare(self, other: Any) -> int:
+        if isinstance(other, Real):
+            return -other.clear_of(self)[1]
         if isinstance(other, Algebraic) and other.root is not self.root and not _apart(self, other):
             a, b = self.minimal().root, other.minimal().root
             if a.poly == b.poly and a.index == b.index:
@@ -140,7 +143,7 @@ class Algebraic:
         return side
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Algebraic) and self._compare(other) == 0
+        return isinstance(other, Algebraic | Real) and self._compare(other) == 0
 
     def __lt__(self, other: Any) -> bool:
         return self._compare(other) < 0

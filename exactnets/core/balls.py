@@ -14,6 +14,7 @@ from exactnets.core.expr import ONE, ZERO, Expr, Output, Product, Reciprocal, Re
 from exactnets.core.precision import working_precision
 from exactnets.core.reals import PRECISIONS, Ends, Real, Tie
 from exactnets.core.smooth import Smooth, needs_positive
+from exactnets.core.steps import Step
 
 MAX_BINARY_EXPONENT = 10_000_000
 _MAX_EXACT_POWER, _MAX_REAL_BITS = 1_000, 20_000
@@ -137,7 +138,9 @@ def _on_balls(node: Expr, balls: Sequence[Any]) -> Any:
         return sum((ball(w) * term for w, term in zip(node.weights, balls, strict=True)), ball(node.offset))
     if isinstance(node, Product):
         return balls[0] * balls[1]
-    (z,) = balls
+    z = balls[-1]
+    if isinstance(node, Step):
+        return ONE if z >= 0 else ZERO if z < 0 else hull(ZERO, ONE)
     if isinstance(node, Relu):
         return ZERO if z <= 0 else z if z >= 0 or not z.is_finite() else z.union(flint.arb(0))
     assert isinstance(node, Reciprocal)

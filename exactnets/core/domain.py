@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 from exactnets.core import graph
-from exactnets.core.claims import Claim, all_of, as_claim
-from exactnets.core.expr import Expr, Variable, variable
+from exactnets.core.claims import Claim, all_of, as_claim, parts
+from exactnets.core.ends import ends_of, without_smooth
+from exactnets.core.expr import Constant, Expr, Variable, variable
 from exactnets.core.numbers import datum, rational
+from exactnets.core.reals import Tie
 from exactnets.core.sequences import Integer, Length
+from exactnets.core.smooth import Smooth, is_smooth
 from exactnets.runtime.registry import provider
 
 Interval = tuple[Fraction | None, Fraction | None]
@@ -60,6 +64,36 @@ class Domain:
         return Domain(self.condition & other.condition, common, self.is_box and other.is_box)
 
     @property
+    def has_irrational_ends(self) -> bool:
+        """Whether its conditions hold constants such as pi, and no smooth function of a symbol."""
+        smooth = [node for node in graph.walk([self.condition]) if isinstance(node, Smooth)]
+        return bool(smooth) and not graph.symbols(smooth)
+
+    def with_rational_ends(self) -> tuple[Domain, Domain]:
+        """A domain around this one and one inside it, without smooth functions. For a box they are close boxes."""
+        if not is_smooth([self.condition]):
+            return self, self
+        wider, narrower = (self._walled(condition) for condition in without_smooth(self.condition))
+        return wider, narrower
+
+    def _walled(self, condition: Claim) -> Domain:
+        ends: dict[Variable, list[Any]] = {
+            name: [*self.bounds.get(name, (None, None))] for name in self.variables
+        }
+        is_box = True
+        for claim in parts(condition):
+            match getattr(claim, "relation", ""), claim.children:
+                case "<=", (Constant(value=low), Variable() as name):
+                    ends[name][0] = low if ends[name][0] is None else max(low, ends[name][0])
+                case "<=", (Variable() as name, Constant(value=high)):
+                    ends[name][1] = high if ends[name][1] is None else min(high, ends[name][1])
+                case _:
+                    is_box = False
+        if any(None not in pair and pair[0] > pair[1] for pair in ends.values()):
+            return Domain(condition, self.bounds, False)
+        return Domain(condition, {name: (low, high) for name, (low, high) in ends.items()}, is_box)
+
+    @property
     def variables(self) -> list[Variable]:
         found = [symbol for symbol in graph.symbols([self.condition]) if isinstance(symbol, Variable)]
         return list(dict.fromkeys([*self.bounds, *found]))
@@ -73,6 +107,8 @@ class Domain:
 
 def box(intervals: Mapping[Variable, tuple[Any, Any]] | None = None) -> Domain:
     """A closed box. A variable left out, or an end given as None or infinity, is unbounded.
+
+    An end may be an expression, ours or SymPy's, such as `2 * en.pi` or `sympy.sqrt(2)`.
 
     >>> from exactnets import variables
     >>> u, v = variables("u v")
@@ -90,13 +126,14 @@ def box(intervals: Mapping[Variable, tuple[Any, Any]] | None = None) -> Domain:
                 f"the keys of a box are variables, got {name!r:.60}; use .where() for other conditions"
             )
         low, high = _ends(name, interval)
-        if isinstance(low, Fraction) and isinstance(high, Fraction) and low > high:
+        least, most = _outer(low, 0), _outer(high, 1)
+        if least is not None and most is not None and least > most:
             raise EmptyDomain(f"the domain is empty: {name!r} runs from {low} down to {high}; swap the ends")
         conditions += ([] if low is None else [name >= low]) + ([] if high is None else [name <= high])
         if not isinstance(name, Variable):
             is_box = False
             continue
-        bounds[name] = (None if isinstance(low, Expr) else low, None if isinstance(high, Expr) else high)
+        bounds[name] = least, most
         is_box = is_box and not isinstance(low, Expr) and not isinstance(high, Expr)
     return Domain(all_of(conditions), bounds, is_box)
 
@@ -162,6 +199,15 @@ def _ends(name: Any, interval: Any) -> tuple[Any, ...]:
     return tuple(_end(end, sign * math.inf, is_data) for sign, end in zip((-1, 1), interval, strict=True))
 
 
+def _outer(end: Any, side: int) -> Fraction | None:
+    """A number at the low or the high end, or just beyond it, if the end holds no symbol."""
+    if not isinstance(end, Expr):
+        return end  # type: ignore[no-any-return]
+    with suppress(Tie):
+        return None if graph.symbols([end]) else ends_of(end)[side]
+    return None
+
+
 def _end(value: Any, infinity: float, is_data: bool) -> Any:
     """What comes from an array is data. A typed float will do only if it is just what was typed, as 0.5 is."""
     if value is None or isinstance(value, Expr):
@@ -170,5 +216,7 @@ def _end(value: Any, infinity: float, is_data: bool) -> Any:
         value, is_data = value.item(), True
     if value == infinity:
         return None
+    if type(value).__module__.startswith("sympy.") and value.is_finite is not False and not value.is_Rational:
+        return provider("from_sympy")(value)
     is_as_typed = isinstance(value, float) and math.isfinite(value) and datum(repr(value)) == value
     return datum(value) if is_data or is_as_typed or isinstance(value, str) else rational(value)

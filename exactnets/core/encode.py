@@ -27,7 +27,6 @@ _PLAIN: dict[type, str] = {
     Product: "times",
     Reciprocal: "reciprocal",
     Length: "length",
-    Floor: "floor",
 }
 _OVER_RUNS: dict[type, str] = {Every: "every", Tree: "tree", Range: "range"}
 
@@ -129,6 +128,8 @@ class Encoder:
                 return ["forall", self._function(node.function), operands]
             case Integral():
                 return ["integral", self._function(node.function), operands]
+            case Floor():
+                return ["floor", operands[0]]
             case At():
                 return ["at", operands[0], operands[1:]]
         if isinstance(node, Counted):

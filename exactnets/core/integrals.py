@@ -51,17 +51,26 @@ class Integral(Expr, Applying):
         return Integral(self.function, *children)
 
     def compute(self, values: Sequence[Any]) -> Any:
-        known, key = self.function.known, tuple(values)
-        if not _is_rational(key):
-            raise Tie("an integral is not worked out where a free symbol is irrational")
-        if key not in known:
-            known[key] = provider("integral_at")(self.function, values)
+        known, key = self.function.known, self._key(values)
+        if key in known:
+            return known[key]
+        if key is None or not _is_rational(tuple(values)):
+            raise Tie(
+                "an integral is not worked out where an end or a free symbol is irrational; try en.integrate"
+            )
+        known[key] = provider("integral_at")(self.function, values)
         return known[key]
 
     def remember(self, captured: Sequence[Any], value: Any) -> None:
         """For a value that a certificate gives."""
-        if _is_rational(key := tuple(captured)):
+        if (key := self._key(captured)) is not None:
             self.function.known[key] = value
+
+    def _key(self, values: Sequence[Any]) -> Hashable:
+        """A constant such as pi stands for itself. None if some other value is irrational."""
+        pairs = zip(self.children, values, strict=True)
+        key = tuple(v if _is_rational(v) else None if graph.symbols([child]) else child for child, v in pairs)
+        return None if any(part is None for part in key) else key
 
     def conditions(self) -> list[Claim]:
         region, value = self.of(point := reals(self.n_bound))

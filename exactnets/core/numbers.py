@@ -1,5 +1,6 @@
 """Exact numbers, and the rules for what a user's number means."""
 
+import math
 import numbers
 import re
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_EVEN, Context, Decimal
@@ -51,11 +52,23 @@ def rational(value: Any) -> Fraction:
                 f"the float {value} may be exact, but a formula takes no floats, since most are rounded; "
                 f'write it exactly, as {whole_number}en.Q("{value}")'
             )
+        meant = _constant_near(near) or f'en.Q("{value}") or en.Q(numerator, denominator)'
         raise TypeError(
-            f"the float {value} was rounded before exactnets saw it; "
-            f'write it exactly, as en.Q("{value}") or en.Q(numerator, denominator)'
+            f"the float {value} was rounded before exactnets saw it; write it exactly, as {meant}"
         )
+    if type(value).__module__.startswith("sympy."):
+        raise TypeError(f"{value!r:.60} is SymPy's; make it an expression with en.from_sympy")
     raise TypeError(f"expected an exact number or an expression, got {type(value).__name__} {value!r:.60}")
+
+
+def _constant_near(value: float) -> str | None:
+    """How to write the simple multiple of pi, e or a square root that a float was most likely rounded from."""
+    roots = {f"en.sqrt({n})": math.sqrt(n) for n in (2, 3, 5)}
+    for name, constant in {"en.pi": math.pi, "en.exp(1)": math.e, **roots}.items():
+        top, bottom = Fraction(value / constant).limit_denominator(12).as_integer_ratio()
+        if 0 < abs(top) <= 100 and math.isclose(top * constant / bottom, value, rel_tol=1e-15):
+            return {1: "", -1: "-"}.get(top, f"{top} * ") + name + f" / {bottom}" * (bottom > 1)
+    return None
 
 
 def datum(value: Any) -> Fraction:

@@ -30,6 +30,10 @@ def draw_graphs(
         if dash_last and index == len(curves) - 1:
             style = {"color": _TARGET, "linewidth": 1.2, "linestyle": "--"}
         ax.plot(x, y, label=label if len(curves) > 1 else None, **style)
+        # The value at a jump may belong to neither side.
+        is_gap = np.isnan(np.r_[np.nan, y, np.nan])
+        if (alone := is_gap[:-2] & ~is_gap[1:-1] & is_gap[2:]).any():
+            ax.scatter(x[alone], y[alone], s=9, color=style["color"], zorder=3)
     if len(curves) == 1:
         ax.set_ylabel(curves[0][1])
     ax.spines[["top", "right"]].set_visible(False)

@@ -91,8 +91,10 @@ def plot_regions(
     """The maximal linear pieces of f, each in one colour: polygons, or bands behind the graph."""
     scene = read_scene(f, on, None, mark)
     with _drawing(ax) as ax:
+        # No picture tells pi from the float beside it.
+        domain = scene.domain.with_rational_ends()[0] if scene.domain.has_irrational_ends else scene.domain
         # The box comes first, so that the coordinates of the cells follow the axes.
-        pieces = linear_pieces(scene.functions, on=scene.frame & scene.domain, timeout=timeout)
+        pieces = linear_pieces(scene.functions, on=scene.frame & domain, timeout=timeout)
         if len(scene.axes) == 1:
             draw_graphs(ax, scene, _curves(scene, "$f$"), timeout)
         draw_pieces(ax, scene, pieces)

@@ -11,6 +11,7 @@ from exactnets.analysis.regions import breakpoints, linear_pieces
 from exactnets.core import graph
 from exactnets.core.expr import Expr, Product, Reciprocal
 from exactnets.core.smooth import Smooth
+from exactnets.core.steps import Step
 from exactnets.display.scene import Scene
 from exactnets.numeric.boxes import covering_boxes
 from exactnets.numeric.floats import Array, nearest, rounded
@@ -20,6 +21,7 @@ from exactnets.runtime.budget import SECOND, Budget
 
 _STEPS, _STEPS_PER_PIECE = 1024, 8
 _PIXELS, _EXACT_PIXELS, _TRIAL_PIXELS = 500, 101, 13
+_BESIDE = 2.0**-40
 _VISIBLE = 1e-4
 """The part of a picture's height that rounding may take."""
 _FLOATS_AT_ONCE = 2**23
@@ -37,12 +39,29 @@ def graph_points(f: Expr, scene: Scene, timeout: float) -> tuple[Array, Array]:
     exact = sorted(ends | {x for points in found for x, _ in points})
     knots = rounded(exact)
     fine = np.linspace(knots[:-1], knots[1:], _STEPS_PER_PIECE, endpoint=False).ravel()
-    grid = np.setdiff1d(np.concatenate([np.linspace(knots[0], knots[-1], _STEPS + 1), fine]), knots)
+    grid = np.concatenate([np.linspace(knots[0], knots[-1], _STEPS + 1), fine])
+    levels = [Program(node, scene.axes) for node in graph.walk([f], operands) if isinstance(node, Step)]
+    if levels or scene.domain.has_irrational_ends:
+        # The value at a jump may be neither side's, and the float beside pi lies outside the domain.
+        beside = _BESIDE * np.maximum(np.abs(knots), knots[-1] - knots[0])
+        grid = np.concatenate([grid, (knots - beside)[1:], (knots + beside)[:-1]]).clip(knots[0], knots[-1])
+    grid = np.setdiff1d(grid, knots)
     x = np.concatenate([knots, grid])
     known = _exact_values(f, scene, [(x,) for x in exact])
     y = np.concatenate([known, _values(f, scene, grid[:, None], known, timeout)])
     order = np.argsort(x, kind="stable")
-    return x[order], y[order]
+    return _broken(x[order], y[order], levels)
+
+
+def _broken(x: Array, y: Array, levels: Sequence[Program]) -> tuple[Array, Array]:
+    """With a NaN wherever a step changes, so that no line is drawn up a jump."""
+    inside, changes = np.flatnonzero(~np.isnan(y)), np.zeros(len(x), bool)
+    with np.errstate(all="ignore"):
+        for level in levels if len(inside) else ():
+            value, error = level.on_floats(x[inside, None], None)
+            changes[inside[1:]] |= (np.diff(value) != 0) | (error[1:] + error[:-1] > 0)
+    places = np.flatnonzero(changes)
+    return np.insert(x, places, x[places]), np.insert(y, places, np.nan)
 
 
 def corners(f: Expr, scene: Scene, timeout: float) -> tuple[Array, Array]:
@@ -118,7 +137,9 @@ def _linear_parts(f: Expr) -> list[Any]:
     curved: set[graph.Node] = set()
     parts: dict[graph.Node, None] = {}
     for node in graph.walk([f], operands):
-        if isinstance(node, Product | Reciprocal | Smooth) or any(part in curved for part in operands(node)):
+        if isinstance(node, Product | Reciprocal | Smooth | Step) or any(
+            part in curved for part in operands(node)
+        ):
             curved.add(node)
             parts |= {part: None for part in operands(node) if part not in curved and part.children}
     return list(parts) if f in curved else [f]

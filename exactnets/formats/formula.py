@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from exactnets.core import functions, smooth
+from exactnets.core import functions, smooth, steps
 from exactnets.core.expr import Constant, Expr, as_expr
 from exactnets.core.logistic import logistic
 from exactnets.core.numbers import Q
@@ -17,6 +17,8 @@ _UNARY: dict[str, Callable[[Any], Any]] = {
     "abs": abs,
     "relu": functions.relu,
     "logistic": logistic,
+    "heaviside": steps.heaviside,
+    "sign": steps.sign,
     **{name: getattr(smooth, name) for name in ("sin", "cos", "exp", "log", "tanh", "atan", "sqrt")},
 }
 _VARIADIC = {"max": functions.maximum, "min": functions.minimum}

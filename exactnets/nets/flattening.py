@@ -13,6 +13,7 @@ from typing import NamedTuple
 from exactnets.core import graph
 from exactnets.core.expr import ONE, ZERO, Constant, Expr, Output, Relu, Sum, Variable
 from exactnets.core.graph import Node
+from exactnets.core.steps import refuse_steps
 from exactnets.nets import blocks
 from exactnets.nets.arrays import ExactArray
 
@@ -36,7 +37,7 @@ def _terms(node: Node) -> Iterable[tuple[Node, Fraction]]:
 
 
 def flatten(outputs: Sequence[Expr], inputs: Sequence[Variable], *, share_sums: bool = False) -> Flat:
-    order = graph.walk_inlined(outputs)
+    refuse_steps(order := graph.walk_inlined(outputs), "a ReLU net is continuous")
     position = {node: index for index, node in enumerate(order)}
     readers = Counter(child for node in order if share_sums for child, weight in _terms(node) if weight)
     known: dict[Node, Affine] = {name: ({index: ONE}, ZERO) for index, name in enumerate(inputs)}

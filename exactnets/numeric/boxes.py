@@ -6,6 +6,7 @@ from typing import Any
 
 from exactnets.core.claims import Comparison, Connective
 from exactnets.core.domain import Domain, EmptyDomain
+from exactnets.core.ends import without_smooth
 from exactnets.core.expr import Constant, Variable
 
 Box = tuple[tuple[Fraction, Fraction], ...]
@@ -20,7 +21,7 @@ MAX_END = Fraction(10**300)
 def covering_boxes(domain: Domain) -> list[Box]:
     """Boxes whose union holds the domain, one for each member of a union. Axes follow `domain.variables`."""
     boxes, names = [], domain.variables
-    for limits in _limits(domain.condition, 0):
+    for limits in _limits(without_smooth(domain.condition)[0], 0):
         for name in names:
             if not all(-MAX_END < limits.get((name, sign), MAX_END) < MAX_END for sign in (-1, 1)):
                 raise ValueError(

@@ -17,6 +17,7 @@ from exactnets.core.claims import Comparison, Connective
 from exactnets.core.expr import ZERO, Constant, NonPositiveDivisor, Output, Product, Reciprocal, Relu, Sum
 from exactnets.core.precision import working_precision
 from exactnets.core.smooth import Smooth
+from exactnets.core.steps import Step
 from exactnets.nets.net import Net, NetCall
 from exactnets.numeric.evaluation import evaluate_with_bounds
 from exactnets.numeric.floats import FLOOR, SAFETY, UNIT, Array, nearest
@@ -74,6 +75,12 @@ def _sum(data: tuple[Fraction, Sequence[Fraction]], terms: Sequence[Ball], _: Ba
 def _relu(_: None, operands: Sequence[Ball], __: Batch) -> Ball:
     value, error = operands[0]
     return Ball(np.maximum(value, 0), np.where(value + error <= 0, 0.0, error))
+
+
+def _step(_: None, operands: Sequence[Ball], __: Batch) -> Ball:
+    value, error = operands[1]
+    is_certain = (np.abs(value) > SAFETY * error) | (error == 0)
+    return Ball(1.0 * (value >= 0), 1.0 * ~is_certain)
 
 
 def _product(_: None, factors: Sequence[Ball], __: Batch) -> Ball:
@@ -165,6 +172,7 @@ RULES: Mapping[type, Rule] = MappingProxyType(
             lambda data, values: sum(map(operator.mul, data[1], values), data[0]),
         ),
         Relu: Rule(_nothing, _relu, lambda _, values: max(values[0], ZERO)),
+        Step: Rule(_nothing, _step, lambda _, values: Fraction(values[1] >= 0)),
         Product: Rule(_nothing, _product, lambda _, values: values[0] * values[1]),
         Reciprocal: Rule(_nothing, _reciprocal, _exact_reciprocal),
         Smooth: Rule(lambda node: (node.name, node.exponent), _smooth, _close_smooth),

@@ -13,6 +13,7 @@ import numpy as np
 
 from exactnets.core import expr
 from exactnets.core.smooth import NAMES, Smooth
+from exactnets.core.steps import Step
 from exactnets.nets.arrays import ExactArray
 from exactnets.nets.blocks import Affine, Bumps
 from exactnets.nets.net import Net, NetCall
@@ -20,8 +21,8 @@ from exactnets.numeric.floats import UNIT, Array, nearest
 from exactnets.numeric.kernels import compiled
 from exactnets.numeric.program import Program
 
-SIN, COS, EXP, LOG, TANH, ATAN, POW, RELU, PRODUCT, SUM = range(10)
-SWITCHES = RELU, TANH, ATAN
+SIN, COS, EXP, LOG, TANH, ATAN, POW, STEP, RELU, PRODUCT, SUM = range(11)
+SWITCHES = RELU, TANH, ATAN, STEP
 """The kinds that change their ways where their argument is 0."""
 TINY = 1e-280
 """Covers underflow."""
@@ -96,6 +97,8 @@ def record(program: Program, n_inputs: int) -> tuple[Tape, list[tuple[Bumps, lis
             offset, weights = data if reads else (data, ())
             places[-1] = _placement(offset, weights, known)
             slots.extend(add(SUM, [_float(offset)], len(reads), reads, [*map(_float, weights)]))
+        elif kind is Step:
+            slots.extend(add(STEP, [0.0], 1, reads[1:]))
         elif kind is Smooth:
             slots.extend(add(NAMES.index(data[0]), [nearest(data[1] or expr.ZERO)], 1, reads))
         else:
@@ -145,11 +148,15 @@ def apply(kind: int, z: float, exponent: float) -> float:
         return math.exp(z) if kind == EXP else math.log(z)
     if kind <= ATAN:
         return math.tanh(z) if kind == TANH else math.atan(z)
+    if kind == STEP:
+        return 1.0 if z >= 0 else 0.0
     return math.pow(z, exponent) if kind == POW else max(z, 0.0)
 
 
 @compiled()
 def slope(kind: int, z: float, exponent: float) -> float:
+    if kind == STEP:
+        return 0.0
     step = 1e-6 * abs(z) + 1e-300 if kind in (RELU, LOG, POW) else 1e-6
     return (apply(kind, z + step, exponent) - apply(kind, z - step, exponent)) / (2 * step)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from exactnets.core import graph
 from exactnets.core.expr import Constant, NonPositiveDivisor, Product, Reciprocal, Variable
-from exactnets.prover import citing, witnesses
+from exactnets.prover import citing, reductions, witnesses
 from exactnets.prover.attempts import Goal, Outcome, by_proof
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.errors import tactic as errors
@@ -105,7 +105,7 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
         (unknowns, large(share=1 / 2, wait=SECOND / 2, most=SECOND)),
         (unknowns, large(share=1 / 8, wait=4 * SECOND, most=4 * SECOND)),
     ]
-    return [tactic for suits, tactic in listed if suits]
+    return [*reductions.tactics_for(goal.statement), *(tactic for suits, tactic in listed if suits)]
 
 
 def _try_points(goal: Goal, budget: Budget) -> GaveUp:

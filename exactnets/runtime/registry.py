@@ -21,6 +21,7 @@ _HOMES = {
     "save": "formats.files",
     "to_sympy": "bridges.sympy_terms",
     "to_torch": "bridges.torch_export",
+    "from_sympy": "bridges.sympy_terms",
     "to_lean": "lean.exporting",
     "latex_view": "display.notebook",
     "result_view": "display.notebook",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
@@ -64,11 +65,13 @@ def usable(lemmas: Sequence[Lemma], statement: Statement) -> list[Lemma]:
     return [lemma for lemma in lemmas if set(needs(lemma)) <= set(statement.symbols)]
 
 
-def decided(statement: Statement, lemmas: Sequence[Lemma], budget: Budget) -> Outcome:
+def decided(
+    statement: Statement, lemmas: Sequence[Lemma], budget: Budget, executor: Executor | None = None
+) -> Outcome:
     # The list of tactics holds ours.
     from exactnets.prover.deciding import decide
 
-    return decide(statement, usable(lemmas, statement), budget)
+    return decide(statement, usable(lemmas, statement), budget, executor)
 
 
 def as_lemma(statement: Statement, outcome: Outcome, budget: Budget) -> Lemma:

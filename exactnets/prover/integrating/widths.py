@@ -18,6 +18,7 @@ from exactnets.core import graph
 from exactnets.core.algebraic import to_fraction
 from exactnets.core.claims import Claim, all_of, any_of, implies
 from exactnets.core.expr import ONE, Expr, as_expr
+from exactnets.core.smooth import guessing
 from exactnets.prover.algebra import polys_of
 from exactnets.prover.integrating.arguments import (
     LEMMA_WORK,
@@ -80,10 +81,14 @@ class _Order:
         inside = sorted(reach(self.atoms, [integrand.poly, *polys_of([integrand.region])]))
         free = [a for a in inside if not integrand.varies(a) and self.atoms.kinds[a] != "reciprocal"]
         self._terms = list(map(integrand.term, free))
+        # A sample only suggests an order, so a fraction near pi will do.
+        token = guessing.set(True)
         try:
             self._sample = graph.evaluate(self._terms, point)
         except ArithmeticError:
             self._sample = [None]
+        finally:
+            guessing.reset(token)
         if not all(isinstance(value, Fraction) for value in self._sample):
             raise Unsuited("a sample of its free symbols is irrational")
         self.field, *generators = field([f"a{atom}" for atom in free] or ["a"], QQ)
