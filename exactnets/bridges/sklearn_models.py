@@ -67,7 +67,8 @@ def from_sklearn(model: Any) -> Net:
         raise ValueError(
             f"the model does not compute what its weights say: {fault}. Pass the plain MLP or Pipeline"
         )
-    return net.with_input_names(None if names is None else list(names))
+    # Repeated names tell no columns apart.
+    return net.with_input_names(None if names is None or len(set(names)) < len(names) else list(names))
 
 
 def _probabilities(mlp: Any, logits: Array) -> Array:

@@ -24,26 +24,27 @@ def checked(names: Any, n_inputs: int) -> Names:
     for name in listed:
         if not isinstance(name, str):
             raise TypeError(f"an input's name must be a string, got {name!r:.40}")
-        if not name.strip():
-            raise ValueError("an input's name cannot be blank")
     if len(listed) != n_inputs:
         raise ValueError(f"the net takes {n_inputs} inputs, but got {len(listed)} names")
-    name, count = Counter(listed).most_common(1)[0]
-    if count > 1:
-        raise ValueError(f"{count} inputs are called {name!r:.40}; give each a name of its own")
+    for name, count in Counter(listed).items():
+        if count > 1:
+            raise ValueError(f"{count} inputs are called {name!r:.40}; give each a name of its own")
     return tuple(map(str, listed))
 
 
 def in_order_of(names: Names | None, X: Any, *, strict: bool = False, as_read: bool = False) -> Any:
     """The rows of X with one column for each of a net's `input_names`, as `positions` picks them.
 
-    X is a `Table`, a DataFrame or an array with fields. Anything else, and any X if there are no names,
-    goes by position. `as_read` takes a table's `cells`, which spares making its `Fraction`s.
+    X is a `Table`, a DataFrame, an array with fields or a list of named points. Anything else, and any X if there
+    are no names, goes by position. `as_read` takes a table's `cells`, which spares making its `Fraction`s.
     """
     if is_table(X):
         found = positions(names, X.columns, strict=strict) if X.has_header else None
         rows = X.cells if as_read else X.X
         return rows if found is None else rows[:, found]
+    if isinstance(X, list | tuple):
+        is_named = names and any(map(_may_have_names, set(map(type, X))))
+        return [point_in_order_of(names, point) for point in X] if is_named else X
     fields = getattr(getattr(X, "dtype", None), "names", None)
     given = list(fields or getattr(X, "column_names" if hasattr(X, "num_rows") else "columns", ()))
     if (found := positions(names, given, strict=strict)) is None:
@@ -51,7 +52,11 @@ def in_order_of(names: Names | None, X: Any, *, strict: bool = False, as_read: b
     if hasattr(X, "iloc"):
         return X.iloc[:, found]
     picked = [given[index] for index in found]
-    return X[picked] if fields else X.select(picked)
+    return X[picked].tolist() if fields else X.select(picked)
+
+
+def _may_have_names(kind: type) -> bool:
+    return issubclass(kind, Mapping) or hasattr(kind, "iloc") or hasattr(kind, "_fields")
 
 
 def is_table(X: Any) -> bool:
@@ -134,7 +139,7 @@ def _matched(names: Names, given: list[str]) -> list[int]:
 def _grouped(given: list[str], key: Callable[[str], str], taken: Any) -> dict[str, list[int]]:
     groups: dict[str, list[int]] = {}
     for index, name in enumerate(given):
-        if name and name not in taken:
+        if name not in taken:
             groups.setdefault(key(name), []).append(index)
     return groups
 

@@ -27,9 +27,7 @@ def test_names_are_kept_by_what_keeps_the_inputs():
     assert total.after(NET, NET.with_input_names(["c", "b", "a"])).input_names is None
 
 
-@pytest.mark.parametrize(
-    "names", ["abc", {"a", "b", "c"}, [1, 2, 3], ["a", "b"], ["a", "b", "a"], ["a", "b", " "]]
-)
+@pytest.mark.parametrize("names", ["abc", {"a", "b", "c"}, [1, 2, 3], ["a", "b"], ["a", "b", "a"]])
 def test_bad_names_are_refused(names):
     with pytest.raises((TypeError, ValueError), match="name"):
         PLAIN.with_input_names(names)
@@ -41,6 +39,8 @@ def test_a_point_is_matched_by_name():
     points = [row, frame.iloc[0], next(frame.itertuples()), pd.Series([1, 2, 3])]
     points.append(namedtuple("Row", ["a", "b b", "c"], rename=True)(1, 2, 3))
     assert [NET(point) for point in points] == [321] * len(points)
+    assert NET.evaluate(points).tolist() == [321] * len(points)
+    assert NET.evaluate(frame.to_records()).tolist() == [321] == [NET.evaluate_mp(row)]
     assert PLAIN(pd.Series({"c": 1, "b": 2, "a": 3})) == 321
     with pytest.raises(ValueError, match="have no names"):
         PLAIN({0: 1, 1: 2, 2: 3})
@@ -54,6 +54,7 @@ def test_a_point_is_matched_by_name():
         (("a", "b"), ["id", "id", "b", "a"], [3, 2]),
         (("t", "T"), ["T", "t"], [1, 0]),
         (("t",), ["T", "t"], [1]),
+        (("", "a"), ["a", ""], [1, 0]),
         (("a", "b"), [1, 0], None),
         (("1", "2"), [0, 1], None),
         (("1990", "2000"), [2000, 1990], [1, 0]),

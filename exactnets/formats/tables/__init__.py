@@ -82,6 +82,8 @@ def read_table(
         for option, value in options.items():
             if value is not None and option not in _OPTIONS[kind]:
                 raise ValueError(f"{option} does not apply to {kind}; leave it out")
+        if wanted == ():
+            raise ValueError("inputs names no column; leave it out to take them all")
         if decimal not in (None, *MARKS):
             raise ValueError(f"decimal must be '.' or ',', got {decimal!r:.20}")
         options["header"] = None if header is None else whole(header, "header")

@@ -1,7 +1,8 @@
 """A table from a DataFrame, or from a Parquet file through one."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +19,27 @@ _WHOLE_FLOATS = 2**53
 
 
 def load_parquet(path: Path) -> Any:
-    import pandas
     import pyarrow
     import pyarrow.parquet
 
     with path.open("rb") as file:
-        try:
-            facts = pyarrow.parquet.read_metadata(file)
-            require_few(facts.num_rows * facts.num_columns)
-            return pandas.read_parquet(file, engine="pyarrow")
-        except (pyarrow.ArrowException, OSError) as error:
-            raise ValueError(
-                f"not a readable Parquet file ({error!s:.120}). It is empty, truncated or another kind of file"
-            ) from None
+        with _undamaged(pyarrow.ArrowException):
+            source = pyarrow.parquet.ParquetFile(file, page_checksum_verification=True)
+        require_few(source.metadata.num_rows * source.metadata.num_columns)
+        with _undamaged(pyarrow.ArrowException):
+            table = source.read()
+            table.validate(full=True)
+            return table.to_pandas()
+
+
+@contextmanager
+def _undamaged(kind: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (kind, OSError, ValueError, LookupError, TypeError) as error:
+        raise ValueError(
+            f"not a readable Parquet file ({error!s:.120}). It is empty, truncated or another kind of file"
+        ) from None
 
 
 def read_frame(frame: Any, request: Request, decimal: str | None) -> Table:
@@ -68,8 +77,12 @@ def read_frame(frame: Any, request: Request, decimal: str | None) -> Table:
             raise ValueError(f"{place(row, at)}: the value is missing; {LEAVE_OUT}")
         cells[at] = _values(columns[at])
     y = None
-    if len(targets) == 1 and _is_text(cells[targets[0]]):
-        y = class_names(cells[targets[0]].tolist(), lambda row: place(row, targets[0]), are_wanted=request.text_labels)
+    if len(targets) == 1 and cells[targets[0]].dtype == object:
+        y = class_names(
+            list(map(str, cells[targets[0]])),
+            lambda row: place(row, targets[0]),
+            are_wanted=request.text_labels,
+        )
     numeric = inputs + targets if y is None else inputs
     texts_at = {at: [cell.strip() for cell in cells[at]] for at in numeric if _is_text(cells[at])}
     read = {at: np.array(own, object) for at, own in checked_columns(texts_at, decimal, ".", place).items()}
