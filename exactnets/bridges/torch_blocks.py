@@ -157,6 +157,7 @@ class BumpsModule(BlockModule):
         self.store("remainders", rounding.spread(rest if rest.n_nonzero else ExactArray.zeros(len(rest), 1)))
         self.store("tau", rounding.spread(ExactArray((), [block.tau])))
         self.store("heights", rounding.spread(block.heights), trained=True)
+        self.axes = self.centres.std(0, correction=0).argsort(descending=True).tolist()
 
     def forward(self, x: Any) -> Any:
         def levels(pairs: Any) -> Any:
@@ -170,16 +171,25 @@ class BumpsModule(BlockModule):
         return sums.index_add(0, pairs[:, 0], _in_parts(levels, pairs, x.shape[1]))
 
     def near(self, x: Any) -> Any:
-        """Pairs (row of x, bump) that hold all where the bump is not 0."""
+        """Pairs (row of x, bump) that hold all where the bump is not 0: a range on one axis, thinned by others."""
         # A remainder is at most half the way to the next float, so beyond this reach a bump is 0 in floats too.
-        reach, step = 3 * self.tau, max(1, _PART_FLOATS // len(self.centres))
-        return torch.cat(
-            [
-                (torch.cdist(part, self.centres, math.inf) <= reach).nonzero()
-                + x.new_tensor([index * step, 0], dtype=torch.int64)
-                for index, part in enumerate(x.split(step))
-            ]
-        )
+        reach, first, found = 3 * self.tau, self.axes[0], []
+        keys, order = self.centres[:, first].sort()
+        starts = torch.searchsorted(keys, x[:, first] - reach)
+        counts = (torch.searchsorted(keys, x[:, first] + reach, right=True) - starts).clamp(min=0)
+        step = max(1, _PART_FLOATS // max([1, *counts.tolist()]))
+        for part in torch.arange(len(x), device=x.device).split(step):
+            rows = part.repeat_interleave(each := counts[part])
+            shifts = (starts[part] - each.cumsum(0) + each).repeat_interleave(each)
+            bumps = order[torch.arange(len(rows), device=x.device) + shifts]
+            for axis in self.axes[1:]:
+                if len(rows) <= 2 * len(part):
+                    break
+                gaps = x[:, axis].index_select(0, rows) - self.centres[:, axis].index_select(0, bumps)
+                kept = (gaps.abs() <= reach).nonzero()[:, 0]
+                rows, bumps = rows.index_select(0, kept), bumps.index_select(0, kept)
+            found.append(torch.stack([rows, bumps], 1))
+        return torch.cat(found)
 
     def block(self, sizes: Sequence[int], numbers: dict[str, Tensor]) -> Block:
         near = numbers["centres"]

@@ -109,7 +109,7 @@ def sum_over(a: Tensor, axes: Sequence[int], keep: bool) -> Tensor:
     for source, weights in form.affine.terms:
         (rows, columns), width = weights.coordinates, weights.shape[1]
         terms.append((source, weights.scattered((size, width), rows // count * width + columns)))
-    bias = form.affine.bias.scattered([size], form.affine.bias.places // count)
+    bias = form.affine.bias.reshaped(size, count) @ ExactArray([count], np.ones(count))
     total = _of([form], Affine(tuple(terms), bias), shape)
     return total.holding(np.expand_dims(total.array, tuple(axes))) if keep else total
 
