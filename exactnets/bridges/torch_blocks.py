@@ -157,6 +157,7 @@ class BumpsModule(BlockModule):
         self.store("remainders", rounding.spread(rest if rest.n_nonzero else ExactArray.zeros(len(rest), 1)))
         self.store("tau", rounding.spread(ExactArray((), [block.tau])))
         self.store("heights", rounding.spread(block.heights), trained=True)
+        # The axes that tell bumps apart best are searched first.
         self.axes = self.centres.std(0, correction=0).argsort(descending=True).tolist()
 
     def forward(self, x: Any) -> Any:
@@ -167,7 +168,8 @@ class BumpsModule(BlockModule):
             return level[:, None] * self.heights[bumps]
 
         pairs = self.near(x.detach())
-        sums = x.new_zeros(x.shape[0], self.size)
+        # A NaN is near no bump, but must still show.
+        sums = (0 * x).sum(1, keepdim=True).repeat(1, self.size)
         return sums.index_add(0, pairs[:, 0], _in_parts(levels, pairs, x.shape[1]))
 
     def near(self, x: Any) -> Any:

@@ -64,7 +64,8 @@ def from_torch(module: Any, *, shape: Shapes | None = None) -> Net | Squashed:
             f"the module does not compute the graph that PyTorch traces from it: {fault}. Keep forward and its hooks "
             "free of state, randomness and tests for tracing"
         )
-    return net.with_input_names(module.input_names if type(module) is TorchNet else sample.names)
+    is_ours = type(module) is TorchNet and module.in_features == net.n_inputs
+    return net.with_input_names(module.input_names if is_ours else sample.names)
 
 
 @contextmanager

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from exactnets.nets.arrays import Array, ExactArray
-from exactnets.nets.blocks import Affine, Block, Conv, Max
+from exactnets.nets.blocks import Affine, Block, Bumps, Conv, Max
 from exactnets.nets.net import Net
 from exactnets.nets.squashed import Squashed
+from exactnets.numeric.floats import UNIT
 from exactnets.numeric.squashing import squashed
 
 BATCH_FLOATS = 2**19
@@ -32,14 +33,19 @@ def plain_run(net: Net | Squashed, dtype: Any, noise: float = 0) -> Callable[[Ar
                 return [block.filters(block.kernel.floats.astype(dtype))], floats(block.offsets)[:, None]
         if isinstance(block, Affine):
             return [floats(weights) for _, weights in block.terms], floats(block.bias)[:, None]
-        return [], None
+        return [block.in_floats()] if isinstance(block, Bumps) else [], None
 
-    steps = [(block, *numbers(block)) for block in net.rounded().without_bumps.blocks]
+    steps = [(block, *numbers(block)) for block in net.rounded().blocks]
 
     @np.errstate(all="ignore")
     def run(X: Array) -> Array:
         values = [X.T.astype(dtype)]
         for block, matrices, bias in steps:
+            if isinstance(block, Bumps):
+                sums, errors = matrices[0](np.ascontiguousarray(values[0].T, float))
+                sums += noise / UNIT * errors * random.standard_normal(sums.shape) if noise else 0
+                values.append(sums.T.astype(dtype))
+                continue
             if bias is None:
                 value = values[block.sources[0]]
                 values.append(block.largest(value) if isinstance(block, Max) else np.maximum(value, 0))

@@ -144,6 +144,17 @@ def test_thin_bumps_at_decimal_centres_keep_their_place():
     assert module(torch.tensor([ramp], dtype=torch.float64)).item() == pytest.approx(float(net([ramp])), 1e-9)
 
 
+@pytest.mark.parametrize("tau", [Fraction(1, 64), Fraction(1, 4), Fraction(2)])
+def test_the_search_for_near_bumps_misses_none(monkeypatch, tau):
+    random = np.random.default_rng(0)
+    centres = random.integers(0, 4, (200, 6)) / 4
+    net = en.Net(6, (Bumps(ExactArray.of(centres, 2, "centres"), floats(200, 2), tau),))
+    module, X = net.to_torch(), centres + random.uniform(-1.2, 1.2, centres.shape) * float(tau)
+    monkeypatch.setattr(torch_blocks, "_PART_FLOATS", 1000)
+    assert module(torch.tensor(X)).detach().numpy() == pytest.approx(net.written_out.evaluate(X), abs=1e-8)
+    assert module(torch.full((6,), np.nan, dtype=torch.float64)).isnan().all()
+
+
 def test_the_backward_pass_of_bumps_keeps_no_table_of_points_by_bumps():
     centres = floats(1000, 5)
     module, sizes = en.Net(5, (Bumps(centres, floats(1000, 1), Fraction(1, 2**10)),)).to_torch(), []

@@ -168,6 +168,9 @@ def test_arguments_of_one_number_name_the_inputs():
     module.forward = lambda *parts: parts[0] - parts[1]
     net = en.from_torch(module, shape=[(1,), (1,)])
     assert net(5, 3) == 2 and net.input_names is None
+    module.forward = lambda *, m, **parts: m + 10 * parts["z"] + 100 * parts["a"]
+    net = en.from_torch(module, shape={"z": 1, "m": 1, "a": 1})
+    assert net(1, 2, 3) == 321 and net.input_names == ("m", "z", "a")
 
 
 @pytest.mark.parametrize(
