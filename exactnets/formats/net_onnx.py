@@ -1,5 +1,6 @@
 """The .onnx file of a net; see docs/formats.md."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -22,15 +23,19 @@ def write(
     on: Any = None,
     data: Any = None,
     exact: bool = True,
+    shape: Sequence[int] | None = None,
 ) -> bool:
+    """`shape` is that of one sample, such as an image, if the input is not to be flat."""
     # Reading needs none of SciPy and Numba, which these bring in.
-    from exactnets.formats.onnx_writer import Graph
+    from exactnets.formats.onnx_writer import Graph, reshape_input
     from exactnets.numeric.export import warn_of_rounding
     from exactnets.numeric.tolerances import float_type
     from exactnets.numeric.trial import try_export
 
     name, net = float_type(dtype), logits_of(model)
     graph = Graph(net if exact else net.rounded(), dtype=name, exact=exact)
+    if shape is not None:
+        reshape_input(graph.model.graph, shape, net.n_inputs)
     if sum(len(tensor.raw_data) for tensor in graph.model.graph.initializer) > MAX_FILE_BYTES:
         raise ValueError(f"the model is past the limit of {MAX_FILE_BYTES:,} bytes; save it as .json")
     try_export(model, graph.run, dtype=name, on=on, data=data)

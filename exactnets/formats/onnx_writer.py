@@ -1,15 +1,17 @@
 """A net as an ONNX graph whose meaning over the reals is the net itself; see docs/formats.md."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from functools import singledispatchmethod
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, helper
+from onnx import GraphProto, ModelProto, NodeProto, helper
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from exactnets.checker.doubles import Convolution
+from exactnets.core.numbers import whole
 from exactnets.formats.onnx_bumps import bump_node
 from exactnets.formats.onnx_constants import Constants
 from exactnets.formats.onnx_interpreter import BLOCK_END
@@ -219,15 +221,30 @@ class Graph:
         return _bump_step(highs.T, np.broadcast_to(lows, highs.shape).T, tau, heights)
 
 
+def reshape_input(graph: GraphProto, shape: Sequence[int], n_inputs: int) -> None:
+    """Make a written net take samples of this shape."""
+    sides = [whole(side, "a side of shape", least=1) for side in shape]
+    if math.prod(sides) != n_inputs:
+        raise ValueError(
+            f"the net takes {n_inputs} inputs, which a sample of the shape {tuple(sides)} has not"
+        )
+    for node in graph.node:
+        node.input[:] = ["flat_input" if name == INPUT else name for name in node.input]
+    graph.node.insert(0, helper.make_node("Flatten", [INPUT], ["flat_input"]))
+    element = graph.input[0].type.tensor_type.elem_type
+    graph.input[0].CopyFrom(helper.make_tensor_value_info(INPUT, element, [BATCH, *sides]))
+
+
 def _bump_step(centres: Array, remainders: Array, tau: Array, heights: Array) -> Step:
     """What `bump_node` computes, with each centre the sum of a float and a small remainder."""
     tree = KDTree(centres)
+    # Beyond this reach a bump is 0 in floats too. A remainder is at most half the way to the next float.
+    reach = min(4 * float(tau), 1.6 * float(tau) + 2 * float(np.abs(remainders).max()))
 
     def step(values: list[Array]) -> Array:
         X = values[0].T
         sums = np.full((len(X), heights.shape[1]), 0 if tau else np.nan, X.dtype)
-        # A remainder is at most half the way to the next float, so beyond this reach a bump is 0 in floats too.
-        for row, near in enumerate(tree.query_ball_point(X, 4 * float(tau), p=np.inf)):
+        for row, near in enumerate(tree.query_ball_point(X, reach, p=np.inf)):
             if near:
                 excess = np.maximum(np.abs(X[row] - centres[near] - remainders[near]) - tau, 0).sum(axis=1)
                 sums[row] = np.maximum(1 - 2 * excess / tau, 0) @ heights[near]

@@ -44,7 +44,7 @@ def try_export(
     if data is not None:
         _try_labels(net, run, name, data)
     box, points = trial_points(logits_of(net), dtype=name, on=on)
-    exact = evaluate(net, points).reshape(len(points), -1)
+    exact = evaluate(net, points, tolerance=TOLERANCES[name] / 1000).reshape(len(points), -1)
     got = _in_batches(net, run, points, name)
     error, row, column = _worst(got, exact)
     if error > TOLERANCES[name]:
