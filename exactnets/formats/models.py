@@ -1,6 +1,7 @@
 """One way in for every kind of trained model."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from exactnets.formats.files import load
@@ -13,8 +14,11 @@ def as_net(model: Any) -> Net:
     return plain(as_function(model))
 
 
-def as_function(model: Any) -> Net | Squashed:
-    """What a Net, a Squashed, a net's file, a fitted scikit-learn model or a PyTorch module computes."""
+def as_function(model: Any, *, shape: Sequence[int] | None = None) -> Net | Squashed:
+    """What a Net, a Squashed, a net's file, a fitted scikit-learn model or a PyTorch module computes.
+
+    `shape` is that of one sample, which only a PyTorch module needs to be told.
+    """
     if isinstance(model, Net | Squashed):
         return model
     if isinstance(model, str | os.PathLike):
@@ -24,7 +28,7 @@ def as_function(model: Any) -> Net | Squashed:
     if "torch" in packages:
         from exactnets.bridges.torch_models import from_torch
 
-        return from_torch(model)
+        return from_torch(model, shape=shape)
     if "sklearn" in packages:
         from exactnets.bridges.sklearn_models import from_sklearn
 

@@ -36,7 +36,9 @@ def read_arrays(path: Path, request: Request) -> Table:
             raise ValueError(f"{source} has {len(X)} rows but {labels} has {len(y)}; give one label a row")
     elif targets:
         y = as_labels(_finite(cells, choice.targets, names, source))
-    return Table(X, y, labelled(names, choice.inputs), None, any(names))
+    is_images = arrays[source].ndim > 2 and X.size == arrays[source].size
+    shape = arrays[source].shape[1:] if is_images else None
+    return Table(X, y, labelled(names, choice.inputs), None, any(names), image_shape=shape)
 
 
 def _labels(array: Any, name: str, may_be_text: bool) -> Any:

@@ -28,6 +28,8 @@ class Table:
     """False if `columns` holds only numbers that stand for names."""
     unit: str = "line"
     """What `lines` counts."""
+    image_shape: tuple[int, ...] | None = None
+    """The shape that each row had, if the file held images."""
 
     @cached_property
     def X(self) -> Any:
