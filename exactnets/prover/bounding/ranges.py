@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from exactnets.checker import Rejected, digest
-from exactnets.checker.bounds import Layout
+from exactnets.checker.bounds import INTERVALS, Layout
 from exactnets.checker.doubles import FloatNet
 from exactnets.checker.logic import Context, Evaluator, Formula, negative, subtract
 from exactnets.checker.writing import levels_by_depth
@@ -33,7 +33,9 @@ def output_range(
     try:
         layout = Layout(atoms, facts, levels_by_depth(atoms, facts), tick)
         floats = FloatNet(layout)
-        levels = floats.relax(floats.root(layout.low, layout.high), np.array([1]), tick)
+        # Substituting back from every unit of an image would take time in the square of their number.
+        tighten = INTERVALS if net.has_windows else 1
+        levels = floats.relax(floats.root(layout.low, layout.high), np.array([tighten]), tick)
     except (Rejected, OverflowError) as error:
         raise ValueError(f"the net's range cannot be estimated in floats: {error}") from None
     tops, _ = floats.combine(levels, np.zeros(floats.rows, int), np.eye(floats.rows), None)
