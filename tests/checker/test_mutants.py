@@ -106,7 +106,7 @@ def test_no_accepted_mutant_of_a_vector_or_a_saved_file_is_false(version, refere
     accepted = list(mutants(files, 1000 * version, random, reference))
     for statement in accepted:
         if "student" in statement:
-            values = [run([statement["student"]], 0, row)[0] for row in rows_of(statement["rows"])]
+            values = [y for row in rows_of(statement["rows"]) for y in run([statement["student"]], 0, row)]
             assert values == entries_of(statement["labels"]), statement
         else:
             assert counterexample(statement, random, 20) is None, statement

@@ -132,6 +132,31 @@ def test_a_vast_teacher_or_dimension_is_refused(reject):
     )
 
 
+def test_vast_outputs_and_labels_are_refused(reject):
+    for count, outputs, reason in [
+        (2, 10**8, "1,000 outputs"),
+        (10**6, 1000, "labels are past"),
+        (2, 0, "in size"),
+    ]:
+        wide = net(1, ["affine", [], zeros(outputs)])
+        sizes = {"rows": zeros(count, 1), "labels": zeros(count, outputs)}
+        reject(reason, *theorems_of("shared", teacher=wide, student=wide, **sizes))
+
+
+def test_labels_have_one_shape(reject):
+    reject("shape", *theorems_of("residual", labels=array([[1], [-1]])))
+    reject("differ in size", *theorems_of("outputs-residual", labels=array([[1, 50, -1, 70]])))
+
+
+def test_the_statement_says_how_the_outputs_count():
+    fit, distance, rest = describe(check(certificate(*theorems_of("outputs-product")))).splitlines()[:3]
+    assert fit == "claim student(x) = y in each of the 2 outputs for each of 2 rows (x, y)"
+    assert distance.startswith(
+        "claim the L^2 norm of the sum of |student - teacher| over the 2 outputs, under"
+    )
+    assert rest.count("in each of the 2 outputs") == 2
+
+
 def test_the_slabs_are_shown_with_their_direction():
     shown = describe(check(certificate(*theorems_of("slab"))))
     assert (

@@ -25,14 +25,16 @@ def require_shape(statement: Any) -> None:
     )
     teacher, student = (Net(statement[role], {}).sizes for role in ("teacher", "student"))
     count, dimension = Array(statement["rows"], {}, 2).shape
+    outputs = teacher[-1]
+    labels = (count,) if outputs == 1 else (count, outputs)
     require(
         count
         and dimension
-        and teacher[0] == student[0] == dimension
-        and Array(statement["labels"], {}, 1).shape == (count,),
+        and outputs
+        and (teacher[0], student[0], student[-1]) == (dimension, dimension, outputs)
+        and Array(statement["labels"], {}, len(labels)).shape == labels,
         "the nets, the rows and the labels differ in size",
     )
-    require(teacher[-1] == student[-1] == 1, "the teacher and the student must have one output")
 
 
 def exact(texts: Any) -> list[Fraction]:
@@ -55,14 +57,17 @@ def describe(statement: Any) -> str:
 
     scale = "" if statement["distortion"] == "1" else f"{number('distortion')} times "
     sets = "slabs |u . (x - row)| < tau" if statement["method"] == "slab" else "cubes of side 3 tau"
+    count, *outputs = statement["labels"]["shape"]
+    each = f" in each of the {outputs[0]} outputs" if outputs else ""
+    gap = f"the sum of |student - teacher| over the {outputs[0]} outputs" if outputs else "student - teacher"
     lines = [
-        f"claim student(x) = y for each of {statement['rows']['shape'][0]} rows (x, y)",
-        f"claim {scale}the L^{int(statement['p'])} norm of student - teacher, under the uniform distribution "
+        f"claim student(x) = y{each} for each of {count} rows (x, y)",
+        f"claim {scale}the L^{int(statement['p'])} norm of {gap}, under the uniform distribution "
         f"on the domain, is at most {number('bound')}",
-        f"claim student = teacher off disjoint {sets} around the rows, tau = {number('tau')}",
+        f"claim student = teacher{each} off disjoint {sets} around the rows, tau = {number('tau')}",
     ]
     if statement["method"] == "product":
-        lines[-1] += f", within the wide box, on which |teacher| <= {number('c_star')}"
+        lines[-1] += f", within the wide box, on which |teacher| <= {number('c_star')}{each}"
         lines.append(f"where the wide box is {box('box')}")
     if statement["method"] == "slab":
         lines.append(f"where u = ({', '.join(map(write_ratio, exact(statement['direction'])))})")
