@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import shlex
+from dataclasses import replace
 from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from pathlib import Path
@@ -33,13 +34,23 @@ def register(subparsers: Any) -> None:
     parser.add_argument(
         "--task",
         choices=["classification", "regression"],
-        help="whether the labels are the two classes of a logit, or values; asked for where that is in doubt",
+        help="whether the labels are classes, to be told apart by logits, or values; asked for where that is in doubt",
+    )
+    parser.add_argument(
+        "--classes",
+        nargs="+",
+        metavar="CLASS",
+        help="the classes in the order of the outputs; default: 0, 1, ..., or the labels in increasing order",
     )
     parser.add_argument("--p", default="2", metavar="P", help="the norm's exponent; default: 2")
     parser.add_argument("--tau", metavar="T", help="the bumps' size; default: the largest that meets E")
     parser.add_argument("--steps", type=int, metavar="N", help="the steps of the product gate")
     parser.add_argument("--distortion", default="1", metavar="D", help="a factor on the distance; default: 1")
-    parser.add_argument("--dtype", choices=["float64", "float32"], help="default: float64")
+    parser.add_argument(
+        "--dtype",
+        choices=["float64", "float32"],
+        help="default: float64, but float32 for .onnx with convolutions, as onnxruntime needs",
+    )
     parser.add_argument("--certificate", type=Path, metavar="FILE", help="default: OUT with the suffix .cert")
     parser.add_argument("--timeout", type=float, default=3600, metavar="S", help="default: 3600")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
@@ -54,18 +65,27 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _run(arguments: argparse.Namespace, budget: Budget) -> int:
     from exactnets.constructions.samples import ConflictingLabels
+    from exactnets.deepening.images import input_shape
     from exactnets.deepening.plan import deepen
-    from exactnets.formats.models import as_net
+    from exactnets.formats.files import load
+    from exactnets.nets.squashed import Squashed, logits_of
 
     numbers = {name: _number(name, getattr(arguments, name)) for name in ("eps", "p", "tau", "distortion")}
     require_outputs(arguments)
     try:
         with Budget(arguments.timeout) as budget:
             budget.activity = "reading the files"
-            teacher = as_net(arguments.teacher)
-            table = table_for(teacher, arguments)
-            options = {name: getattr(arguments, name) for name in ("method", "task", "steps", "timeout")}
-            student = deepen(teacher, table.X, table.y, **options, **numbers)
+            teacher = load(arguments.teacher)
+            if isinstance(teacher, Squashed) and arguments.out.suffix.lower() == ".npz":
+                raise ValueError(
+                    f"{arguments.out} could not hold the teacher's final {teacher.ending}; write .onnx or .json"
+                )
+            table = table_for(teacher, arguments, classes=arguments.task != "regression")
+            options = {
+                name: getattr(arguments, name) for name in ("method", "task", "classes", "steps", "timeout")
+            }
+            shape = input_shape(arguments.teacher, logits_of(teacher), table.image_shape)
+            student = replace(deepen(teacher, table.X, table.y, **options, **numbers), shape=shape)
     except ConflictingLabels as error:
         first, second = map(table.place, error.rows)
         raise ValueError(
@@ -108,6 +128,8 @@ def _facts(student: Any, p: str) -> dict[str, Any]:
         "method": student.method,
         "rows": student.n_rows,
         "repeats": student.n_repeats,
+        "outputs": student.net.n_outputs,
+        "head": student.model.ending if student.heads else None,
         "classes": student.classes and list(map(str, student.classes)),
         "separation": ratio(student.separation),
         "tau": ratio(student.tau),
@@ -126,9 +148,7 @@ def _summary(student: Any, facts: dict[str, Any], distortion: Fraction) -> str:
     lines = {
         "rows": f"{student.n_rows} distinct, all fitted exactly",
         "repeats": f"{student.n_repeats} merged",
-        "labels": "the student gives -1 for class {} and 1 for class {}".format(*student.classes)
-        if student.classes
-        else "fitted as values",
+        "labels": _labels(facts),
         "separation": facts["separation"] or "none, with one row",
         "tau": _as_power(student.tau),
     }
@@ -137,6 +157,12 @@ def _summary(student: Any, facts: dict[str, Any], distortion: Fraction) -> str:
         more = [f"... ({len(sides)} sides; --json has all)"] if len(sides) > _SIDES_SHOWN else []
         lines["C*"] = f"{facts['c_star']}, proved on {' x '.join(sides[:_SIDES_SHOWN] + more)}"
     lines["bound"] = f"{bound:g}, on {scale}the L^{facts['p']} distance to the teacher over the rows' box"
+    if facts["outputs"] > 1:
+        lines["bound"] += f", with the gaps of its {facts['outputs']} outputs added up"
+    if facts["head"]:
+        lines["head"] = (
+            f"{facts['head']}, as in the teacher; labels, bound and certificate are about the logits before it"
+        )
     lines["student"] = f"{facts['student']} ({student.method} method, depth {facts['depth']})"
     if facts["exact"] != facts["student"]:
         lines["exact"] = (
@@ -144,6 +170,16 @@ def _summary(student: Any, facts: dict[str, Any], distortion: Fraction) -> str:
         )
     lines |= {"certificate": facts["certificate"], "check with": facts["check"]}
     return "\n".join(f"{name:<13}{text}" for name, text in lines.items())
+
+
+def _labels(facts: dict[str, Any]) -> str:
+    from exactnets.nets.names import excerpt
+
+    if not facts["classes"]:
+        return "fitted as values"
+    if facts["outputs"] == 1:
+        return "the student gives -1 for class {} and 1 for class {}".format(*facts["classes"])
+    return f"the student gives 1 for a row's class and -1 for the others, in the order {excerpt(facts['classes'])}"
 
 
 def _as_power(value: Fraction) -> str:

@@ -102,11 +102,12 @@ def _choose(arguments: argparse.Namespace, is_exact: bool) -> tuple[Outputs, Pat
 
 def _covers(certificate: Path, net: Path) -> bool:
     from exactnets.cli.certificate_files import certificate_at
-    from exactnets.formats.models import as_net
+    from exactnets.formats.files import load
+    from exactnets.nets.squashed import logits_of
 
     try:
         found = certificate_at(certificate)
-        return found is not None and found.name_of(as_net(net)) == "the student"
+        return found is not None and found.name_of(logits_of(load(net))) == "the student"
     except (ValueError, OSError, LookupError, TypeError):  # Either file may be damaged in any way.
         return False
 

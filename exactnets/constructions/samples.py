@@ -14,7 +14,7 @@ from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.blocks import Exact
 from exactnets.nets.net import Net
 
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE, _VALUES_AT_ONCE = 256, 2**19
 
 
 class ConflictingLabels(ValueError):
@@ -98,15 +98,15 @@ def first_equal(columns: list[Array]) -> Array:
     return first[which]
 
 
-def outputs_at(net: Net, points: ExactArray) -> list[Fraction]:
-    """The exact output of a rational net at each row. Few rows at a time share a short denominator."""
-    outputs = []
-    for start in range(0, len(points), _ROWS_AT_ONCE):
-        rows = points.take_rows(np.arange(start, min(start + _ROWS_AT_ONCE, len(points))))
+def outputs_at(net: Net, points: ExactArray) -> list[list[Fraction]]:
+    """The exact outputs of a rational net at each row. Few rows at a time share a short denominator."""
+    outputs, some = [], min(_ROWS_AT_ONCE, 1 + _VALUES_AT_ONCE // sum(net.sizes))
+    for start in range(0, len(points), some):
+        rows = points.take_rows(np.arange(start, min(start + some, len(points))))
         table = np.zeros(rows.size, object)
         table[rows.places], below = rows.integers
-        (values,), below, _ = net.run(Exact(table.reshape(rows.shape).T, below))
-        outputs += [Fraction(value, below) for value in values]
+        values, below, _ = net.run(Exact(table.reshape(rows.shape).T, below))
+        outputs += [[Fraction(value, below) for value in row] for row in values.T]
     return outputs
 
 

@@ -142,7 +142,7 @@ def slab_direction(points: ExactArray) -> tuple[Point, list[Fraction], Fraction 
         best = max(tries, key=lambda w: np.diff(np.sort(scaled @ np.array(w, float))).min(initial=math.inf))
         top = max(range(dimension), key=lambda axis: abs(best[axis]))
         direction = tuple(Fraction(2**bits if axis == top else w, 2**bits) for axis, w in enumerate(best))
-        levels = outputs_at(Net.from_layers([([direction], None)]), points)
+        levels = [level for (level,) in outputs_at(Net.from_layers([([direction], None)]), points)]
         gap = min((b - a for a, b in pairwise(sorted(levels))), default=None)
         if gap != 0:
             return direction, levels, gap

@@ -9,7 +9,7 @@ import numpy as np
 from exactnets.constructions.gates import gate
 from exactnets.constructions.interpolant import spike_around
 from exactnets.constructions.samples import Samples, distinct_samples, formula_data, over_rows
-from exactnets.core.expr import ZERO, Expr, Value, Variable
+from exactnets.core.expr import ONE, ZERO, Expr, Value, Variable
 from exactnets.core.functions import exact, relu
 from exactnets.core.numbers import Point, rational
 from exactnets.nets.arrays import ExactArray
@@ -17,14 +17,19 @@ from exactnets.nets.blocks import Bumps
 from exactnets.nets.net import Net
 
 
-def gated(g: Value, cover: Value, c_star: Any, steps: Value | None, one: Value = 1) -> Any:
+def gated(
+    g: Value, cover: Value, c_star: Any, steps: Value | None, one: Value = 1, *, knee: Fraction = ONE
+) -> Any:
     """The second term of eq. (27): g where the bumps sum to 0, and 0 where they sum to 1.
 
     G_n gives that 0 as a difference, which enclosures of an irrational g cannot show to be 0. With no `steps`
-    the gate shrinks g instead, so that at a row both its units are off.
+    the gate shrinks g instead, so that at a row both its units are off. It does so at the rate `knee` C* until
+    the sum is 1/2, and makes up the rest after that: a g well below C* is then gone before the steep part, which
+    would magnify a runtime's rounding.
     """
     if steps is None:
-        return relu(g - c_star * cover) - relu(-g - c_star * cover)
+        share = cover if knee == 1 else knee * cover + (1 - knee) * relu(2 * cover - 1)
+        return relu(g - c_star * share) - relu(-g - c_star * share)
     return c_star * gate(g / c_star, one - cover, steps)
 
 
@@ -52,10 +57,9 @@ def samples_for(teacher: Net, X: Any, y: Any) -> Samples:
     columns, labels = samples.points.shape[1], samples.labels.shape[1]
     if columns != teacher.n_inputs:
         raise ValueError(f"the teacher takes {teacher.n_inputs} inputs, but the rows have {columns} columns")
-    if teacher.n_outputs != 1 or labels != 1:
+    if labels != teacher.n_outputs:
         raise ValueError(
-            f"a student needs one output and one label for each row, but the teacher has {teacher.n_outputs} "
-            f"and the rows have {labels}; deepen each output by itself"
+            f"the teacher has {teacher.n_outputs} output(s), but each row has {labels} label(s); give one for each"
         )
     return samples
 
@@ -68,33 +72,35 @@ def with_gate(
     steps: int | None,
     *,
     constant_unit: bool = False,
+    knee: Fraction = ONE,
 ) -> Net:
     """With `constant_unit`, a unit supplies the gate's 1: added to the teacher's last bias it would give no float."""
-    count, dimension = samples.points.shape
+    (count, dimension), outputs = samples.points.shape, teacher.n_outputs
     ones = ExactArray((count, 1), np.ones(count))
-    heights = ExactArray.assembled((count, 2), [(samples.labels, 0, 0), (ones, 0, 1)])
+    heights = ExactArray.assembled((count, outputs + 1), [(samples.labels, 0, 0), (ones, 0, outputs)])
     parts = [teacher, Net(dimension, (Bumps(samples.points, heights, tau),))]
     if constant_unit:
         parts.append(Net.from_layers([(np.zeros((1, dimension)), [1]), ([[1]], None), ([[1]], None)]))
-    g, total, cover, *one = inputs = [
-        Variable(name) for name in ("g", "total", "cover", "one")[: len(parts) + 1]
+    gs, totals = ([Variable(f"{name}{j}") for j in range(outputs)] for name in ("g", "total"))
+    cover, *one = shared = [Variable(name) for name in ("cover", "one")[: len(parts) - 1]]
+    sums = [
+        total + gated(g, cover, c_star, steps, *one, knee=knee) for g, total in zip(gs, totals, strict=True)
     ]
-    return Net.from_expr(total + gated(g, cover, c_star, steps, *one), inputs).after(*parts)
+    return Net.from_expr(sums, [*gs, *totals, *shared]).after(*parts)
 
 
-def with_residuals(teacher: Net, samples: Samples, tau: Fraction, residuals: Sequence[Fraction]) -> Net:
-    bumps = Bumps(samples.points, ExactArray((len(residuals), 1), residuals), tau)
-    return _plus(teacher, Net(teacher.n_inputs, (bumps,)))
+def with_residuals(teacher: Net, samples: Samples, tau: Fraction, residuals: ExactArray) -> Net:
+    return _plus(teacher, Net(teacher.n_inputs, (Bumps(samples.points, residuals, tau),)))
 
 
 def with_slabs(
-    teacher: Net, levels: Sequence[Fraction], tau: Fraction, residuals: Sequence[Fraction], direction: Point
+    teacher: Net, levels: Sequence[Fraction], tau: Fraction, residuals: ExactArray, direction: Point
 ) -> Net:
     """Three more units for each row in the first layer, and two more in each later one."""
     kinks = np.ones((3 * len(levels), 1)), [shift - level for level in levels for shift in (tau, ZERO, -tau)]
-    total = [[weight * residual / tau for residual in residuals for weight in (1, -2, 1)]], None
+    total = [[w * r / tau for r in column for w in (1, -2, 1)] for column in residuals.transposed()], None
     return _plus(teacher, Net.from_layers([kinks, total]).after(Net.from_layers([([direction], None)])))
 
 
 def _plus(teacher: Net, correction: Net) -> Net:
-    return Net.from_layers([([[1, 1]], None)]).after(teacher, correction)
+    return Net.from_layers([(np.tile(np.eye(teacher.n_outputs), 2), None)]).after(teacher, correction)

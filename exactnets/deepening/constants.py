@@ -8,14 +8,16 @@ from operator import mul
 import numpy as np
 from flint import fmpz
 
-from exactnets.core.powers_of_two import power_of_two_below, rough_log2
-from exactnets.nets.arrays import ExactArray
+from exactnets.core.powers_of_two import power_of_two_above, power_of_two_below, rough_log2
+from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.blocks import Affine
 from exactnets.nets.net import Net
+from exactnets.numeric.plain_run import plain_run
 
 Box = list[list[Fraction]]
 MARGIN = 2
 MAX_HALVINGS = 100_000
+_ROWS_TRIED = 256
 _SINGLE_ROUNDING = Fraction(1, 2**24)
 
 
@@ -31,8 +33,7 @@ def widened(box: Box, teacher: Net) -> Box:
     """
     lengths = [high - low for low, high in box]
     widest = max(lengths) or max(Fraction(1), *(abs(low) for low, _ in box))
-    weights = teacher.rounded().layers[0].weights
-    sways = list(map(Fraction, np.nan_to_num(abs(weights.spread(weights.floats)).max(0, initial=0)).tolist()))
+    sways = list(map(Fraction, np.nan_to_num(_sways(teacher)).tolist()))
     greatest: Fraction = max(map(mul, sways, lengths))
     margins = [min(widest, greatest / sway) if sway and greatest else widest for sway in sways]
     ends = [
@@ -41,6 +42,21 @@ def widened(box: Box, teacher: Net) -> Box:
     ]
     # Short ends keep the statement readable.
     return [[(low - m) * 16 // m * m / 16, -((-high - m) * 16 // m) * m / 16] for (low, high), m in ends]
+
+
+def _sways(teacher: Net) -> Array:
+    """The largest weight on each input in the first layer. Windows slide, so they count as weighing all alike."""
+    if teacher.has_windows:
+        return np.ones(teacher.n_inputs)
+    weights = teacher.rounded().layers[0].weights
+    return np.asarray(abs(weights.spread(weights.floats)).max(0, initial=0))
+
+
+def knee(teacher: Net, points: ExactArray, c_star: Fraction) -> Fraction:
+    """The share of C* that is ample for the teacher near the rows. Any share gives a true student."""
+    some = points.take_rows(np.arange(0, len(points), len(points) // _ROWS_TRIED + 1))
+    size = np.nan_to_num(abs(plain_run(teacher, float)(some.spread(some.floats)))).max()
+    return min(power_of_two_above(16 * Fraction(max(size, 16.0))) / c_star, Fraction(1))
 
 
 def largest_tau(limit: Fraction, is_small_enough: Callable[[Fraction], bool]) -> Fraction:
@@ -62,15 +78,17 @@ def largest_tau(limit: Fraction, is_small_enough: Callable[[Fraction], bool]) ->
 
 def is_floats(teacher: Net, *data: ExactArray) -> bool:
     """Whether doubles hold the teacher and the data, so that they may hold the student's layers."""
+    if teacher.has_windows:
+        return False  # Its student is exported as blocks, which hold x and tau apart.
     maps = [block for block in teacher.blocks if isinstance(block, Affine)]
     arrays = [array for block in maps for array in (block.bias, *dict(block.terms).values())]
     return teacher.is_rational and all(array.is_floats for array in [*arrays, *data])
 
 
 def has_float_gate(teacher: Net, c_star: Fraction) -> bool:
-    """Whether the gate's biases, b / C* ± 1 for the teacher's last bias b, are doubles."""
-    (bias,) = teacher.layers[-1].bias
-    return ExactArray([2], [bias / c_star - 1, bias / c_star + 1]).is_floats
+    """Whether the gate's biases, b / C* ± 1 for the teacher's last biases b, are doubles."""
+    biases = [bias / c_star + side for bias in teacher.layers[-1].bias for side in (-1, 1)]
+    return ExactArray([len(biases)], biases).is_floats
 
 
 def float_tau(tau: Fraction, points: ExactArray) -> Fraction:

@@ -1,5 +1,6 @@
 """The lemmas behind the product student: that C* bounds the teacher, and what the gate does."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -36,12 +37,16 @@ def _proved(claim: Any, on: Any, budget: Budget, *lemmas: Result) -> Result:
     return result
 
 
+def outputs_of(teacher: Net, xs: list[Variable]) -> Sequence[Expr]:
+    return teacher(xs) if teacher.n_outputs > 1 else [teacher(xs)]
+
+
 def teacher_bound(
     teacher: Net, xs: list[Variable], sides: Any, c_star: Fraction, budget: Budget, *, has_slack: bool
 ) -> Lemma:
     """With slack over `output_range`, one relaxation proves it, so no other search need be tried."""
-    g = teacher(xs)
-    claim, on = [g <= c_star, g >= -c_star], dict(zip(xs, sides, strict=True))
+    claim = [side for g in outputs_of(teacher, xs) for side in (g <= c_star, g >= -c_star)]
+    on = dict(zip(xs, sides, strict=True))
     if has_slack:
         statement = Statement(claim, on)
         theorem, (refutation,) = begin(statement.data, statement.arrays, [], None, [teacher], budget)
@@ -58,12 +63,15 @@ def deviation(c_star: Fraction, steps: int | None) -> Fraction:
     return c_star if steps is None or steps <= DIRECT_STEPS else c_star * (1 + Fraction(1, 4 ** (steps + 1)))
 
 
-def gate_facts(g: Expr, cover: Variable, c_star: Fraction, steps: int | None, budget: Budget) -> Lemma:
+def gate_facts(
+    gs: Sequence[Expr], cover: Variable, c_star: Fraction, steps: int | None, knee: Fraction, budget: Budget
+) -> list[Lemma]:
+    """One lemma, at each of the teacher's outputs."""
     u, v = variables("u v")
     square = box({u: (-1, 1), v: (0, 1)})
-    values: dict[Any, Any] = {u: g / c_star, v: 1 - cover}
+    values: dict[Any, Any] = {v: 1 - cover}
     if steps is None or steps <= DIRECT_STEPS:
-        out, reach, lemmas = gated(u, 1 - v, Fraction(1), steps), 1, []
+        out, reach, lemmas = gated(u, 1 - v, Fraction(1), steps, knee=knee), 1, []
     else:
         n, (x, z) = size("n"), variables("x z")
         values[n], unit, quarter = steps, box({x: (0, 1)}), power(Fraction(1, 4), n)
@@ -74,4 +82,5 @@ def gate_facts(g: Expr, cover: Variable, c_star: Fraction, steps: int | None, bu
         mirror = _proved(facts, unit.where(x + z == 1), budget)
         out, reach, lemmas = gate(u, v, n), 1 + quarter / 4, [error, mirror]
     claims = [out - u <= reach, u - out <= reach, implies(v == 1, out == u), implies(v == 0, out == 0)]
-    return _proved(claims, square, budget, *lemmas).at(values)
+    result = _proved(claims, square, budget, *lemmas)
+    return [result.at(values | {u: g / c_star}) for g in gs]

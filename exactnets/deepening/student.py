@@ -8,8 +8,10 @@ from typing import Any
 
 from exactnets.constructions.cones import separation_radius
 from exactnets.constructions.samples import Samples
-from exactnets.deepening.data import Classes
+from exactnets.deepening.labels import Classes
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import Head, Squashed
+from exactnets.numeric.squashing import squashed
 from exactnets.prover.certificate import Certificate
 
 Sides = list[tuple[Fraction, Fraction]]
@@ -20,12 +22,15 @@ class Student:
     """A net that fits every row exactly and is within `bound` of its teacher."""
 
     net: Net
+    """The net that the certificate is about. A classifier's gives logits."""
     teacher: Net = field(repr=False)
+    """Without its final Softmax or the like."""
     method: str
-    classes: Classes | None
-    """For a classifier, the classes whose rows are fitted to -1 and to 1."""
     bound: Fraction
-    """At most eps: a bound on distortion * the L^p distance under the uniform distribution on `domain`."""
+    """At most eps: a bound on distortion * the L^p distance under the uniform distribution on `domain`.
+
+    With several outputs, the distance at a point is the sum of their gaps.
+    """
     tau: Fraction
     separation: Fraction | None
     """The least sup-norm distance between rows, if there are two."""
@@ -35,6 +40,16 @@ class Student:
     domain: Sides = field(repr=False)
     samples: Samples = field(repr=False)
     certificate: Certificate = field(repr=False)
+    classes: Classes | None = None
+    """For a classifier, the class of each output; with one output, the classes of the logits -1 and 1."""
+    heads: tuple[Head, ...] = field(default=(), repr=False)
+    shape: tuple[int, ...] | None = field(default=None, repr=False)
+    """That of the images which a convolutional teacher takes, and the student's ONNX file too."""
+
+    @cached_property
+    def model(self) -> Net | Squashed:
+        """What takes the teacher's place: `net`, followed by the teacher's final Softmax or the like if it has one."""
+        return Squashed(self.net, self.heads) if self.heads else self.net
 
     @property
     def n_rows(self) -> int:
@@ -51,11 +66,16 @@ class Student:
         return None if self.separation is None else separation_radius(self.samples.points)
 
     def save(self, path: str | os.PathLike[str], **options: Any) -> bool:
-        """Write the net, and say whether the file holds its exact weights.
+        """Write `model`, and say whether the file holds its exact weights.
 
-        An export in floats is refused unless it gives the labels when fed the rows as floats.
+        An export in floats is refused unless it gives the labels when fed the rows as floats. ONNX is
+        float64 by default, but float32 with convolutions, which onnxruntime runs in nothing else.
         """
-        if not os.fspath(path).lower().endswith(".json"):
+        name = os.fspath(path).lower()
+        if name.endswith(".onnx"):
+            convolves = any(block.name == "conv" for block in self.net.blocks)
+            options = {"dtype": "float32" if convolves else "float64", "shape": self.shape} | options
+        if not name.endswith(".json"):
             X, y = (part.spread(part.floats) for part in (self.samples.points, self.samples.labels))
-            options = {"on": self.domain, "data": (X, y[:, 0])} | options
-        return self.net.save(path, **options)
+            options = {"on": self.domain, "data": (X, squashed(self.model, y))} | options
+        return self.model.save(path, **options)

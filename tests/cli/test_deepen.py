@@ -156,6 +156,6 @@ def test_a_failure_at_the_last_file_leaves_none(monkeypatch):
 @pytest.mark.parametrize("stage", ["exactnets.cli.deepen.table_for", "exactnets.Student.save"])
 def test_the_time_limit_covers_reading_and_writing(monkeypatch, capsys, stage):
     before = files()
-    monkeypatch.setattr(stage, lambda *arguments: time.sleep(60))
+    monkeypatch.setattr(stage, lambda *arguments, **options: time.sleep(60))
     assert deepen("-o", "s.npz", "--timeout", "1") == status.UNDECIDED
     assert "time limit of 1 s" in capsys.readouterr().err and files() == before

@@ -59,12 +59,6 @@ def test_labels_are_matched_to_the_teachers_classes():
             en.deepen(model, X, labels, eps=EPS)
 
 
-def test_many_classes_are_refused():
-    labels = np.arange(len(X)) % 3
-    with pytest.raises(ValueError, match="two classes"):
-        en.deepen(mlp().fit(X, labels), X, labels, eps=EPS)
-
-
 @pytest.mark.parametrize("iterations", [10, 60])
 @pytest.mark.parametrize("labels", [y, 4 * y + 3], ids=["0 and 1", "3 and 7"])
 def test_a_net_of_logits_is_not_fitted_to_its_classes(labels, iterations):
