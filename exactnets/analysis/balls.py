@@ -13,7 +13,9 @@ from exactnets.core.expr import ONE, Expr, affine, variables
 from exactnets.core.functions import maximum
 from exactnets.core.numbers import whole
 from exactnets.core.reals import Tie
+from exactnets.core.squashing import JOINT
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import Squashed
 from exactnets.prover.statement import Point, Statement
 
 FURTHEST = Fraction(2**40)
@@ -25,9 +27,15 @@ class Balls:
     for up, down >= 0 of a small sum, which makes the ball a box with one linear condition."""
 
     def __init__(
-        self, net: Net, centre: Sequence[Fraction], norm: float, label: int | None, limits: list[Interval]
+        self,
+        model: Net | Squashed,
+        centre: Sequence[Fraction],
+        norm: float,
+        label: int | None,
+        limits: list[Interval],
     ) -> None:
-        self.net, self.centre, self.is_sum = net, centre, norm == 1
+        self.model, self.net = model, (net := _logits(model))
+        self.centre, self.is_sum = centre, norm == 1
         self.names = variables("x", len(centre))
         if self.is_sum:
             self.symbols = [*variables("up", len(centre)), *variables("down", len(centre))]
@@ -42,13 +50,14 @@ class Balls:
                 limits,
             )
         self._given = limits
-        scores = _scores(net(list(centre)))
+        scores = _scores(net, centre)
         if label is None:
             label = max(range(len(scores)), key=lambda k: _near(scores[k]))
         elif whole(label, "the label") >= len(scores):
             raise ValueError(f"the label must be from 0 to {len(scores) - 1}, got {label}")
         self.label = int(label)
-        self.holds = all_of(self._wins(net(*self.inputs({s: s for s in self.symbols}))))
+        inputs = self.inputs({s: s for s in self.symbols})
+        self._holds = [all_of(self._wins(f, inputs)) for f in ([net] if model is net else [model, net])]
         self.extent: Fraction | None = None
         """A radius whose ball holds all of the limits, if they are finite."""
         if all(None not in ends for ends in limits):
@@ -67,7 +76,7 @@ class Balls:
     def blank(self) -> Extremum:
         gaps = [abs(name - x) for name, x in zip(self.names, self.centre, strict=True)]
         distance = _total(gaps) if self.is_sum else maximum(*gaps)
-        changed = any_of([~claim for claim in self._wins(self.net(*self.names))])
+        changed = any_of([~claim for claim in self._wins(self.model, self.names)])
         domain = box(dict(zip(self.names, self._given, strict=True))).where(changed)
         return Extremum("robust radius", "unknown", distance, domain)
 
@@ -81,7 +90,7 @@ class Balls:
             for x, (low, high) in zip(self.origin.values(), self.limits, strict=True)
         ]
 
-    def claim(self, value: Fraction, is_open: bool) -> Statement:
+    def claim(self, value: Fraction, is_open: bool, *, of_logits: bool = False) -> Statement:
         """On the ball of the radius -value. It must be open if a witness lies on its edge."""
         radius = -value
         # The sum's condition implies the box, whose ends may then be short.
@@ -94,14 +103,16 @@ class Balls:
         if self.is_sum:
             conditions.append(_total(self.symbols) < radius if is_open else _total(self.symbols) <= radius)
         bounds = dict(zip(self.symbols, ends, strict=True))
-        statement = Statement(self.holds, Domain(all_of(conditions), bounds, not (is_open or self.is_sum)))
+        statement = Statement(
+            self._holds[-of_logits], Domain(all_of(conditions), bounds, not (is_open or self.is_sum))
+        )
         statement.inside = self.origin
         return statement
 
     def witness(self, point: Point) -> Reached | None:
         """A point within the limits, if the class has changed there."""
         try:
-            return None if all(self._wins(self.net(self.inputs(point)))) else self.reached(point)
+            return None if all(self._wins(self.net, self.inputs(point))) else self.reached(point)
         except Tie:
             return None
 
@@ -113,13 +124,29 @@ class Balls:
     def _length(self, gaps: list[Fraction]) -> Fraction:
         return sum(gaps, Fraction(0)) if self.is_sum else max(gaps)
 
-    def _wins(self, outputs: Any) -> list[Any]:
-        scores = _scores(outputs)
+    def _wins(self, f: Net | Squashed, inputs: Sequence[Any]) -> list[Any]:
+        scores = _scores(f, inputs)
         return [scores[self.label] > score for k, score in enumerate(scores) if k != self.label]
 
 
-def _scores(outputs: Any) -> Sequence[Any]:
-    return outputs if isinstance(outputs, tuple) else (Fraction(0), outputs)
+def _logits(model: Net | Squashed) -> Net:
+    """A net that always has the same class as the model."""
+    if isinstance(model, Net):
+        return model
+    (function, outputs), *_ = model.heads
+    if len(outputs) < model.n_outputs or (function in JOINT and model.n_outputs == 1):
+        raise ValueError(
+            f"the outputs of {model!r:.200} are not the scores of one classifier; pass a net that gives only those"
+        )
+    return model.logits
+
+
+def _scores(f: Net | Squashed, inputs: Sequence[Any]) -> Sequence[Any]:
+    """One output competes with its value at the logit 0."""
+    outputs = f(list(inputs))
+    if isinstance(outputs, tuple):
+        return outputs
+    return f.squash([Fraction(0)])[0] if isinstance(f, Squashed) else Fraction(0), outputs
 
 
 def _near(value: Any) -> Any:

@@ -15,7 +15,7 @@ from exactnets.analysis.answers import Enclosure, Extremum
 from exactnets.core.algebraic import between
 from exactnets.prover.attempts import Goal, Outcome
 from exactnets.prover.certificate import Certificate
-from exactnets.prover.deciding import tactics_for
+from exactnets.prover.deciding import decide_goal
 from exactnets.prover.outcomes import Counterexample, GaveUp, Why
 from exactnets.prover.prove import result_for
 from exactnets.prover.result import Result
@@ -109,7 +109,7 @@ class Ladder:
         statement = self.claim(value, self.inner is not None and value == self.inner.value)
         goal, budget = Goal(statement, [], self.executor, is_sharp=True), self.budget
         budget.tick(_WORK_A_VARIABLE * len(statement.symbols))
-        outcome: Outcome = within(most, lambda: share_out(tactics_for(goal), goal, budget), budget)
+        outcome: Outcome = within(most, lambda: decide_goal(goal, budget), budget)
         if isinstance(outcome, GaveUp) and outcome.why is Why.TIME:
             raise outcome.as_error()
         if isinstance(outcome, Certificate) and value < self.outer:

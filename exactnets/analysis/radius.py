@@ -17,6 +17,7 @@ from exactnets.core.domain import Interval, read_domain
 from exactnets.core.numbers import vector
 from exactnets.nets.names import point_in_order_of
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import Squashed
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.outcomes import GaveUp
 from exactnets.runtime.budget import DEFAULT_TIMEOUT, SECOND, Budget, Undecided
@@ -24,7 +25,7 @@ from exactnets.runtime.tasks import read_executor
 
 
 def robust_radius(
-    net: Net,
+    net: Net | Squashed,
     point: Any,
     norm: float = math.inf,
     *,
@@ -36,9 +37,9 @@ def robust_radius(
 ) -> Extremum:
     """The distance, in the norm `math.inf` or 1, to the nearest point where output `label` is not the only largest.
 
-    The label is by default the net's answer at the point. One output stands for the classes 0 and 1, by its sign.
-    `on` is a box that points must stay in. The certificate shows that no point is nearer than `.low`, and `.point`
-    is one at the distance `.high`.
+    The label is by default the net's answer at the point. One output stands for the classes 0 and 1, by its sign,
+    or after a sigmoid by its side of 1/2. `on` is a box that points must stay in. The certificate shows that no point
+    is nearer than `.low`, and `.point` is one at the distance `.high`.
 
     >>> net = Net.from_layers([([[1, 2], [0, 0]], [0, 1])])
     >>> robust_radius(net, [1, 1])
@@ -46,7 +47,7 @@ def robust_radius(
     >>> robust_radius(net, [1, 1], norm=1).value
     Fraction(1, 1)
     """
-    if not isinstance(net, Net):
+    if not isinstance(net, Net | Squashed):
         raise TypeError(f"robust_radius takes a Net, such as en.load gives, not {type(net).__name__}")
     if isinstance(norm, bool) or norm not in (1, math.inf):
         raise ValueError(f"the norm must be math.inf or 1, got {norm!r:.40}")

@@ -23,7 +23,7 @@ _BISECTIONS, _AS_NEAR = 6, 1.5
 class Rivals:
     def __init__(self, balls: Balls, budget: Budget) -> None:
         self.balls, self.budget = balls, budget
-        self.terrain = terrain = Terrain(balls.claim(-FURTHEST, False), budget)
+        self.terrain = terrain = Terrain(balls.claim(-FURTHEST, False, of_logits=True), budget)
         self.net, self.centre = terrain.net, terrain.floats(balls.origin)
         self.rows = np.array([case[-1] for case in terrain.net.cases if len(case) > balls.is_sum], int)
         """Each is a rival's lead. In the 1-norm, row 0 is what the ball has left."""

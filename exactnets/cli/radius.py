@@ -41,7 +41,7 @@ def register(subparsers: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from exactnets.analysis.radius import robust_radius
     from exactnets.cli.certificate_files import require_writable, update_certificate
-    from exactnets.formats.models import as_net
+    from exactnets.formats.files import load
 
     budget = Budget(arguments.timeout)
     if arguments.certificate:
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     with worker_options.open_executor(arguments, budget.timeout) as executor:
         with budget:
             budget.activity = "reading the net and the point"
-            net = as_net(arguments.net)
+            net = load(arguments.net)
             point = _point(net, arguments)
         found = robust_radius(
             net,

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from fractions import Fraction
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactnets.core.claims import Claim
 from exactnets.core.expr import ONE, ZERO, Expr, Variable, affine, as_expr, output
 from exactnets.core.graph import Node
 from exactnets.core.named import FunctionCall
-from exactnets.core.reals import Ends, Real, Tie
+from exactnets.core.reals import PRECISIONS, Ends, Real, Tie
 from exactnets.core.smooth import Smooth, exp, log
 from exactnets.core.tracing import Function, trace
 
@@ -27,7 +28,7 @@ def squash(function: str, logits: Sequence[Any]) -> list[Any]:
     if not any(isinstance(z, Expr) for z in logits):
         return _values(function, logits)
     if function == "tanh":
-        return [_Tanh("tanh", logits[0])]
+        return [SquashTanh("tanh", logits[0])]
     call = SquashCall(_definition(function, len(logits)), *map(as_expr, logits))
     return [output(call, index) for index in range(len(logits))]
 
@@ -51,11 +52,11 @@ class SquashCall(FunctionCall):
         return []
 
 
-class _Tanh(Smooth):
+class SquashTanh(Smooth):
     __slots__ = ()
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
-        return _Tanh("tanh", children[0])
+        return SquashTanh("tanh", children[0])
 
     def compute(self, values: Sequence[Any]) -> Any:
         return _values("tanh", values)[0]
@@ -78,30 +79,40 @@ def _definition(name: str, count: int) -> Function:
     return Function(traced.inputs, traced.results, name, names)
 
 
-class _Keyed(Real):
-    """offset + factor * y, for the number y that the key names. So two equal outputs cancel exactly."""
+class _Base(NamedTuple):
+    """A number strictly between two limits. Of two in one family, that of the higher rank is the larger."""
 
-    def __init__(
-        self, key: Hashable, base: Callable[[int], Ends], factor: Fraction = ONE, offset: Fraction = ZERO
-    ) -> None:
+    ends: Callable[[int], Ends]
+    limits: tuple[Any, Any]
+    family: Hashable
+    rank: Any = ZERO
+
+
+class _Ranked(Real):
+    """offset + factor * base. It is compared by ranks and limits where enclosures would tie."""
+
+    def __init__(self, base: _Base, factor: Fraction = ONE, offset: Fraction = ZERO) -> None:
         def ends(bits: int) -> Ends:
-            low, high = sorted(offset + factor * end for end in base(bits))
+            low, high = sorted(offset + factor * end for end in base.ends(bits))
             return low, high
 
         super().__init__(ends)
-        self.key, self.base, self.factor, self.offset = key, base, factor, offset
+        self.base, self.factor, self.offset = base, factor, offset
 
     def _with(self, factor: Any, offset: Any) -> Any:
-        return _Keyed(self.key, self.base, factor, offset) if factor else Fraction(offset)
-
-    def _is_like(self, other: Any) -> bool:
-        return isinstance(other, _Keyed) and other.key == self.key
+        return _Ranked(self.base, factor, offset) if factor else Fraction(offset)
 
     def __add__(self, other: Any) -> Any:
         if isinstance(other, int | Fraction):
             return self._with(self.factor, self.offset + other)
-        if self._is_like(other):
-            return self._with(self.factor + other.factor, self.offset + other.offset)
+        if isinstance(other, _Ranked) and other.base.family == self.base.family:
+            if other.base.rank == self.base.rank:
+                return self._with(self.factor + other.factor, self.offset + other.offset)
+            if other.factor == -self.factor:
+                low, high = sorted([self, other], key=lambda value: value.base.rank)
+                gap = Real(high.base.ends) - Real(low.base.ends)
+                base = _Base(Real.of(gap).ends, (ZERO, math.inf), object())
+                return _Ranked(base, high.factor, self.offset + other.offset)
         return super().__add__(other)
 
     def __mul__(self, other: Any) -> Any:
@@ -115,8 +126,18 @@ class _Keyed(Real):
     __radd__, __rmul__ = __add__, __mul__
 
     def clear_of(self, other: Any) -> tuple[int, int]:
-        is_same = self._is_like(other) and (self.factor, self.offset) == (other.factor, other.offset)
-        return super().clear_of(self if is_same else other)
+        gap = self - other if isinstance(other, int | Fraction | _Ranked) else None
+        if isinstance(gap, Fraction):
+            return PRECISIONS[0], (gap > 0) - (gap < 0)
+        if isinstance(gap, _Ranked):
+            (low, high), level = gap.base.limits, -gap.offset / gap.factor
+            if not low < level < high:
+                return PRECISIONS[0], 1 if (level <= low) == (gap.factor > 0) else -1
+        return super().clear_of(other)
+
+    def off_zero(self) -> Real:
+        # This needs an enclosure without 0, and not just the sign.
+        return Real(self.ends).off_zero()
 
 
 def _values(function: str, logits: Sequence[Any]) -> list[Any]:
@@ -146,7 +167,7 @@ def _softmax(logits: Sequence[Any], *, is_log: bool = False) -> list[Any]:
         both = [(max(low, ZERO), high) for low, high in both]
         return both, (sum((low for low, _ in both), ZERO), sum((high for _, high in both), ZERO))
 
-    def entry(index: int) -> _Keyed:
+    def entry(index: int) -> _Ranked:
         @cache
         def ends(bits: int) -> Ends:
             each, (least, most) = powers(bits)
@@ -160,7 +181,12 @@ def _softmax(logits: Sequence[Any], *, is_log: bool = False) -> list[Any]:
                 below, above = (ball_ends(ball(total - 1).log1p()) for total in (least, most))
             return start - above[1], end - below[0]
 
-        return _Keyed((is_log, gaps[index], group) if is_rational else object(), ends)
+        limits = (-math.inf, ZERO) if is_log else (ZERO, ONE)
+        if not is_rational:
+            return _Ranked(_Base(ends, limits, object()))
+        # Of two logits only the difference counts, so all sigmoids are of one family.
+        rank = gaps[index] - gaps[1 - index] if len(gaps) == 2 else gaps[index]
+        return _Ranked(_Base(ends, limits, family, rank))
 
-    group = tuple(sorted(gaps)) if is_rational else ()
+    family = is_log, tuple(sorted(gaps)) if is_rational and len(gaps) > 2 else ()
     return list(map(entry, range(len(logits))))

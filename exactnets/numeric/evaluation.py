@@ -63,14 +63,14 @@ def evaluate(
 
 def _is_steady(net: Net | Squashed, allowed: float, points: Array) -> Array:
     """For each point, whether all that round to it have outputs within `allowed` of its own."""
-    slopes = compile_net(logits_of(net)).slopes * (squashing.SLOPE if isinstance(net, Squashed) else 1)
+    slopes = compile_net(logits_of(net)).slopes * squashing.slope(net)
     return np.asarray(UNIT * (magnitudes(points) @ slopes) <= float(allowed))
 
 
 def _evaluate_squashed(model: Squashed, points: Array, tolerance: float, threads: int | None) -> Array:
     """A head needs its logits to an absolute error, so large ones are asked for again, more closely."""
-    allowed = (tolerance / (1 + tolerance) - squashing.rounding(model.n_outputs)) / squashing.SLOPE
-    logits, left, wanted = np.zeros((len(points), model.n_outputs)), np.arange(len(points)), allowed
+    allowed = (tolerance / (1 + tolerance) - squashing.rounding(model.n_outputs)) / squashing.slope(model)
+    logits, left, wanted = np.zeros((len(points), model.n_outputs)), np.arange(len(points)), min(allowed, 0.5)
     for _ in range(3):
         if len(left) and wanted >= 2 * UNIT:
             part = points if len(left) == len(points) else points[left]

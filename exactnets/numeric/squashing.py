@@ -8,8 +8,15 @@ from exactnets.nets.net import Net
 from exactnets.nets.squashed import Squashed
 from exactnets.numeric.floats import UNIT, Array
 
-SLOPE = 2
-"""No output moves by more than this times the largest move of a logit."""
+_SLOPES = {"softmax": 0.5, "log_softmax": 2.0, "sigmoid": 0.25, "tanh": 1.0}
+
+
+def slope(model: Net | Squashed) -> float:
+    """No output moves by more than this times the largest move of a logit."""
+    if isinstance(model, Net):
+        return 1.0
+    is_partial = sum(len(head.outputs) for head in model.heads) < model.n_outputs
+    return max(float(is_partial), *(_SLOPES[head.function] for head in model.heads))
 
 
 def squashed(model: Net | Squashed, logits: Array) -> Array:
@@ -35,6 +42,8 @@ def _applied(function: str, z: Array) -> Any:
         return np.tanh(z)
     if function == "sigmoid":
         return 1 / (1 + np.exp(-z))
+    # NumPy is slow along short rows.
+    z = np.asfortranarray(z)
     gaps = z - z.max(axis=1, keepdims=True)
     total = (powers := np.exp(gaps)).sum(axis=1, keepdims=True)
     return powers / total if function == "softmax" else gaps - np.log(total)

@@ -24,6 +24,7 @@ from exactnets.prover.rolling import tactic as rolling
 from exactnets.prover.sampling import Sampler, row_width, screen
 from exactnets.prover.scheduler import Tactic, share_out, within
 from exactnets.prover.slopes import tactic as slopes
+from exactnets.prover.squashing import tactic as squashing
 from exactnets.prover.statement import Statement
 from exactnets.prover.termwise import tactic as termwise
 from exactnets.runtime.budget import SECOND, Budget
@@ -37,7 +38,10 @@ def decide(
     statement: Statement, lemmas: Sequence[Lemma], budget: Budget, executor: Executor | None = None
 ) -> Outcome:
     """A tactic may call this for a lemma of its own, with the budget that it was given."""
-    goal = Goal(statement, lemmas, executor)
+    return decide_goal(Goal(statement, lemmas, executor), budget)
+
+
+def decide_goal(goal: Goal, budget: Budget) -> Outcome:
     return share_out(tactics_for(goal), goal, budget)
 
 
@@ -45,6 +49,16 @@ def tactics_for(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     """The list's order is that in which they lead."""
     if integrating.suits(goal.statement):
         return integrating.tactics_for(goal)
+    if not squashing.suits(goal.statement):
+        return _general_tactics(goal)
+    on_logits = Tactic("bounding the logits", partial(squashing.by_logits, decide_goal))
+    if witnesses.is_large(goal.statement) and not goal.lemmas:
+        # No other search for a proof keeps up with a trained net.
+        return [on_logits, Tactic("trying points", _try_points, share=0, most=SECOND)]
+    return [on_logits, *_general_tactics(goal)]
+
+
+def _general_tactics(goal: Goal) -> list[Tactic[Goal, Certificate]]:
     unknowns = goal.statement.unknowns
     # Floats find a counterexample for a large net sooner, and one that float32 can hold.
     is_large = witnesses.is_large(goal.statement)

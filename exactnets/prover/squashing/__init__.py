@@ -1,0 +1,1 @@
+"""Claims about probabilities, decided on the logits. Read: gaps, hints, envelopes, conditions, tactic."""
