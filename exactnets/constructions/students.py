@@ -14,6 +14,7 @@ from exactnets.core.functions import exact, relu
 from exactnets.core.numbers import Point, rational
 from exactnets.nets.arrays import ExactArray
 from exactnets.nets.blocks import Bumps
+from exactnets.nets.names import in_order_of
 from exactnets.nets.net import Net
 
 
@@ -44,7 +45,7 @@ def product_student(
     if not isinstance(c_star, Expr) and rational(c_star) <= 0:
         raise ValueError(f"c_star bounds the teacher, so it must be positive; got {c_star}")
     if at is None:
-        samples = samples_for(teacher, X, y)
+        samples = samples_for(teacher, in_order_of(teacher.input_names, X), y)
         return with_gate(teacher, samples, rational(tau), rational(c_star), steps)
     rows, labels = formula_data(X, y)
     total = over_rows(rows, lambda i: labels[i] * spike_around(rows[i], at, tau))

@@ -10,6 +10,7 @@ from onnx import TensorProto, helper
 
 import exactnets as en
 from exactnets.cli.main import main
+from exactnets.constructions import product_student
 
 NAMES = ("pH", 'größe, "cm"', "2")
 PLAIN = en.Net.from_layers([([[1, 10, 100]], [0]), ([[1]], [-300])])
@@ -57,6 +58,8 @@ def test_calls_match_columns_by_name(tmp_path):
     assert NET.evaluate(FRAME).tolist() == [21, 121.5]
     assert NET.save(tmp_path / "net.npz", data=(FRAME, [21, 121.5]))
     assert en.robust_radius(NET, FRAME.iloc[0]).value == en.Q(21, 111)
+    student = product_student(NET, FRAME, [7, 8], tau=en.Q(1, 8), c_star=200)
+    assert [student(row) for _, row in FRAME.iterrows()] == [7, 8]
     with pytest.raises(ValueError, match="there is no 'pH'"):
         NET.evaluate(FRAME.drop(columns="pH"))
 

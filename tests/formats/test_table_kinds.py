@@ -80,6 +80,14 @@ def test_a_header_of_numbers_is_no_row_with_a_class_of_its_own(tmp_path):
     ]
 
 
+def test_deepen_takes_class_names_from_a_workbook():
+    FRAME.to_excel("t.xlsx")
+    NET.save("net.json")
+    command = ["deepen", "net.json", "t.xlsx", "--target", "kind", "--task", "classification", "--eps", "0.1"]
+    assert main([*command, "-o", "student.json"]) == 0
+    assert [en.load("student.json")(row) for _, row in FRAME.iterrows()] == [1, -1]
+
+
 def test_a_workbook_gives_the_decimals_of_its_csv():
     rng = random.Random(0)
     rows = [
