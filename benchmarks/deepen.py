@@ -1,18 +1,21 @@
 """Deepening on white wine and MNIST 0/1, beside the teachers' own times, and its growth with the rows.
 
-    EXACTNETS_DATA=FOLDER python benchmarks/deepen.py [wine] [mnist] [arrays] [growth]
+    EXACTNETS_DATA=FOLDER python benchmarks/deepen.py [wine] [mnist] [cnn] [digits] [arrays] [growth]
 
+`cnn` is a convolutional classifier of MNIST 0/1 in PyTorch, and `digits` scikit-learn's MLP on its ten digits.
 Each case runs in a process of its own, so that the peak memory is its own, imports and training included.
 """
 
 import math
 import os
 import resource
+import subprocess
 import sys
 import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -22,6 +25,7 @@ import exactnets as en
 from exactnets import constructions as c
 
 EPS = en.Q(1, 1000)
+PARTS = ("wine", "mnist", "cnn", "digits", "arrays", "growth")
 SIZES = (10_000, 30_000, 100_000)
 POINTS_TIMED = {"wine": 200_000, "mnist": 5_000}
 
@@ -69,7 +73,8 @@ def in_onnxruntime(path, X):
 
     session = onnxruntime.InferenceSession(path)
     (feed,) = session.get_inputs()
-    return np.concatenate([session.run(None, {feed.name: part})[0] for part in np.array_split(X, 50)]).ravel()
+    rows = X.astype(np.float32 if feed.type == "tensor(float)" else float)
+    return np.concatenate([session.run(None, {feed.name: part})[0] for part in np.array_split(rows, 50)])
 
 
 def on_data(name):
@@ -97,7 +102,7 @@ def on_data(name):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "student.onnx")
         _, saving = timed(lambda: student.save(path))
-        size, exported = path.stat().st_size, np.abs(in_onnxruntime(path, X[train]) - y[train]).max()
+        size, exported = path.stat().st_size, np.abs(in_onnxruntime(path, X[train])[:, 0] - y[train]).max()
     return {
         "Inputs": X.shape[1],
         "Training rows (distinct)": f"{m:,} ({student.n_rows:,})",
@@ -118,6 +123,92 @@ def on_data(name):
         "ONNX file, MB": f"{size / 1e6:.2f}",
         "`evaluate`, student / teacher, unseen rows": slowdown(X[test]),
         "`evaluate`, student / teacher, training rows": slowdown(X[train]),
+        "Peak memory, MB": f"{peak_megabytes():.0f}",
+    }
+
+
+def cnn():
+    """The images, their classes, how many to train on, and a function that gives the trained teacher."""
+    import torch
+    from torch import nn
+
+    table = en.read_table(Path(os.environ["EXACTNETS_DATA"], "mnist01.npz"), target="y")
+    order, m = np.random.default_rng(0).permutation(len(table)), 221
+    X, y = (table.X[order] / 255).astype(np.float32).reshape(-1, 1, 28, 28), table.y[order].astype(int)
+
+    def stage(before, after):
+        return nn.Conv2d(before, after, 3), nn.BatchNorm2d(after), nn.ReLU(), nn.MaxPool2d(2)
+
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    module = nn.Sequential(*stage(1, 8), *stage(8, 16), nn.Flatten(), nn.Linear(400, 2), nn.LogSoftmax(1))
+    optimizer = torch.optim.Adam(module.parameters(), 3e-3)
+    en.from_torch(nn.Linear(1, 1))  # PyTorch's exporter is imported before the clock starts.
+
+    def train():
+        for _ in range(40):
+            optimizer.zero_grad()
+            nn.functional.nll_loss(module(torch.tensor(X[:m])), torch.tensor(y[:m])).backward()
+            optimizer.step()
+        return module.eval()
+
+    return X, y, m, train
+
+
+def digits():
+    """The same. The teacher is stopped early, so that it gets some of its own rows wrong."""
+    from sklearn.datasets import load_digits
+    from sklearn.neural_network import MLPClassifier
+
+    X, y = load_digits(return_X_y=True)
+    mlp = MLPClassifier(hidden_layer_sizes=(64, 64), max_iter=15, random_state=0)
+    return X, y, 1200, lambda: mlp.fit(X[:1200], y[:1200])
+
+
+def on_classes(case):
+    warnings.simplefilter("ignore")
+    X, y, m, train = case()
+    model, training = timed(train)
+    warm_up()
+    student, deepening = timed(lambda: en.deepen(model, X[:m], y[:m], eps=EPS))
+    _, checking = timed(student.certificate.check)
+    rows, classes = X.reshape(len(X), -1), np.array(student.classes)
+
+    def wrong(outputs):
+        misses = classes[outputs.argmax(1)] != y
+        return f"{misses[:m].sum()}, {misses[m:].sum()}"
+
+    def command(*words):
+        run = [sys.executable, "-m", "exactnets", *map(str, words)]
+        return timed(lambda: subprocess.run(run, check=True, stdout=subprocess.PIPE))[1]
+
+    with tempfile.TemporaryDirectory() as folder:
+        teacher, table, path = (Path(folder, name) for name in ("teacher.onnx", "rows.npz", "student.onnx"))
+        _, saving = timed(lambda: student.save(path))
+        given = en.Squashed(student.teacher, student.heads) if student.heads else student.teacher
+        given.save(teacher, shape=student.shape)
+        np.savez(table, X=X[:m], y=y[:m])
+        whole = command("deepen", teacher, table, "--target", "y", "--eps", EPS, "-o", path)
+        confirming = command("check", path.with_suffix(".cert"), "--network", path)
+        size, exported = path.stat().st_size, in_onnxruntime(path, X)
+    taught, learnt = (net.evaluate(rows) for net in (student.teacher, student.net))
+    return {
+        "Inputs, outputs": f"{student.net.n_inputs}, {student.net.n_outputs}",
+        "Training rows, test rows": f"{m:,}, {len(X) - m:,}",
+        "tau, C*": f"2^{math.log2(student.tau):g}, 2^{math.log2(student.c_star):g}",
+        "Bound on the L^2 distance": f"{float(student.bound):.1e}",
+        "Wrong classes in training and test, teacher": wrong(taught),
+        "The same, student": wrong(learnt),
+        "The same, the command's file in onnxruntime": wrong(exported),
+        "Test rows where the logits differ by over 1e-6": (abs(taught - learnt)[m:].max(1) > 1e-6).sum(),
+        "Training the teacher, s": f"{training:.2f}",
+        "Reading it, deepening and certifying, s": f"{deepening:.2f}",
+        "Deepening / training": f"{deepening / training:.2f}",
+        "Checking again, s": f"{checking:.2f}",
+        "Writing and trying the ONNX file, s": f"{saving:.2f}",
+        "`exactnets deepen`, s": f"{whole:.2f}",
+        "`exactnets check --network`, s": f"{confirming:.2f}",
+        "ONNX file, MB": f"{size / 1e6:.2f}",
         "Peak memory, MB": f"{peak_megabytes():.0f}",
     }
 
@@ -162,14 +253,25 @@ def print_table(header, rows):
 
 
 def main(parts):
-    names = [name for name in POINTS_TIMED if name in parts]
-    needs_data = set(parts) - {"growth"}
-    if needs_data - {*names, "arrays"} or (needs_data and not os.environ.get("EXACTNETS_DATA")):
+    if set(parts) - set(PARTS):
         sys.exit(__doc__)
-    if results := [apart(on_data, name) for name in names]:
-        print_table(
-            ["", *names], [[figure, *(result[figure] for result in results)] for figure in results[0]]
-        )
+    if not os.environ.get("EXACTNETS_DATA") and (
+        wanting := [p for p in parts if p not in ("digits", "growth")]
+    ):
+        print(f"left out: {', '.join(wanting)}; set EXACTNETS_DATA to the folder of the data sets")
+        parts = set(parts) - set(wanting)
+    if "cnn" in parts and not find_spec("torch"):
+        print("left out: cnn; pip install 'exactnets[torch]'")
+        parts = set(parts) - {"cnn"}
+    for work, cases in [
+        (on_data, {name: name for name in POINTS_TIMED}),
+        (on_classes, {"cnn": cnn, "digits": digits}),
+    ]:
+        if results := {name: apart(work, case) for name, case in cases.items() if name in parts}:
+            columns = list(results.values())
+            print_table(
+                ["", *results], [[figure, *(own[figure] for own in columns)] for figure in columns[0]]
+            )
     if "arrays" in parts:
         print_table(
             ["Wine's .npz, units", "Exact", "Covered", "Writing, s", "Comparing, s"],
@@ -187,4 +289,4 @@ def main(parts):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [*POINTS_TIMED, "arrays", "growth"])
+    main(sys.argv[1:] or PARTS)
