@@ -72,12 +72,12 @@ class Envelope:
         """With knots at x and around it. They are short beside the values, so rounding keeps the corners in order."""
         knots, x = self.knots, self._within_reach(x)
         place, grid = bisect_left(knots, x), 2 ** (bits // 3)
-        near = knots[max(place - 1, 0) : place + 1 + (x in knots)]
+        near = list(knots[max(place - 1, 0) : place + 1 + (x in knots)])
+        near += [x - 1] if x <= knots[0] else [x + 1] if x >= knots[-1] and self.name == "tanh" else []
         # Halving keeps a search from creeping along a long piece. For tanh, the piece before sets the first corner.
         halved = pairwise(knots[max(place - 1 - (self.name == "tanh"), 0) : place + 1])
         wanted = [*(x + (knot - x) / 4 for knot in (x, *near)), *((a + b) / 2 for a, b in halved)]
-        wanted += [x - 1] if x <= knots[0] else [x + 1] if x >= knots[-1] and self.name == "tanh" else []
-        added = {Fraction(round(knot * grid), grid) for knot in wanted}
+        added = {Fraction(round(knot * grid), grid) for knot in (*wanted, *near)}
         return Envelope(self.name, self.side, tuple(sorted(added.union(knots))), bits)
 
     def __call__(self, u: Expr) -> Expr:
