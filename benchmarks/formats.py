@@ -1,6 +1,6 @@
-"""Reading and writing ONNX beside onnxruntime, as Markdown tables.
+"""Reading and writing ONNX and .nnet, and VNN-COMP's scripts, beside onnxruntime and NumPy, as Markdown tables.
 
-EXACTNETS_DATA is the folder that holds winequality-white.csv and vnn/. It runs on any release, for comparison.
+EXACTNETS_DATA is the folder that holds winequality-white.csv and vnn/.
 """
 
 import os
@@ -10,7 +10,7 @@ import tempfile
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ from scipy.sparse import csr_array
 import exactnets as en
 from exactnets import constructions as c
 
+EXACTNETS = (sys.executable, "-m", "exactnets")
 # A process of its own, so that the peak is onnxruntime's alone.
 RUN = """
 import pathlib, sys, time, numpy, onnxruntime
@@ -84,7 +85,7 @@ def perceptron(path, sizes, *, share=1, skips=False, branch=1, batch_norm=False)
 
 
 def files(data, path):
-    for family in ("acasxu", "mnist_fc"):
+    for family in ("acasxu", "mnist_fc") if data else ():
         yield (public := min((data / "vnn" / family).rglob("*.onnx"))).stem, public
     yield "a million weights", perceptron(path, [784, 700, 640, 10])
     yield "30 million, 1% not zero", perceptron(path, [3000, 4000, 4500, 10], share=0.01)
@@ -130,6 +131,91 @@ def batch_norm(path):
             print(f"| {'-'.join(map(str, sizes))} | {radius} | {margin} | {answer.verdict} | {seconds:.2f} |")
 
 
+def command(*arguments, **options):
+    """The CPU time of a command and its children."""
+    before = os.times()
+    subprocess.run(list(map(str, arguments)), check=True, capture_output=True, **options)
+    return sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def folding(path):
+    """One layer whose weights the graph computes."""
+    print(
+        "\n| Weights | Entries | en.load, CPU s | exactnets info, CPU s | onnxruntime's load and run, CPU s | Ratio |"
+    )
+    print("|---" * 6 + "|")
+    random, options = np.random.default_rng(0), onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    graphs = {
+        "int8, a scale for each column": "w = DequantizeLinear (codes, scales)",
+        "quantised and dequantised": "q = QuantizeLinear (v, scales) w = DequantizeLinear (q, scales)",
+        "Exp": "w = Exp (v)",
+        "weight normalization": "n = ReduceL2 <axes = [0]> (v) u = Div (v, n) w = Mul (u, scales)",
+    }
+    for (name, text), (a, b) in product(graphs.items(), [(50, 50), (784, 256)]):
+        header = f'<ir_version: 8, opset_import: ["": 17]> net (float[1, {a}] x) => (float[1, {b}] y)'
+        model = onnx.parser.parse_model(f"{header} {{ {text} y = MatMul (x, w) }}")
+        arrays = {
+            "v": random.standard_normal((a, b), "f4"),
+            "codes": random.integers(-127, 127, (a, b), "i1"),
+            "scales": random.random(b, "f4") / 50 + 0.001,
+        }
+        read = {name for node in model.graph.node for name in node.input}
+        model.graph.initializer.extend(numpy_helper.from_array(v, k) for k, v in arrays.items() if k in read)
+        onnx.save(model, path)
+        feed = {"x": np.ones((1, a), "f4")}
+        _, peer = timed(lambda feed: onnxruntime.InferenceSession(path, options).run(None, feed), feed)
+        with warnings.catch_warnings(action="ignore"):
+            _, ours = timed(en.load, path)
+        whole = f"{command(*EXACTNETS, 'info', path):.2f}" if name == "Exp" else ""
+        print(f"| {name} | {a * b:,} | {ours:.3f} | {whole} | {peer:.4f} | {ours / peer:.0f} |")
+
+
+def nnet(path):
+    """Weights of six digits, as the format's own writer leaves them."""
+    print(
+        "\n| .nnet | en.load, CPU s | exactnets info, CPU s | Save, CPU s | Reading it as floats, CPU s | Ratio |"
+    )
+    print("|---" * 6 + "|")
+    for sizes in ([5, *[50] * 6, 5], [784, 512, 256, 10]):
+        random, n = np.random.default_rng(0), sizes[0]
+        head = [
+            [len(sizes) - 1, n, sizes[-1], max(sizes)],
+            sizes,
+            [0],
+            [-9] * n,
+            [9] * n,
+            [0.5] * (n + 1),
+            [2] * (n + 1),
+        ]
+        lines = [",".join(map(str, row)) for row in head]
+        for a, b in pairwise(sizes):
+            rows = [*random.normal(0, a**-0.5, (b, a)), *random.normal(0, 0.1, (b, 1))]
+            lines += [",".join(f"{value:.5e}" for value in row) for row in rows]
+        path.write_text(",\n".join([*lines, ""]))
+        _, peer = timed(lambda: [np.array(line.split(",")[:-1], float) for line in path.read_text().split()])
+        net, ours = timed(en.load, path)
+        whole = command(*EXACTNETS, "info", path)
+        _, saving = timed(net.save, path)
+        name = "-".join(map(str, sizes))
+        print(f"| {name} | {ours:.3f} | {whole:.2f} | {saving:.2f} | {peer:.3f} | {ours / peer:.0f} |")
+
+
+def competition(path):
+    """What the result file and the replay of a witness add to a query that is sat."""
+    print("\n| Net | run_instance.sh, CPU s | exactnets verify, CPU s | Ratio |\n" + "|---" * 4 + "|")
+    script, query = Path(__file__).parents[1] / "vnncomp" / "run_instance.sh", path.with_suffix(".vnnlib")
+    for sizes in ([5, 50, 50, 5], [784, 512, 256, 10]):
+        perceptron(path, sizes)
+        lines = [f"(declare-const X_{i} Real) (assert (<= -1 X_{i} 1))" for i in range(sizes[0])]
+        lines += [f"(declare-const Y_{i} Real)" for i in range(sizes[-1])]
+        query.write_text("\n".join([*lines, "(assert (>= Y_0 Y_1))"]))
+        plain = command(*EXACTNETS, "verify", query, "--network", path)
+        settings = os.environ | {"EXACTNETS_PYTHON": sys.executable}
+        ours = command(script, "v1", "any", path, query, path.with_suffix(".txt"), 60, env=settings)
+        print(f"| {'-'.join(map(str, sizes))} | {ours:.2f} | {plain:.2f} | {ours / plain:.1f} |")
+
+
 def wide_sparse(n):
     units = np.arange(3 * n)
     first = np.eye(11)[units % 11], [en.Q(-i, 3 * n) for i in range(3 * n)]
@@ -138,12 +224,11 @@ def wide_sparse(n):
 
 
 def writing(data, path):
-    table = np.unique(np.loadtxt(data / "winequality-white.csv", str, delimiter=";", skiprows=1), axis=0)
-    X, y = table[:, :-1], table[:, -1]
-    cases = [
-        (f"wine, {len(X):,} bumps", c.spike_interpolant(X, y), (X, y)),
-        ("sparse, 12,000 x 4,000", wide_sparse(4000), None),
-    ]
+    cases = [("sparse, 12,000 x 4,000", wide_sparse(4000), None)]
+    if data:
+        table = np.unique(np.loadtxt(data / "winequality-white.csv", str, delimiter=";", skiprows=1), axis=0)
+        X, y = table[:, :-1], table[:, -1]
+        cases.insert(0, (f"wine, {len(X):,} bumps", c.spike_interpolant(X, y), (X, y)))
     print(
         "\n| Net | MB | Save, CPU s | Load, CPU s | Equal | 5,000 rows in onnxruntime, CPU s | Its peak, MB |"
     )
@@ -161,7 +246,12 @@ def writing(data, path):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        data, path = Path(os.environ["EXACTNETS_DATA"]), Path(folder, "net.onnx")
+        given, path = os.environ.get("EXACTNETS_DATA"), Path(folder, "net.onnx")
+        if not (data := given and Path(given)):
+            print("left out: the public nets and the wine table; set EXACTNETS_DATA to their folder")
         reading(data, path)
         writing(data, path)
         batch_norm(path)
+        folding(path)
+        nnet(path.with_suffix(".nnet"))
+        competition(path)

@@ -8,7 +8,7 @@ their units. We write a header that does nothing, so that both readings agree.
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import MAX_PREC, Context, Decimal
 from fractions import Fraction
 from itertools import chain, pairwise
@@ -26,6 +26,7 @@ from exactnets.nets.net import Net
 from exactnets.nets.tracing import Tensor, Trace, constant
 
 MAX_NUMBERS, MAX_LINE = 10_000_000, 2**27
+_NEAR = 100
 _NAMES = "// exactnets input names: "
 _DECIMAL = r"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]{1,3}+)?+"
 _NUMBER = rf"[ \t]*+(?![^,]{{{MAX_DIGITS + 1}}}){_DECIMAL}[ \t]*+"
@@ -197,24 +198,36 @@ def _array(shape: tuple[int, ...], rows: list[list[tuple[int, int]]]) -> ExactAr
     return ExactArray(shape, [Fraction(*ratio) for ratio in ratios])
 
 
-def _wrapped(layers: list[tuple[ExactArray, ExactArray]], header: _Header) -> Net:
-    def vector(values: Any) -> Tensor:
-        return constant(ExactArray([len(values)], values), [len(values)])
+def _vector(values: Sequence[Any]) -> Tensor:
+    return constant(ExactArray([len(values)], values), [len(values)])
 
-    trace = Trace([[len(header.lows)]])
-    x = given = trace.inputs[0]
-    # As corrections to x, which vanish inside the range, so that far ends cost floats no accuracy.
+
+def _clamped(x: Tensor, header: _Header) -> Tensor:
+    sides = zip(header.lows, header.highs, header.means, header.ranges, strict=False)
+    if all(
+        end is not None and abs(end - mean) <= _NEAR * abs(span)
+        for *ends, mean, span in sides
+        for end in ends
+    ):
+        return tensors.clip(x, _vector(header.lows), _vector(header.highs))
+    # Converters give the ends of float32 for no bound. Corrections to x take more units, but cost floats no accuracy.
+    total = x
     for ends, sign in ((header.lows, -1), (header.highs, 1)):
         if any(signs := [0 if end is None else sign for end in ends]):
             beyond = tensors.multiply(
-                tensors.subtract(given, vector([end or 0 for end in ends])), vector(signs)
+                tensors.subtract(x, _vector([end or 0 for end in ends])), _vector(signs)
             )
-            x = tensors.subtract(x, tensors.multiply(tensors.relu(beyond), constant(sign)))
-    x = tensors.divide(tensors.subtract(x, vector(header.means[:-1])), vector(header.ranges[:-1]))
+            total = tensors.subtract(total, tensors.multiply(tensors.relu(beyond), constant(sign)))
+    return total
+
+
+def _wrapped(layers: list[tuple[ExactArray, ExactArray]], header: _Header) -> Net:
+    trace, (*means, mean), (*ranges, span) = Trace([[len(header.lows)]]), header.means, header.ranges
+    x = tensors.divide(tensors.subtract(_clamped(trace.inputs[0], header), _vector(means)), _vector(ranges))
     for index, (weights, bias) in enumerate(layers):
         source = (tensors.relu(x) if index else x).rows().settle()
         x = trace.apply(Affine(((source, weights),), bias), bias.shape)
-    return trace.net(tensors.add(tensors.multiply(x, vector(header.ranges[-1:])), vector(header.means[-1:])))
+    return trace.net(tensors.add(tensors.multiply(x, _vector([span])), _vector([mean])))
 
 
 def write(net: Net, file: BinaryIO, *, on: Any = None, data: Any = None) -> bool:

@@ -95,10 +95,13 @@ class Tensor:
         """The form whose rows are the entries, in row-major order."""
         form, picks = self.form, self.array.ravel()
         if self.is_root:
-            ends = [root_ends(square, 1) for square in replace(self, is_root=False).exact()]
-            if any(low != high for low, high in ends):
-                raise IrrationalRoot("an irrational square root may only multiply or divide a tensor")
-            return Form(Affine((), ExactArray(picks.shape, [low for low, _ in ends])))
+            roots = []
+            for square in replace(self, is_root=False).exact():
+                low, high = root_ends(square, 1)
+                if low != high:
+                    raise IrrationalRoot("an irrational square root may only multiply or divide a tensor")
+                roots.append(low)
+            return Form(Affine((), ExactArray(picks.shape, roots)))
         if form is None:
             return Form(Affine((), ExactArray.of(picks, 1, "a constant")))
         if np.array_equal(picks, np.arange(len(form.affine.bias))):

@@ -59,10 +59,12 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("header", [True, False])
-def test_the_header_clamps_and_rescales(path, header):
+@pytest.mark.parametrize("text", [SAMPLE, SAMPLE.replace("inf", "3.5")], ids=["open", "closed"])
+def test_the_header_clamps_and_rescales(path, text, header):
+    path.write_text(text)
     net = en.load(path, header=header)
     for x in [(-5, -9), (0, 0), (30000, Q(1, 3)), (10**6, 10**6)]:
-        assert list(net(*x)) == plainly(SAMPLE, x, header)
+        assert list(net(*x)) == plainly(text, x, header)
 
 
 def test_far_ends_cost_an_export_no_accuracy(path):
