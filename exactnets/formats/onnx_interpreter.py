@@ -107,14 +107,14 @@ class Interpreter:
         if graph.sparse_initializer:
             raise ValueError("sparse initializers are not supported; store the weights as dense tensors")
         weights = {tensor.name: self._stored(tensor) for tensor in graph.initializer}
-        self._loops.count(list(weights.values()), steps=0)
+        self._loops.count(list(weights.values()))
         values = ChainMap(weights, given)  # type: ignore[arg-type]
         for node in _needed(graph):
             inputs = [_look_up(values, name) if name else None for name in node.input]
             _require_supported(node, inputs)
             try:
                 results = self._apply(node, inputs, values)
-                self._loops.count(results)
+                self._loops.count(results, inputs)
             except IrrationalRoot:
                 raise
             except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError) as error:
@@ -282,7 +282,6 @@ class Interpreter:
         if len(arguments) != len(body.input):
             raise ValueError(f"its body takes {len(body.input)} inputs, but is given {len(arguments)}")
         self._loops.depth += not is_free
-        self._loops.count([])
         given = {value.name: x for value, x in zip(body.input, arguments, strict=True)}
         results = self._run(body, ChainMap(given, values))  # type: ignore[arg-type]
         self._loops.depth -= not is_free
@@ -338,9 +337,10 @@ class _Loops:
                 "several; store their results as weights"
             )
 
-    def count(self, results: Sequence[Value], steps: float = 1) -> None:
+    def count(self, results: Sequence[Value], inputs: Sequence[Value | None] = ()) -> None:
         if not self.depth:
             return
+        steps = 1 + sum(x.tensor.array.size for x in inputs if x) / 10_000
         for x, _ in results:
             # Exact entries cost far more than stored ones, and each product can double their length.
             bits = longest(constant(x.form.affine.bias, [-1])) if x.form else 0
@@ -348,7 +348,7 @@ class _Loops:
                 raise ValueError(
                     f"a number in a loop is past the limit of {MAX_BITS:,} bits; store the loop's results as weights"
                 )
-            steps += x.array.size * (1 + bits / 64) / 10_000
+            steps += x.array.size * (1 + bits / 8) / 1_000
         self.foresee(steps)
         self._steps += steps
 

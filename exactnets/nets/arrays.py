@@ -281,6 +281,15 @@ class ExactArray:
         if len(shape) == 2:
             if self.is_identity or other.is_identity:
                 return other if self.is_identity else self
+            if self.positions is None and other.positions is not None:
+                rows, columns = other.coordinates
+                if len(np.unique(columns)) == len(columns) == shape[1]:
+                    # Each column is one of ours, scaled, as after a normalisation of the inputs.
+                    order, starts = np.argsort(columns), np.arange(shape[0])[:, None] * self.shape[1]
+                    factors = np.broadcast_to(other.values[order], shape)
+                    return self.take(starts + rows[order]) * ExactArray(
+                        shape, factors, None, other.denominator
+                    )
             n_products = np.diff(other._starts)[self.coordinates[1]].sum()
             if n_products <= 4 * (len(self.values) + len(other.values)) or 16 * other.n_nonzero < other.size:
                 return ExactArray.from_rows(shape[1], (_mixed(row, other.rows) for row in self.rows))

@@ -152,6 +152,7 @@ BRANCHES = """
     y = If (test) <then_branch = yes () => (float[3] a) { a = Relu (x) },
                    else_branch = no () => (float[3] b) { b = Sin (x) }>
 """
+LARGE = "n = Constant <value = int64[2] {50000, 1}> () w = Expand (s, n) v = Sin (w) e = ReduceSum (v)"
 LOOP = """
     trips = Constant <value = int64 {%d}> ()
     go = Constant <value = bool {1}> ()
@@ -203,6 +204,7 @@ def test_a_scan_with_a_state_and_directions(path):
         ((2**63 - 1, "go", "start", "on = Identity (going) t = Identity (s)"), "limit of 5,000 steps"),
         ((60, "go", "start", "on = Identity (going) t = Mul (s, s)"), "limit of 65,536 bits"),
         ((60, "go", "start", "on = Identity (going) t = Concat <axis = 0> (s, s)"), "past the limit"),
+        ((999, "go", "start", f"on = Identity (going) {LARGE} t = Add (s, e)"), "limit of 5,000 steps"),
         ((3, '""', "start", "on = Not (going) t = Identity (s)"), "runtimes differ"),
         ((3, "go", "x", "on = Less (s, start) t = Identity (s)"), "unsupported operator Less"),
     ],

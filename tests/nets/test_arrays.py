@@ -93,3 +93,11 @@ def test_later_changes_to_the_users_array_do_not_reach_it():
 
 def test_integers_beyond_floats_stay_exact():
     assert ExactArray.of(np.array([2**62 + 1, 3]), 1, "b")[0] == 2**62 + 1
+
+
+@given(st.data(), sides, st.integers(3, 5), sides)
+def test_a_product_with_one_entry_in_each_column(data, m, n, k):
+    a, picks = table(data, m, n), np.full((n, k), Fraction(0))
+    for column, factor in enumerate(table(data, 1, k)[0]):
+        picks[data.draw(st.integers(0, n - 1)), column] = factor or 1
+    assert held(a) @ held(picks) == held(a.dot(picks))
