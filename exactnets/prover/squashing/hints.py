@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from exactnets.checker.logic import Atoms, Formula, conclusion, is_constant
+from exactnets.checker.logic import Atoms, Formula, conclusion, is_constant, join
 from exactnets.checker.writing import reach
 from exactnets.core.claims import Claim, implies
+from exactnets.core.domain import box
 from exactnets.core.expr import Variable, as_expr, variables
 from exactnets.core.smooth import exp, log, tanh
 from exactnets.prover.algebra import polys_of
@@ -42,7 +43,7 @@ class Taylor(NamedTuple):
 
 
 class Use(NamedTuple):
-    lemma: Fact | Lemma
+    fact: Fact
     terms: Sequence[Any]
 
 
@@ -108,15 +109,13 @@ class Prover:
         self.budget = budget
         self._lemmas: dict[Fact, Lemma] = {}
 
-    def lemma(self, fact: Fact | Lemma) -> Lemma:
-        if isinstance(fact, Lemma):
-            return fact
+    def lemma(self, fact: Fact) -> Lemma:
         if fact not in self._lemmas:
             # A divisor, or the argument of a logarithm, is called s.
-            domain = Statement([], dict.fromkeys(fact.variables, (None, None))).domain
+            domain = box(dict.fromkeys(fact.variables, (None, None)))
             statement = Statement(fact.claim, domain.where(*[_s > 0] * fact.claim.is_partial))
             if fact.hints:
-                found: Any = self.certificate(statement, fact.hints)
+                found: Any = self.certificate(statement, [(fact.claim, fact.hints)])
             else:
                 found = by_proof(Goal(statement, [], None, is_guess=True), self.budget)
             if not isinstance(found, Certificate):
@@ -125,51 +124,76 @@ class Prover:
         return self._lemmas[fact]
 
     def certificate(
-        self, statement: Statement, hints: Sequence[Hint], links: Sequence[Link] = ()
+        self, statement: Statement, links: Sequence[Link], cited: Lemma | None = None
     ) -> Certificate:
-        """The statement follows from the hints and the links. No net is opened."""
-        budget, every = self.budget, [*hints, *(hint for _, own in links for hint in own)]
-        lemmas = list(dict.fromkeys(self.lemma(hint.lemma) for hint in every if isinstance(hint, Use)))
+        """The statement follows from the links, and from a lemma on the same domain. No net is opened."""
+        budget, every = self.budget, [hint for _, hints in links for hint in hints]
+        facts = dict.fromkeys(hint.fact for hint in every if isinstance(hint, Use))
+        lemmas = [*map(self.lemma, facts), *([cited] if cited else [])]
         whole = [net for net in statement.nets if not net.bumps]
         theorem, (refutation,) = begin(statement.data, statement.arrays, lemmas, None, whole, budget)
-        atoms, given = refutation.atoms, list(refutation.facts)
+        atoms, given, places = refutation.atoms, list(refutation.facts), {f: i for i, f in enumerate(facts)}
         # All at once, so that each net's arguments are read once.
         terms = [as_expr(term) for hint in every for term in hint.terms]
         preamble = Preamble(refutation, [*statement.symbols, Variable("item")])
         values = iter(preamble.values([*terms, *(claim for claim, _ in links)]))
         polys = {id(hint): [next(values) for _ in hint.terms] for hint in every}
-        is_plain = not (links or statement.nets)
 
-        def refute(facts: list[Formula], own: Sequence[Hint]) -> Proof:
+        def use(index: int, arguments: list[Any]) -> tuple[list[Any], Formula]:
+            holds = conclusion(refutation.lemmas[index], refutation.evaluator, arguments)
+            return ["use", index, tuple(arguments)], holds
+
+        def refute(facts: Sequence[Formula], hints: Sequence[Hint] = ()) -> Proof:
             smooth, uses = Facts(atoms, [], budget.tick), []
-            for hint in own:
+            for hint in hints:
                 arguments = polys[id(hint)]
                 if isinstance(hint, Use):
-                    index = lemmas.index(self.lemma(hint.lemma))
-                    holds = conclusion(refutation.lemmas[index], refutation.evaluator, arguments)
-                    uses.append((["use", index, tuple(arguments)], holds.conjuncts()))
+                    uses.append(use(places[hint.fact], arguments))
                 elif isinstance(hint, Law):
                     smooth.law(hint.name, *arguments)
                 elif not is_constant(value := atoms.smooth(hint.name, arguments[0])):
                     smooth.bits = hint.bits
                     smooth.taylor(max(value)[0], hint.order, hint.ends, arguments[1])
-            facts = [*facts, *smooth.found, *(fact for _, new in uses for fact in new)]
-            sealed = () if is_plain else _sealed(atoms, facts)
-            if not isinstance(
-                proof := by_splitting(atoms, facts, sealed, lambda _: None, budget.tick), Proof
-            ):
+            facts = [*facts, *smooth.found, *(fact for _, holds in uses for fact in holds.conjuncts())]
+            sealed = _sealed(atoms, facts) if statement.nets else ()
+            proof = by_splitting(atoms, facts, sealed, lambda _: None, budget.tick)
+            if not isinstance(proof, Proof):
                 raise Unproved(_STUCK)
-            for step, new in uses:
-                proof = then(step, new, proof)
+            for step, holds in uses:
+                proof = then(step, holds.conjuncts(), proof)
             return smooth.justify(proof)
 
         formulas = list(values)
-        proof = refute([*given, *(part for formula in formulas for part in formula.conjuncts())], hints)
-        for formula, (_, own) in zip(formulas, links, strict=True):
+        linked = [part for formula in formulas for part in formula.conjuncts()]
+        if cited:
+            inputs = dict(zip(statement.symbols, refutation.inputs, strict=False))
+            step, holds = use(len(places), [inputs[symbol] for symbol in cited.statement.symbols])
+            proof = then(
+                step, holds.conjuncts(), _inside(holds, given, lambda rest: refute([*rest, *linked]))
+            )
+        else:
+            proof = refute([*given, *linked])
+        for formula, (_, hints) in zip(formulas, links, strict=True):
             if not proof.used.isdisjoint(formula.conjuncts()):
-                denied = list(formula.negated().conjuncts())
-                proof = node(either(formula), [(denied, refute(denied, own)), (formula.conjuncts(), proof)])
+                denied = formula.negated().conjuncts()
+                proof = node(either(formula), [(denied, refute(denied, hints)), (formula.conjuncts(), proof)])
         return certify(theorem, [refutation], [listing(proof, given)], lemmas, budget)
+
+
+def _inside(holds: Formula, given: Sequence[Formula], refute: Callable[[list[Formula]], Proof]) -> Proof:
+    """A lemma says "outside the domain, or the claim". The thousands of sides of a box need no search."""
+    if holds.word != "or":
+        return refute([*given, *holds.conjuncts()])
+    by_key = {fact.key(): fact for fact in given}
+    clashes = {i: fact for i, part in enumerate(holds.parts) if (fact := by_key.get(part.negated().key()))}
+    clashes = {i: fact for i, fact in clashes.items() if fact.is_sign}
+    branches = [([holds.parts[i]], node(["clash", holds.parts[i], fact])) for i, fact in clashes.items()]
+    groups, spent = [[i] for i in clashes], set(clashes.values())
+    if rest := [i for i in range(len(holds.parts)) if i not in clashes]:
+        left = list(join("or", [holds.parts[i] for i in rest]).conjuncts())
+        branches.append((left, refute([*(fact for fact in given if fact not in spent), *left])))
+        groups.append(rest)
+    return node(["cases", holds, groups], branches) if groups else refute([holds])
 
 
 def _sealed(atoms: Atoms, facts: Sequence[Formula]) -> set[int]:

@@ -51,7 +51,7 @@ def by_logits(decide: Decide, goal: Goal, budget: Budget) -> Outcome:
 def _refining(decide: Decide, goal: Goal, budget: Budget) -> Outcome:
     from exactnets.prover.squashing.conditions import Conditions
     from exactnets.prover.squashing.gaps import Reader
-    from exactnets.prover.squashing.hints import Prover, Use
+    from exactnets.prover.squashing.hints import Prover
 
     statement = goal.statement
     reader = Reader(statement.symbols, all_of([statement.domain.condition, statement.goal]), budget.tick)
@@ -81,8 +81,7 @@ def _refining(decide: Decide, goal: Goal, budget: Budget) -> Outcome:
         reduced, before = on_logits(enough), budget.meter.work
         outcome = decide(replace(goal, statement=reduced, lemmas=lemmas), budget)
         if isinstance(outcome, Certificate):
-            cited = Use(Lemma.found(reduced, outcome), reduced.symbols)
-            return Prover(budget).certificate(statement, [cited], links)
+            return Prover(budget).certificate(statement, links, Lemma.found(reduced, outcome))
         if (point := tested(outcome)) is None:
             return outcome
         # A search stops at the first point past a bound, so it may never get past the claim. The condition for
@@ -97,7 +96,7 @@ def _refining(decide: Decide, goal: Goal, budget: Budget) -> Outcome:
             budget.tick(2 * statement.test_work)
             conditions.refine(point, more_bits=more_bits)
             (enough, links), more_bits = conditions.implying(claim), True
-    return Prover(budget).certificate(statement, [], links)
+    return Prover(budget).certificate(statement, links)
 
 
 def _unread(claim: Claim) -> GaveUp:
