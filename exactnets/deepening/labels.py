@@ -1,7 +1,7 @@
 """What labels mean to a teacher: values of its outputs, or classes, which become logits of -1 and 1."""
 
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Hashable, Iterable, Set
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -56,6 +56,8 @@ def read_labels(teacher: Any, model: Net | Squashed, y: Any, task: str | None, c
             f"a classifier's y holds one class for each row{flags}, but has the shape {table.shape}"
         )
     labels, guess = table.ravel().tolist(), None
+    if not all(isinstance(label, Hashable) for label in labels):
+        raise ValueError("the rows of y differ in length; give each as many labels")
     if named is None:
         named = _classes_among(labels, outputs, is_told)
         is_plain = is_told and (outputs == 1 or named == tuple(range(outputs)))

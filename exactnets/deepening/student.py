@@ -12,6 +12,7 @@ from exactnets.deepening.labels import Classes
 from exactnets.nets.net import Net
 from exactnets.nets.squashed import Head, Squashed
 from exactnets.numeric.squashing import squashed
+from exactnets.numeric.tolerances import InaccurateExport, float_type
 from exactnets.prover.certificate import Certificate
 
 Sides = list[tuple[Fraction, Fraction]]
@@ -72,10 +73,18 @@ class Student:
         float64 by default, but float32 with convolutions, which onnxruntime runs in nothing else.
         """
         name = os.fspath(path).lower()
+        convolves = name.endswith(".onnx") and any(block.name == "conv" for block in self.net.blocks)
         if name.endswith(".onnx"):
-            convolves = any(block.name == "conv" for block in self.net.blocks)
             options = {"dtype": "float32" if convolves else "float64", "shape": self.shape} | options
         if not name.endswith(".json"):
             X, y = (part.spread(part.floats) for part in (self.samples.points, self.samples.labels))
             options = {"on": self.domain, "data": (X, squashed(self.model, y))} | options
-        return self.model.save(path, **options)
+        try:
+            return self.model.save(path, **options)
+        except InaccurateExport as error:
+            if not convolves or float_type(options["dtype"]) != "float32":
+                raise
+            raise InaccurateExport(
+                f"{error}. But onnxruntime runs convolutions only in float32, which best suits the product "
+                "method with its default gate and a larger eps"
+            ) from None

@@ -74,6 +74,13 @@ def test_a_vast_c_star_does_not_spoil_float32(net, tmp_path):
     student.certificate.check(reference=True)
 
 
+def test_a_refused_export_says_why_it_was_in_float32(net, tmp_path):
+    student = en.deepen(net, X, y, method="slab", **OPTIONS)
+    with pytest.raises(ValueError, match="onnxruntime runs convolutions only in float32"):
+        student.save(tmp_path / "student.onnx")
+    assert student.save(tmp_path / "student.onnx", dtype="float64")
+
+
 def test_the_export_may_be_flat_and_in_doubles(net, tmp_path):
     from exactnets.formats.onnx_reader import read_model
 

@@ -196,6 +196,7 @@ def test_one_logit_under_a_sigmoid():
         (None, y, {"classes": [0, 1, 1]}, "named 2 times"),
         (None, y, {"classes": [0, 1, 3]}, "not one of the teacher's classes"),
         (None, y, {"classes": [0, 1, 2], "task": "regression"}, "leave one"),
+        (None, [[1, 2, 3], [1, 2]], {}, "differ in length"),
         (None, y[:5], {}, "but y has 5"),
         ("tanh", X[:, :3], {"task": "regression"}, "deepen its .logits"),
         ([("softmax", [0, 1])], y, {}, "no classifier"),
