@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 LEFT_OUT = "left out:"
 SHORTENED = {
-    "claims.py": ("--limit 2", "each tool's time beyond 2 s, of 10"),
     "estimates.py": ("--seeds 3", "197 of 200 seeds, which take half an hour"),
     "foundations.py": ("--patience 20", "the old release's time beyond 20 s, of 90"),
     "lemmas.py": ("--limit 5", "each lemma's time beyond 5 s, of 30"),

@@ -177,6 +177,8 @@ def report_hard(cases, seeds):
         covered = sum(one.low <= mpmath.mpmathify(norm) <= one.high for one in found)
         widest = max(float(one.high / one.low) if one.low else math.inf for one in found)
         met = "yes" if covered >= 0.97 * seeds and widest <= 2 else "NO"
+        if seeds < 100 and widest <= 2:
+            met = "too few seeds to tell 97%"
         seconds = (time.process_time() - start) / seeds
         print(f"| {name} | {covered} of {seeds} | {widest:.4g} | {seconds:.2f} | {met} |", flush=True)
 
