@@ -11,7 +11,7 @@ from typing import Any
 from exactnets.analysis.answers import Extremum
 from exactnets.analysis.bounding import OnTheEdge, lower_end
 from exactnets.analysis.climbing import climb, is_piecewise_linear
-from exactnets.analysis.extents import ask, confine, nearly, radius_around
+from exactnets.analysis.extents import ask, confine, is_soon_proved, nearly, radius_around
 from exactnets.analysis.ladder import Ladder
 from exactnets.analysis.problem import DEFAULT_WIDTH, Inexact, Problem, read_one, read_width
 from exactnets.analysis.suprema import UNBOUNDED, Peak, exact_supremum
@@ -140,8 +140,12 @@ class _Search:
 
     def by_polyhedra(self) -> Extremum | None:
         """The search for large nets takes the closure of each case, with rational ends just inside the true ones."""
-        peaks, problem = [], self.problem
-        for case in problem.cases:
+        peaks, problem = list[tuple[Peak, bool]](), self.problem
+        # A jump itself is the slowest to search and seldom the highest, so it goes last.
+        for case in sorted(problem.cases, key=lambda c: any(s.word == "==" for s in c.condition.signs())):
+            best = max((peak.value for peak, _ in peaks), default=None)
+            if best is not None and is_soon_proved(case.outputs[0] <= best, case.domain, self.budget):
+                continue
             inner = case.domain.with_rational_ends()[1]
             walls = parts(inner.condition)
             is_plain = all(isinstance(n, Comparison | Sum | Constant | Variable) for n in graph.walk(walls))

@@ -79,7 +79,7 @@ def _limits(on: Any, centre: Sequence[Fraction]) -> list[Interval]:
         return [(None, None)] * len(centre)
     domain = read_domain(on, len(centre))
     if not domain.is_box:
-        raise ValueError("robust_radius takes a box for on=, without side conditions")
+        raise ValueError("robust_radius takes a box for on=, with rational ends and without side conditions")
     limits = list(domain.bounds.values())
     for index, (x, (low, high)) in enumerate(zip(centre, limits, strict=True), 1):
         if (low is not None and x < low) or (high is not None and x > high):

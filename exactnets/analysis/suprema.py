@@ -42,7 +42,9 @@ def exact_supremum(problem: Problem) -> Peak | None:
         best = _highest(case, poly, best)
         if best is UNBOUNDED:
             if case.smooth_conditions:
-                raise Inexact
+                inner = Problem(case.outputs, case.domain.with_rational_ends()[1], case.budget)
+                if exact_supremum(inner) is not UNBOUNDED:
+                    raise Inexact
             return best
     if best and not all(
         _holds_around(claim, problem.point(best.coordinates)) for claim in best.case.smooth_conditions

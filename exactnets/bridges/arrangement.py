@@ -48,14 +48,14 @@ class Arrangement:
                 continue
             speed, speeds = dot(plane, way), [dot(other, way) for other in self.planes]
             start, *within = (
-                _moved(vector, way, -dot(plane, vector) / speed)
+                moved(vector, way, -dot(plane, vector) / speed)
                 for vector in (origin, *(other for other in directions if other is not way))
             )
             for point in self._cells(start, tuple(within)):
                 motion = [(dot(other, point), rate) for other, rate in zip(self.planes, speeds, strict=True)]
                 step = min([abs(at / rate) / 2 for at, rate in motion if at and rate], default=Fraction(1))
                 below, above = (
-                    cells.setdefault(_signs([at + by * rate for at, rate in motion]), _moved(point, way, by))
+                    cells.setdefault(_signs([at + by * rate for at, rate in motion]), moved(point, way, by))
                     for by in ((-step, step) if speed > 0 else (step, -step))
                 )
                 self.borders.append(Border(point, tuple(within), plane, below, above))
@@ -68,7 +68,7 @@ def dot(plane: Vector, vector: Vector) -> Fraction:
     return sum((a * b for a, b in zip(plane, vector, strict=True) if a and b), Fraction(0))
 
 
-def _moved(vector: Vector, direction: Vector, by: Fraction) -> Vector:
+def moved(vector: Vector, direction: Vector, by: Fraction) -> Vector:
     return tuple(a + by * b for a, b in zip(vector, direction, strict=True))
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import flint
 
-from exactnets.bridges.arrangement import Arrangement, Border, Vector, dot
+from exactnets.bridges.arrangement import Arrangement, Border, Vector, dot, moved
 from exactnets.core import graph
 from exactnets.core.algebraic import to_fmpq, to_fraction
-from exactnets.core.claims import Claim, Comparison, Connective, parts
+from exactnets.core.claims import Claim, Comparison, Connective
 from exactnets.core.expr import (
     ONE,
     ZERO,
@@ -32,6 +32,7 @@ from exactnets.core.smooth import Smooth
 from exactnets.core.steps import complement, indicator
 
 Polynomial = Any
+_GLANCES = 16
 
 
 class _NeedsSteps(Exception):
@@ -41,12 +42,12 @@ class _NeedsSteps(Exception):
 def from_cases(cases: Sequence[tuple[Expr, Claim]]) -> Expr:
     """The function that equals the first value whose condition holds."""
     last = cases[-1][1]
-    is_total = isinstance(last, Connective) and not parts(last)
+    is_total = isinstance(last, Connective) and last.word == "and" and not last.children
     # A long staircase is seen to jump without a look at its planes.
     if not (is_total and all(isinstance(value, Constant) for value, _ in cases)):
         with suppress(_NeedsSteps):
             function = _Cases(cases)
-            arrangement, pieces = _pieces(function)
+            arrangement, pieces = _pieces(function, is_total)
             is_total = True
             return _with_relus(function, arrangement, pieces)
     if not is_total:
@@ -79,10 +80,12 @@ def _only_where(root: Node, active: Expr) -> Any:
     return new.get(root, root)
 
 
-def _pieces(function: "_Cases") -> tuple[Arrangement, dict[Vector, Polynomial]]:
+def _pieces(function: "_Cases", is_total: bool) -> tuple[Arrangement, dict[Vector, Polynomial]]:
     """The faces on which it is one polynomial, and that polynomial at a point of each."""
     # A kink inside a kink shows only once the outer one is resolved, so cut until no new plane appears.
     while True:
+        if is_total and _jumps_at_a_glance(function):
+            raise _NeedsSteps
         try:
             faces = Arrangement(list(function.planes), len(function.names))
         except ValueError:
@@ -97,6 +100,33 @@ def _pieces(function: "_Cases") -> tuple[Arrangement, dict[Vector, Polynomial]]:
                 f"the Piecewise has no value at {function.describe(point)}; end it with a case (value, True)"
             )
     return faces, pieces
+
+
+def _jumps_at_a_glance(function: "_Cases") -> bool:
+    """Across some plane, at its point nearest to the middle of all. In many variables the faces are too many."""
+    planes, size = list(function.planes), len(function.names)
+    if not planes:
+        return False
+    # Least squares, with a slight pull to the origin for the directions that no plane fixes.
+    rows = flint.fmpq_mat([[to_fmpq(entry) for entry in plane[:-1]] for plane in planes])
+    pull = flint.fmpq_mat([[flint.fmpq(i == j, 1024) for j in range(size)] for i in range(size)])
+    sides = flint.fmpq_mat([[to_fmpq(-plane[-1])] for plane in planes])
+    middle = (
+        *map(to_fraction, (rows.transpose() * rows + pull).solve(rows.transpose() * sides).entries()),
+        ONE,
+    )
+    for plane in planes[:_GLANCES]:
+        normal = (*plane[:-1], ZERO)
+        foot = moved(middle, normal, -dot(plane, middle) / dot(plane, normal))
+        motion = [(dot(other, foot), dot(other, normal)) for other in planes]
+        step = min((abs(at / rate) / 2 for at, rate in motion if at and rate), default=ONE)
+        pieces = [function.piece_at(moved(foot, normal, by)) for by in (-step, ZERO, step)]
+        # A plane that has only now come to light may lie between these points.
+        if len(function.planes) > len(planes):
+            return False
+        if len({_value(piece, foot) for piece in pieces if piece is not None}) > 1:
+            return True
+    return False
 
 
 def _with_relus(function: "_Cases", faces: Arrangement, pieces: dict[Vector, Polynomial]) -> Expr:

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
+from exactnets.analysis.answers import Extremum
 from exactnets.analysis.regions import breakpoints, linear_pieces
 from exactnets.core import graph
-from exactnets.core.expr import Expr, Product, Reciprocal
+from exactnets.core.algebraic import approximate
+from exactnets.core.expr import Expr, Product, Reciprocal, rectify
 from exactnets.core.smooth import Smooth
-from exactnets.core.steps import Step
+from exactnets.core.steps import Step, holds_step
 from exactnets.display.scene import Scene
 from exactnets.numeric.boxes import covering_boxes
 from exactnets.numeric.floats import Array, nearest, rounded
@@ -116,9 +119,24 @@ def _in_floats(f: Expr, scene: Scene, points: Array, known: Array) -> tuple[Arra
 def limit_value(f: Expr, scene: Scene, point: Sequence[Fraction]) -> float:
     """f at a marked point, which may lie on the edge of an open domain. NaN if it has no value there."""
     try:
-        return nearest(Program(f, scene.axes).exactly(point))
+        return nearest(Program(f, scene.axes).exactly(_on_its_side(scene, point)))
     except ValueError:
         return np.nan
+
+
+def _on_its_side(scene: Scene, point: Sequence[Fraction]) -> Sequence[Fraction]:
+    """For an extremum that is approached at a jump, a point just beside it from which that happens."""
+    found = scene.mark and scene.mark.source
+    if not (isinstance(found, Extremum) and found.attained is False and holds_step([found.objective])):
+        return point
+    if not set(graph.symbols([found.objective])) <= set(scene.axes):
+        return point
+    objective, value = Program(found.objective, scene.axes), approximate(found.value)
+    strides = [Fraction(_BESIDE) * (high - low) for low, high in scene.window]
+    around = product(
+        *([x + k * stride for k in range(-2, 3)] for x, stride in zip(point, strides, strict=True))
+    )
+    return min(around, key=lambda near: abs(objective.exactly(near) - value))
 
 
 def _exact_values(f: Expr, scene: Scene, points: Sequence[Sequence[Fraction]]) -> Array:
@@ -141,5 +159,7 @@ def _linear_parts(f: Expr) -> list[Any]:
             part in curved for part in operands(node)
         ):
             curved.add(node)
+            if isinstance(node, Step) and node.z not in curved:
+                parts[rectify(node.z)] = None
             parts |= {part: None for part in operands(node) if part not in curved and part.children}
     return list(parts) if f in curved else [f]

@@ -72,7 +72,9 @@ def _value(node: ast.expr, operands: list[Expr], source: str, names: Mapping[str
             return smooth.pi
         case ast.Name(id=name):
             known = [*names] if len(names) < 8 else [*list(names)[:2], "...", list(names)[-1]]
-            raise ValueError(f"the formula has an unknown name, {name!r:.40}; use {', '.join(known)}")
+            raise ValueError(
+                f"the formula has an unknown name, {name!r:.40}; use {', '.join(known) or 'numbers and pi'}"
+            )
         case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
             return -operands[0] if isinstance(node.op, ast.USub) else operands[0]
         case ast.BinOp(op=ast.Pow()):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from exactnets.core import graph
+from exactnets.core import graph, steps
 from exactnets.core.expr import Output, Variable
 from exactnets.core.graph import Node
 from exactnets.nets.net import NetCall
@@ -20,7 +20,9 @@ class Step(NamedTuple):
 
 
 def operands(node: Node) -> Sequence[Node]:
-    """The children once recurrences are written out. Nets stay whole."""
+    """The children once recurrences are written out. Nets stay whole, and a step reads only its argument."""
+    if isinstance(node, steps.Step):
+        return [node.z]
     return node.children if isinstance(node, Output) and isinstance(node.call, NetCall) else node.inlined()
 
 

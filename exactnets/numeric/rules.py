@@ -78,7 +78,7 @@ def _relu(_: None, operands: Sequence[Ball], __: Batch) -> Ball:
 
 
 def _step(_: None, operands: Sequence[Ball], __: Batch) -> Ball:
-    value, error = operands[1]
+    value, error = operands[0]
     is_certain = (np.abs(value) > SAFETY * error) | (error == 0)
     return Ball(1.0 * (value >= 0), 1.0 * ~is_certain)
 
@@ -172,7 +172,7 @@ RULES: Mapping[type, Rule] = MappingProxyType(
             lambda data, values: sum(map(operator.mul, data[1], values), data[0]),
         ),
         Relu: Rule(_nothing, _relu, lambda _, values: max(values[0], ZERO)),
-        Step: Rule(_nothing, _step, lambda _, values: Fraction(values[1] >= 0)),
+        Step: Rule(_nothing, _step, lambda _, values: Fraction(values[0] >= 0)),
         Product: Rule(_nothing, _product, lambda _, values: values[0] * values[1]),
         Reciprocal: Rule(_nothing, _reciprocal, _exact_reciprocal),
         Smooth: Rule(lambda node: (node.name, node.exponent), _smooth, _close_smooth),

@@ -97,12 +97,10 @@ def record(program: Program, n_inputs: int) -> tuple[Tape, list[tuple[Bumps, lis
             offset, weights = data if reads else (data, ())
             places[-1] = _placement(offset, weights, known)
             slots.extend(add(SUM, [_float(offset)], len(reads), reads, [*map(_float, weights)]))
-        elif kind is Step:
-            slots.extend(add(STEP, [0.0], 1, reads[1:]))
         elif kind is Smooth:
             slots.extend(add(NAMES.index(data[0]), [nearest(data[1] or expr.ZERO)], 1, reads))
         else:
-            code = {expr.Relu: RELU, expr.Product: PRODUCT, expr.Reciprocal: POW}[kind]
+            code = {expr.Relu: RELU, expr.Product: PRODUCT, expr.Reciprocal: POW, Step: STEP}[kind]
             slots.extend(add(code, [-1.0], len(reads), reads))
     add(SUM, [0.0], 1, [slots[program.result]])
     kinds, numbers, lengths, sources, weights = map(np.concatenate, zip(*parts, strict=True))

@@ -104,6 +104,7 @@ def test_claims_about_integrals():
 def test_extrema():
     assert repr(en.maximize(x * (3 - x * x), on=arch)) == "supremum 2, attained at x = 1"
     assert en.maximize(x - x**3, on=arch).value == 2 * sympy.sqrt(3) / 9
+    assert en.maximize(x + y, on=arch).status == "unbounded"
     found = en.maximize(x, on=arch, width=Q(1, 10**30))
     assert found.low <= found.point[x] < exactly(sympy.pi) < found.high <= found.low + Q(1, 10**30)
     assert found.certificate.proves(x <= found.high, on=arch)

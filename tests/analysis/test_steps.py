@@ -212,6 +212,13 @@ def test_a_long_staircase():
     assert en.prove((count * x - stairs < 1) & (count * x >= stairs), on=unit)
 
 
+def test_a_box_in_many_variables_is_read_without_listing_its_faces():
+    names = sympy.symbols("x1:9")
+    f = from_sympy(Piecewise((names[0], sympy.And(*((t > 0) & (t < 1) for t in names))), (0, True)))
+    point = dict.fromkeys(en.variables("x", 8), Q(1, 2))
+    assert (f.at(point), f.at(point | {en.variable("x8"): 1})) == (Q(1, 2), 0)
+
+
 def test_a_net_with_many_inputs_against_a_half_space():
     generator, xs = np.random.default_rng(0), en.variables("x", 10)
     layers = [
@@ -245,6 +252,7 @@ def test_a_graph_is_broken_at_a_jump():
     assert (np.nanmin(ys), np.nanmax(ys)) == pytest.approx((-0.5, 0.5))
     assert np.nanmax(np.abs(np.diff(ys))) < 0.1
     assert ax.collections[0].get_offsets().tolist() == [[1 / 3, 0]]
+    assert abs(ax.lines[-1].get_ydata()[0]) == pytest.approx(0.5)
     assert "sup" in ax.get_legend().get_texts()[0].get_text()
     image = en.plot(disc, on=square, ax=Figure().add_subplot()).images[0].get_array()
     assert 16 * image.mean() == pytest.approx(math.pi, rel=0.01)

@@ -36,6 +36,12 @@ def test_the_suffix_names_the_format(folder, name, start):
     assert (folder / name).read_bytes().startswith(start)
 
 
+def test_against_a_step_up_to_pi(draw):
+    ax = draw("square.json --box (-pi) pi/2 --against 10*heaviside(x-1) --error")
+    assert ax.get_xlim() == pytest.approx((-3.14159265, 1.57079633))
+    assert ax.lines[-1].get_xydata().tolist() == [pytest.approx([1, -9])]
+
+
 def test_against_a_formula_or_a_net(draw):
     assert draw("square.json --box 0 1 --against x^2 --error").lines[-1].get_ydata() == [1 / 16]
     assert draw("gate.json --against x1*y").images[0].norm.vmax == 1 / 4
