@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 
 from exactnets.core import graph
-from exactnets.core.claims import Comparison, Connective
+from exactnets.core.claims import Claim, Comparison, Connective
 from exactnets.core.domain import Domain
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import NonPositiveDivisor, Variable, variable
@@ -32,6 +32,7 @@ from exactnets.prover.statement import Point, Statement
 from exactnets.prover.steps import listing
 from exactnets.runtime.budget import SECOND, Budget
 
+_FEW_STEPS = 16
 _UNSUITED = GaveUp(Why.NOTHING, "the claim does not follow from a plainer one")
 
 
@@ -54,7 +55,7 @@ def _by_sides(goal: Goal, budget: Budget, law: Lemma | None = None) -> Outcome:
         z = variable("z")
         law = shown(((z >= 0) & (step(z) == 1)) | ((z < 0) & (step(z) == 0)), [], [], budget)
     lemmas, failure = [], None
-    for side in (found := sides(steps, condition, budget)):
+    for side in (found := _divided(steps, condition, budget)):
         try:
             own, part = graph.substitute(roots, side.values)
         except NonPositiveDivisor:
@@ -78,6 +79,21 @@ def _by_sides(goal: Goal, budget: Budget, law: Lemma | None = None) -> Outcome:
     conclusion.add_given(lemmas)
     conclusion.add_sides(roots, found)
     return conclusion.certificate()
+
+
+def _divided(steps: Sequence[Step], condition: Claim, budget: Budget) -> list[Side]:
+    """Joining the sides' proofs costs as much as one of them, so a few steps are taken all at once."""
+    found, pending = list[Side](), sides(steps, condition, budget)
+    while pending:
+        guard, values = side = pending.pop(0)
+        rest = [one for one in steps if one not in values]
+        if rest and len(steps) <= _FEW_STEPS and len(found) + len(pending) < _FEW_STEPS:
+            pending += [
+                Side(guard & own, values | more) for own, more in sides(rest, condition & guard, budget)
+            ]
+        else:
+            found.append(side)
+    return found
 
 
 def _by_widening(goal: Goal, budget: Budget) -> Outcome:
