@@ -228,7 +228,7 @@ def _as_json(answer: Verification) -> dict[str, Any]:
 def _remarks(answer: Verification) -> list[str]:
     remarks = [answer.reason] if answer.reason else []
     if answer.assignment and any(isinstance(value, Real) for value in answer.assignment.values()):
-        remarks.append("the witness's inputs are exact; its outputs hold square roots, and are shown rounded")
+        remarks.append("the witness's inputs are exact; its outputs are irrational, and are shown rounded")
     if answer.is_float32 is False:
         remarks.append("the witness is exact, but float32 cannot represent it")
     if answer.survives_floats is False:

@@ -58,6 +58,8 @@ def rational(value: Any) -> Fraction:
         )
     if type(value).__module__.startswith("sympy."):
         raise TypeError(f"{value!r:.60} is SymPy's; make it an expression with en.from_sympy")
+    if hasattr(type(value), "refusal"):
+        raise TypeError(value.refusal)
     raise TypeError(f"expected an exact number or an expression, got {type(value).__name__} {value!r:.60}")
 
 

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, helper, numpy_helper
+from onnx import GraphProto, TensorProto, helper, numpy_helper
 
 from exactnets.nets.heads import marked
 from exactnets.nets.squashed import Head
@@ -47,8 +47,11 @@ def drop_labels(graph: GraphProto) -> None:
         return name in makers and makers[name].op_type == "ArgMax"
 
     labels = [value for value in graph.output if is_label(value.name)]
-    for value in labels if len(labels) < len(graph.output) else ():
-        graph.output.remove(value)
+    if 0 < len(labels) < len(graph.output):
+        for value in labels:
+            graph.output.remove(value)
+        for names in [tensor for tensor in graph.initializer if tensor.data_type == TensorProto.STRING]:
+            graph.initializer.remove(names)
     for value in graph.output:
         if (node := makers.get(value.name)) and (node.domain, node.op_type) == ("ai.onnx.ml", "ZipMap"):
             node.CopyFrom(helper.make_node("Identity", node.input, node.output, node.name))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from exactnets.core.squashing import FUNCTIONS, JOINT, squash
 from exactnets.nets.names import Names
@@ -76,6 +76,20 @@ class Squashed:
         """The names of its heads."""
         return " and ".join(dict.fromkeys(head.function for head in self.heads))
 
+    @property
+    def refusal(self) -> str:
+        """What to tell someone who passed it where only a Net or an expression will do."""
+        return (
+            f"the model ends in {self.ending}, so it is no ReLU net. For the net before that, pass its .logits "
+            "(exactnets convert --logits); for expressions of its outputs, call it on variables"
+        )
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            is_of_nets = not name.startswith("_") and (hasattr(Net, name) or name in Net.__annotations__)
+            raise AttributeError(f"a Squashed has no {name}" + (f": {self.refusal}" if is_of_nets else ""))
+
     def __call__(self, *arguments: Any) -> Any:
         """As a `Net`: exact at numbers, where most values are `Real`s, and expressions at expressions."""
         logits = self.logits(*arguments)
@@ -121,8 +135,5 @@ def logits_of(model: Net | Squashed) -> Net:
 def plain(model: T | Squashed) -> T:
     """The argument itself, for whatever needs a piecewise-linear function."""
     if isinstance(model, Squashed):
-        raise ValueError(
-            f"the model ends in {model.ending}, and this needs a ReLU net. For the net before that, pass its "
-            ".logits, or write them to a file with `exactnets convert --logits`"
-        )
+        raise ValueError(model.refusal)
     return model

@@ -10,6 +10,7 @@ import numpy as np
 from exactnets.core.claims import Claim
 from exactnets.core.expr import ZERO, Constant, Expr, Variable, as_expr
 from exactnets.nets.net import Net
+from exactnets.nets.squashed import plain
 from exactnets.numeric.floats import SAFETY, Array, rounded
 from exactnets.numeric.program import Program
 
@@ -19,6 +20,7 @@ def difference(f: Any, against: Any, inputs: Sequence[Variable]) -> tuple[Expr, 
     expr: Expr = Constant(ZERO)
     functions = []
     for sign, name, term in [(1, "f", f), (-1, "against", 0 if against is None else against)]:
+        term = plain(term)
         if isinstance(term, Net):
             if term.n_outputs != 1:
                 raise ValueError(f"{name} has {term.n_outputs} outputs; pick one, as in net(x, y)[0]")
