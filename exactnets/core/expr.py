@@ -14,6 +14,7 @@ from exactnets.core import graph
 from exactnets.core.claims import Claim, Comparison
 from exactnets.core.graph import Node, Symbol
 from exactnets.core.numbers import rational, whole
+from exactnets.core.reals import Tie
 from exactnets.runtime.registry import provider
 
 MAX_POWER = 1_000
@@ -230,7 +231,12 @@ class Relu(Expr):
         return rectify(children[0])
 
     def compute(self, values: Sequence[Any]) -> Any:
-        return values[0] if values[0] > 0 else ZERO
+        (z,) = values
+        try:
+            return z if z > 0 else ZERO
+        except Tie:
+            # Its value needs no sign.
+            return (z + abs(z)) / 2
 
 
 most_product_bits: ContextVar[int | None] = ContextVar("most_product_bits", default=None)

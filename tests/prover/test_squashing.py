@@ -151,6 +151,14 @@ def test_random_claims_agree_with_a_grid(function):
     assert seen == {"proved", "refuted"}
 
 
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_the_largest_output(function):
+    p = en.Squashed(linear([[0], [1], [0], [1]], [0, 0, 0, 0]), function)(x)
+    top, on = reference(function, [0, 1, 0, 1])[1], {x: (1, 2)}
+    assert status(en.maximum(p) >= near(top, 3, -1), on) == "proved"
+    assert status(en.maximum(p) >= near(top, 3, 1), on) == "refuted"
+
+
 def test_logic_domains_and_several_nets():
     p, s = en.Squashed(NET, "softmax")(x, y), en.Squashed(NET, [("sigmoid", [0, 1])])(x, y)
     assert status(en.implies(p[0] >= Q("0.9"), (x > y) & ~(p[1] >= Q("0.1"))) | (y > 2)) == "proved"

@@ -17,7 +17,17 @@ from exactnets.core.smooth import Smooth, exp
 from exactnets.core.squashing import SquashCall
 from exactnets.prover.squashing.envelopes import FURTHEST, Envelope, beyond, exp_bound
 from exactnets.prover.squashing.gaps import Gap, Reader
-from exactnets.prover.squashing.hints import Hint, Law, Link, Taylor, logarithm, product, quotient, rises
+from exactnets.prover.squashing.hints import (
+    Hint,
+    Law,
+    Link,
+    Open,
+    Taylor,
+    logarithm,
+    product,
+    quotient,
+    rises,
+)
 from exactnets.prover.statement import Point
 
 FIRST_BITS = 48
@@ -119,6 +129,7 @@ class Conditions:
         if relus := [term for term in curved if isinstance(term, Relu)]:
             # The outermost first, so that a maximum falls into one case for each of its arguments.
             rest = gap.without(relu := max(relus, key=height))
+            self._hints.append(Open([relu]))
             cases = rest, Gap.total([(1, rest), (curved[relu], read(relu.children[0]))])
             return _joined(curved[relu] < 0, [self._positive(case, strict) for case in cases])
         if all(isinstance(term, Smooth) and term.name == "tanh" for term in curved):

@@ -6,13 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from exactnets.checker.logic import Atoms, Formula, conclusion, is_constant, join
-from exactnets.checker.writing import reach
+from exactnets.checker.logic import Formula, conclusion, is_constant, join
 from exactnets.core.claims import Claim, implies
 from exactnets.core.domain import box
 from exactnets.core.expr import Variable, as_expr, variables
 from exactnets.core.smooth import exp, log, tanh
-from exactnets.prover.algebra import polys_of
 from exactnets.prover.attempts import Goal, begin, by_proof, certify
 from exactnets.prover.certificate import Certificate
 from exactnets.prover.lemmas import Lemma, Preamble
@@ -47,7 +45,13 @@ class Use(NamedTuple):
     terms: Sequence[Any]
 
 
-Hint = Law | Taylor | Use
+class Open(NamedTuple):
+    """The definition of the ReLU terms[0]."""
+
+    terms: Sequence[Any]
+
+
+Hint = Law | Taylor | Use | Open
 Link = tuple[Claim, Sequence[Hint]]
 """A claim that follows from its own hints."""
 
@@ -144,18 +148,20 @@ class Prover:
             return ["use", index, tuple(arguments)], holds
 
         def refute(facts: Sequence[Formula], hints: Sequence[Hint] = ()) -> Proof:
-            smooth, uses = Facts(atoms, [], budget.tick), []
+            smooth, uses, opened = Facts(atoms, [], budget.tick), [], set[int]()
             for hint in hints:
                 arguments = polys[id(hint)]
                 if isinstance(hint, Use):
                     uses.append(use(places[hint.fact], arguments))
+                elif isinstance(hint, Open):
+                    opened.update(max(arguments[0], default=()))
                 elif isinstance(hint, Law):
                     smooth.law(hint.name, *arguments)
                 elif not is_constant(value := atoms.smooth(hint.name, arguments[0])):
                     smooth.bits = hint.bits
                     smooth.taylor(max(value)[0], hint.order, hint.ends, arguments[1])
             facts = [*facts, *smooth.found, *(fact for _, holds in uses for fact in holds.conjuncts())]
-            sealed = _sealed(atoms, facts) if statement.nets else ()
+            sealed = set(range(len(atoms.kinds))) - opened if statement.nets else ()
             proof = by_splitting(atoms, facts, sealed, lambda _: None, budget.tick)
             if not isinstance(proof, Proof):
                 raise Unproved(_STUCK)
@@ -194,14 +200,3 @@ def _inside(holds: Formula, given: Sequence[Formula], refute: Callable[[list[For
         branches.append((left, refute([*(fact for fact in given if fact not in spent), *left])))
         groups.append(rest)
     return node(["cases", holds, groups], branches) if groups else refute([holds])
-
-
-def _sealed(atoms: Atoms, facts: Sequence[Formula]) -> set[int]:
-    """All but the ReLUs of smooth terms, such as the absolute value of a difference of probabilities."""
-
-    def is_opened(atom: int) -> bool:
-        inside = reach(atoms, [atoms.arguments[atom]], calls) if atoms.kinds[atom] == "relu" else ()
-        return any(atoms.kinds[inner] == "smooth" for inner in inside)
-
-    calls = {atom for atom, kind in enumerate(atoms.kinds) if kind == "call"}
-    return {atom for atom in reach(atoms, polys_of(facts), calls) if not is_opened(atom)}
