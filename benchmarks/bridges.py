@@ -127,4 +127,4 @@ if __name__ == "__main__":
             with threadpool_limits(1):
                 part()
         else:
-            print(f"left out: the bridge to {package}; pip install 'exactnets[{package}]'")
+            print(f"left out: the bridge to {package}; pip install '.[{package}]'")

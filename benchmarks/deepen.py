@@ -261,7 +261,7 @@ def main(parts):
         print(f"left out: {', '.join(wanting)}; set EXACTNETS_DATA to the folder of the data sets")
         parts = set(parts) - set(wanting)
     if "cnn" in parts and not find_spec("torch"):
-        print("left out: cnn; pip install 'exactnets[torch]'")
+        print("left out: cnn; pip install '.[torch]'")
         parts = set(parts) - {"cnn"}
     for work, cases in [
         (on_data, {name: name for name in POINTS_TIMED}),

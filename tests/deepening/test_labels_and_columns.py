@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas
 import pytest
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import GridSearchCV
@@ -93,7 +94,6 @@ def test_a_classifier_on_the_command_line(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("first", [StandardScaler(), "passthrough"], ids=str)
 def test_columns_are_matched_by_name(first, tmp_path):
-    pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame(X, columns=["a", "b", "c"])
     model = Pipeline([("first", first), ("mlp", mlp())]).fit(frame, y)
     shuffled = frame[["b", "c", "a"]]
