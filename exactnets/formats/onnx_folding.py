@@ -70,6 +70,9 @@ def apply(
         if len({inputs[place].dtype for place in MOVES[name]}) > 1:
             raise ValueError("its inputs have different types")
         return [Value(onnx_reference.move(node, schema, tensors, arrays), inputs[MOVES[name][0]].dtype)]
+    if name == "Mod":
+        # It jumps at each multiple of the divisor, so a rounded argument could change it by all of that.
+        tensors = [x and stored(_floats(x)) for x in inputs]
     if name == "CastLike":
         x, like = inputs
         return _cast(x, like.dtype)

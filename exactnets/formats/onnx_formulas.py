@@ -57,8 +57,13 @@ def exact_power(x: Tensor, y: Tensor) -> Tensor | None:
     )
     if np.any((bases == 0) & (wholes < 0)):
         raise ValueError("it divides by zero")
-    powers = _tensor(bases**wholes)
-    return square_root(powers) if halves == 2 else replace(powers, is_root=x.is_root)
+    if halves == 1:
+        return replace(_tensor(bases**wholes), is_root=x.is_root)
+    if np.any((bases < 0) & (wholes % 2 == 1)):
+        raise ValueError("it takes the square root of a negative number")
+    # These are the squares of the powers, and an odd power keeps its base's sign.
+    signs = np.where((bases < 0) & (wholes % 4 == 2), -1, 1)
+    return replace(_tensor(signs * bases**wholes), is_root=True)
 
 
 def reduced_axes(x: Array, axes: Any, noop_with_empty_axes: int) -> tuple[int, ...]:

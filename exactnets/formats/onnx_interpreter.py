@@ -107,6 +107,11 @@ class Interpreter:
         if graph.sparse_initializer:
             raise ValueError("sparse initializers are not supported; store the weights as dense tensors")
         weights = {tensor.name: self._stored(tensor) for tensor in graph.initializer}
+        for name in filter(given.__contains__, weights):
+            raise ValueError(
+                f"its weight {name!r:.80} has the name of an input or of a tensor outside, and runtimes differ on "
+                "which is meant; rename it"
+            )
         self._loops.count(list(weights.values()))
         values = ChainMap(weights, given)  # type: ignore[arg-type]
         for node in _needed(graph):
@@ -138,6 +143,11 @@ class Interpreter:
             return self._loop(attributes["body"], inputs, values)
         if name == "Scan" and schema.since_version > 8:
             return self._scan(node, inputs, values, **attributes)
+        # Here the standard's formula and its definition by other operators disagree.
+        if (name == "Celu" and attributes.get("alpha", 1) < 0) or (
+            name == "Shrink" and attributes.get("bias", 0) % 1 and inputs[0].tensor.is_whole
+        ):
+            raise ValueError("runtimes differ on it with these attributes; store its result as a weight")
         if name not in KNOWN:
             return self._expand(node, schema, inputs)
         if name == "Split":

@@ -46,6 +46,12 @@ def written(path, text):
         ([("Pow", -3.0, np.int64(3))], [-27]),
         ([("Pow", 0.1, 2.0)], [Fraction(float(np.float32(0.1))) ** 2]),
         ([("Pow", 9.0, -1.5)], [Fraction(1, 27)]),
+        (
+            [("Pow", np.float32([-2, -2, -2, -2, 4]), np.float32([1, 2, 3, -1, 0.5]))],
+            [-2, 4, -8, Fraction(-1, 2), 2],
+        ),
+        ([("Mod", np.float32([5.5, -5.5]), 2.0, {"fmod": 1})], [Fraction(3, 2), Fraction(-3, 2)]),
+        ([("OneHot", np.float32([1, -1]), 3, np.float32([0, 1]))], [0, 1, 0, 0, 0, 1]),
         ([("Sqrt", 2.0), ("Pow", "0", 4.0)], [4]),
         ([("Pow", 2.0, 0.5), ("Sqrt", 8.0), ("Mul", "0", "1")], [4]),
         ([("Reciprocal", 3.0)], [Fraction(1, 3)]),
@@ -214,6 +220,21 @@ def test_loops_that_are_refused(path, parts, message):
         en.load(written(path, LOOP % parts))
 
 
+@pytest.mark.parametrize("name", ["x", "w"])
+def test_a_weight_of_a_branch_may_not_hide_a_tensor_outside(path, name):
+    """onnxruntime gives the outer one here, since the other branch reads it."""
+    text = f"""
+        go = Constant <value = bool {{1}}> ()
+        w = Neg (x)
+        y = If (go) <
+            then_branch = yes () => (float[3] a) <float[3] {name} = {{7, 7, 7}}> {{ a = Add (x, w) }},
+            else_branch = no () => (float[3] b) {{ b = Sub (x, w) }}
+        >
+    """
+    with pytest.raises(ValueError, match=f"its weight '{name}' has the name"):
+        en.load(written(path, text))
+
+
 @pytest.mark.parametrize(
     "steps",
     [
@@ -248,7 +269,12 @@ def test_a_softmax_of_constants_follows_its_operator_set(path, name, opset):
         ([("Exp", 100.0)], "no finite float32"),
         ([("Log", -1.0)], "no finite float32"),
         ([("Pow", -2.0, 0.5)], "negative number"),
+        ([("Pow", -4.0, np.float32([1, 1.5]))], "negative number"),
         ([("Pow", 0.0, -1.0)], "divides by zero"),
+        ([("Div", 1.0, 3.0), ("Mod", 1.0, "0", {"fmod": 1})], "runtimes may differ"),
+        ([("OneHot", np.float32([0.5]), 3, floats(2))], "indices are not whole"),
+        ([("Celu", 3.0, {"alpha": -1.0})], "runtimes differ"),
+        ([("Shrink", [4], {"bias": 1.5})], "runtimes differ"),
         ([("Pow", 3.0, 1e30)], "no finite float32"),
         ([("Pow", 2, 70)], "int64 cannot hold"),
         ([("Mul", 0.7, 10.0), ("Floor", "0")], "depends on how its input is rounded"),
