@@ -120,6 +120,7 @@ def _operand(path: Path) -> str:
 
 def _facts(student: Any, p: str) -> dict[str, Any]:
     from exactnets.checker import write_ratio
+    from exactnets.deepening.labels import logit_of
 
     def ratio(value: Fraction | None) -> str | None:
         return None if value is None else write_ratio(value)
@@ -131,6 +132,7 @@ def _facts(student: Any, p: str) -> dict[str, Any]:
         "outputs": student.net.n_outputs,
         "head": student.model.ending if student.heads else None,
         "classes": student.classes and list(map(str, student.classes)),
+        "logit": student.classes and logit_of(student.model),
         "separation": ratio(student.separation),
         "tau": ratio(student.tau),
         "c_star": ratio(student.c_star),
@@ -177,9 +179,10 @@ def _labels(facts: dict[str, Any]) -> str:
 
     if not facts["classes"]:
         return "fitted as values"
+    size, classes = facts["logit"], facts["classes"]
     if facts["outputs"] == 1:
-        return "the student gives -1 for class {} and 1 for class {}".format(*facts["classes"])
-    return f"the student gives 1 for a row's class and -1 for the others, in the order {excerpt(facts['classes'])}"
+        return f"the student gives -{size} for class {classes[0]} and {size} for class {classes[1]}"
+    return f"the student gives {size} for a row's class and -{size} for the others, in the order {excerpt(classes)}"
 
 
 def _as_power(value: Fraction) -> str:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from exactnets.constructions.samples import Samples
-from exactnets.deepening.labels import Classes, Labels
+from exactnets.deepening.labels import Classes, Labels, logit_of
 from exactnets.nets.arrays import Array
 from exactnets.nets.names import excerpt
 from exactnets.nets.net import Net
@@ -17,7 +17,7 @@ _DEVIATIONS = 3
 
 def require_borne_out(labels: Labels, teacher: Net, samples: Samples) -> None:
     if labels.guess and labels.classes:
-        _require_classes(teacher, samples, labels.classes, is_classifier=labels.guess == "order")
+        _require_classes(teacher, samples, labels.classes, labels.guess)
     elif labels.guess:
         _require_values(teacher, samples)
 
@@ -35,7 +35,7 @@ def _winners(logits: Array) -> Array:
     return np.asarray(logits.argmax(1) if logits.shape[1] > 1 else logits[:, 0] > 0, int)
 
 
-def _require_classes(teacher: Net, samples: Samples, classes: Classes, *, is_classifier: bool) -> None:
+def _require_classes(teacher: Net, samples: Samples, classes: Classes, guess: str) -> None:
     """Refuse classes that the teacher has in another order, or labels that it does not predict at all."""
     from scipy.optimize import linear_sum_assignment
 
@@ -49,13 +49,28 @@ def _require_classes(teacher: Net, samples: Samples, classes: Classes, *, is_cla
     moved, right, names = outputs[outputs != best], counts.trace(), list(map(str, classes))
     gained, lost = counts[moved, best[moved]].sum(), counts[moved, moved].sum()
     said = f"with the classes {excerpt(names)}, the teacher is right on {right} of {counts.sum()} rows tried"
-    # McNemar's test, since on few rows some order does better by chance.
-    if gained - lost > _DEVIATIONS * math.sqrt(gained + lost):
+    is_numbered = classes == tuple(range(len(classes)))
+    may_be_shifted = is_numbered and guess != "columns" and teacher.n_outputs > 1 and present[0]
+    if may_be_shifted and 2 * counts.trace(1) > counts.sum():
+        raise ValueError(
+            f"{said}, but on {counts.trace(1)} if they count from 1. Name the teacher's classes in its order, with "
+            "classes= (--classes)"
+        )
+    # On few rows some order does better by chance, so only McNemar's test overrules the outputs' own order.
+    by_chance = _DEVIATIONS * math.sqrt(gained + lost)
+    if guess == "columns":
+        if gained - lost > by_chance:
+            raise ValueError(
+                f"the teacher is right on {right} of {counts.sum()} rows tried, but on {right + gained - lost} with "
+                f"y's columns in the order {excerpt((best + 1).tolist())}. Give them (--target) in the order of its "
+                "outputs; if they are so already, name its classes with classes= (--classes)"
+            )
+    elif gained - lost > by_chance * is_numbered:
         raise ValueError(
             f"{said}, but on {right + gained - lost} in the order {excerpt([names[own] for own in best])}. "
             "Name the teacher's classes in its order, with classes= (--classes)"
         )
-    if not is_classifier and (gained > lost or 2 * right <= counts.sum()):
+    if guess == "task" and (gained > lost or 2 * right <= counts.sum()):
         raise ValueError(
             f'y was taken for classes, but {said}. If that is meant, pass task="classification" (--task), or '
             "name the teacher's classes in its order with classes= (--classes); for values, give a column of "
@@ -93,9 +108,10 @@ def _require_values(teacher: Net, samples: Samples) -> None:
         g = np.r_[below, above]
         signs = g.min() < 0, below.mean() < above.mean()
     if advantage > 0 and (any(signs) if (low, high) == (0, 1) else all(signs)):
+        size = logit_of(teacher)
         raise ValueError(
             f"the labels are {low:g} and {high:g}, and the teacher's outputs ({g.min():.3g} to {g.max():.3g}) "
             'look more like logits than like those numbers. For a classifier pass task="classification" '
-            f"(--task), which fits -1 for {low:g} and 1 for {high:g}; to fit the numbers as they are, pass "
+            f"(--task), which fits -{size} for {low:g} and {size} for {high:g}; to fit the numbers as they are, pass "
             'task="regression"'
         )

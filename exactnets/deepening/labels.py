@@ -1,4 +1,4 @@
-"""What labels mean to a teacher: values of its outputs, or classes, which become logits of -1 and 1."""
+"""What labels mean to a teacher: values of its outputs, or classes, which become logits of either sign."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Set
@@ -14,6 +14,8 @@ from exactnets.nets.net import Net
 from exactnets.nets.squashed import Squashed
 
 TASKS = ("classification", "regression")
+SURE = 8
+"""A logit that gives a row's class a probability above 0.999: by a sigmoid, or by a softmax of up to 1,000 outputs."""
 Classes = tuple[Any, ...]
 """The class of each output; or, for one output, that of a negative value and that of a positive one."""
 
@@ -23,11 +25,17 @@ class Labels(NamedTuple):
     """What the student's outputs are to be."""
     classes: Classes | None
     guess: str | None
-    """What nobody said, and the teacher's outputs must bear out: the "task", the "order" of the classes, or nothing."""
+    """What nobody said, and the teacher's outputs must bear out: the "task", the "order" of the classes, that of
+    y's "columns", or nothing."""
 
 
 def is_sklearn(teacher: Any) -> bool:
     return hasattr(teacher, "get_params")
+
+
+def logit_of(model: Net | Squashed) -> int:
+    """The size of a student's logits at its rows. One bare output keeps the usual labels of two classes, -1 and 1."""
+    return 1 if isinstance(model, Net) and model.n_outputs == 1 else SURE
 
 
 def read_labels(teacher: Any, model: Net | Squashed, y: Any, task: str | None, classes: Any) -> Labels:
@@ -43,13 +51,21 @@ def read_labels(teacher: Any, model: Net | Squashed, y: Any, task: str | None, c
         task = "classification" if hasattr(teacher, "classes_") else "regression"
     if task == "regression" or (task is None and not _is_column_of_classes(y, outputs)):
         return Labels(y, None, None if task else "task")
-    if classes is None and is_sklearn(teacher) and hasattr(teacher, "classes_"):
-        classes = teacher.classes_
     named = None if classes is None else _checked(classes, outputs)
+    if is_sklearn(teacher) and hasattr(teacher, "classes_"):
+        own = tuple(np.asarray(teacher.classes_).tolist())
+        if named and _order(named, own) not in (None, list(range(len(own)))):
+            raise ValueError(f"the teacher's outputs are in the order {excerpt(own)}; leave classes out")
+        named = named or _checked(own, outputs)
     table = np.asarray(y, object)
     if outputs > 1 and table.shape[1:] == (outputs,):
         is_joint = isinstance(model, Squashed) and "softmax" in model.ending
-        return Labels(_from_flags(table, is_joint), named or tuple(range(outputs)), None)
+        order = _order(y.columns, named) if named and hasattr(y, "columns") else None
+        signs = _from_flags(table[:, order] if order else table, is_joint)
+        is_guess = classes is None and not order and ((signs > 0).sum(1) == 1).all()
+        return Labels(
+            logit_of(model) * signs, named or tuple(range(outputs)), "columns" if is_guess else None
+        )
     if table.ndim == 0 or table.size != len(table):
         flags = f", or {outputs} flags" if outputs > 1 else ""
         raise ValueError(
@@ -60,10 +76,12 @@ def read_labels(teacher: Any, model: Net | Squashed, y: Any, task: str | None, c
         raise ValueError("the rows of y differ in length; give each as many labels")
     if named is None:
         named = _classes_among(labels, outputs, is_told)
-        is_plain = is_told and (outputs == 1 or named == tuple(range(outputs)))
+        # Without a 0 the labels may count from 1.
+        is_numbered = named == tuple(range(outputs)) and 0 in map(_value, dict.fromkeys(labels))
+        is_plain = is_told and (outputs == 1 or is_numbered)
         guess = None if is_plain else "order" if task else "task"
     is_own = _places(labels, named)[:, None] == np.arange(len(named))[-outputs:]
-    return Labels(np.where(is_own, 1, -1), named, guess)
+    return Labels(logit_of(model) * np.where(is_own, 1, -1), named, guess)
 
 
 def _require_classifier(model: Squashed, task: str | None) -> None:
@@ -100,6 +118,12 @@ def _checked(classes: Any, outputs: int) -> Classes:
     if count > 1:
         raise ValueError(f"the class {name!r:.40} is named {count} times; give each output its own")
     return named
+
+
+def _order(names: Iterable[Any], classes: Classes) -> list[int] | None:
+    """Where each class stands among the names, if those are the same classes."""
+    given, wanted = ([str(name) for name in side] for side in (names, classes))
+    return list(map(given.index, wanted)) if Counter(given) == Counter(set(wanted)) else None
 
 
 def _from_flags(table: Array, is_joint: bool) -> Array:

@@ -59,13 +59,14 @@ def deepen(
     X is (m, d), or images such as (m, channels, height, width), which give a PyTorch module its input's shape.
     For k outputs y is (m, k), and the distance at a point is the sum of the k gaps, so `eps` bounds each too.
 
-    A classifier's outputs are logits, and y holds a class for each row, as a number or as text. The student gives
-    1 at the output of the row's class and -1 at the others; or, with one output, -1 for the first class and 1 for
-    the second. y may also be (m, k) flags, for rows of several classes. A scikit-learn classifier, a final
-    Softmax, LogSoftmax, Sigmoid or Tanh, and `classes` each imply `task="classification"`. `classes` lists them
-    in the order of the outputs; by default that is the model's own, else 0 to k - 1, else y's in increasing order.
-    Where the teacher's outputs speak against a guess at the task or the order, a ValueError asks. The certificate
-    is about logits; `student.model` and `student.save` put the teacher's final function back.
+    A classifier's outputs are logits, and y holds a class for each row, as a number or as text. The student gives 8
+    at the output of the row's class and -8 at the others, so its probability is above 0.999. One output is negative
+    for the first class and positive for the second: -1 and 1, or -8 and 8 under a final function. y may also be (m,
+    k) flags, for rows of several classes. A scikit-learn classifier, a final Softmax, LogSoftmax, Sigmoid or Tanh,
+    and `classes` each imply `task="classification"`. `classes` lists them in the order of the outputs; by default
+    that is the model's own, else 0 to k - 1, else y's in increasing order. Where the teacher's outputs speak
+    against a guess at the task or the order, a ValueError asks. The certificate is about logits; `student.model`
+    and `student.save` put the teacher's final function back.
 
     >>> line = Net.from_layers([([[1]], [0])])
     >>> student = deepen(line, [[0], [1]], [1, 0], eps=Fraction(1, 10))

@@ -42,7 +42,7 @@ class Student:
     samples: Samples = field(repr=False)
     certificate: Certificate = field(repr=False)
     classes: Classes | None = None
-    """For a classifier, the class of each output; with one output, the classes of the logits -1 and 1."""
+    """For a classifier, the class of each output; with one output, those of a negative and a positive logit."""
     heads: tuple[Head, ...] = field(default=(), repr=False)
     shape: tuple[int, ...] | None = field(default=None, repr=False)
     """That of the images which a convolutional teacher takes, and the student's ONNX file too."""

@@ -15,7 +15,7 @@ SHAPE = (2, 6, 5)
 IMAGES = np.random.default_rng(0).integers(0, 256, (24, *SHAPE)) / 255
 X, UNSEEN = IMAGES[:16], IMAGES[16:]
 y = np.arange(len(X)) % 3
-SIGNS = (2 * np.eye(3, dtype=int)[y] - 1).tolist()
+SIGNS = (16 * np.eye(3, dtype=int)[y] - 8).tolist()
 OPTIONS = {"eps": EPS, "task": "classification"}
 
 
@@ -75,7 +75,7 @@ def test_a_vast_c_star_does_not_spoil_float32(net, tmp_path):
 
 
 def test_a_refused_export_says_why_it_was_in_float32(net, tmp_path):
-    student = en.deepen(net, X, y, method="slab", **OPTIONS)
+    student = en.deepen(net, X, np.sign(SIGNS), method="slab", eps=EPS)
     with pytest.raises(ValueError, match="onnxruntime runs convolutions only in float32"):
         student.save(tmp_path / "student.onnx")
     assert student.save(tmp_path / "student.onnx", dtype="float64")

@@ -21,7 +21,7 @@ from .test_deepen import EPS, METHODS, mutants, trained
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 X, y = (part[::2] for part in load_iris(return_X_y=True))
 NAMES = np.array(["setosa", "versicolor", "virginica"])
-SIGNS = (2 * np.eye(3, dtype=int)[y] - 1).tolist()
+SIGNS = (16 * np.eye(3, dtype=int)[y] - 8).tolist()
 FORK = en.Net.from_layers([([[1], [-2]], [1, 1]), ([[1, 3], [2, -1]], [1, 0])])
 
 
@@ -125,8 +125,8 @@ def test_each_row_gets_its_class(classes, method):
 
 def test_rows_may_lack_some_classes(logits):
     for teacher, options in [(fitted(NAMES[y]), {}), (logits, {"classes": NAMES})]:
-        assert en.deepen(teacher, X[:2], ["virginica"] * 2, eps=EPS, **options).net(X[0]) == (-1, -1, 1)
-    assert en.deepen(logits, X[:2], [1, 1], eps=EPS, task="classification").net(X[0]) == (-1, 1, -1)
+        assert en.deepen(teacher, X[:2], ["virginica"] * 2, eps=EPS, **options).net(X[0]) == (-8, -8, 8)
+    assert en.deepen(logits, X[:2], [2, 2], eps=EPS, task="classification").net(X[0]) == (-8, -8, 8)
 
 
 @pytest.mark.parametrize("labels", [NAMES[[0, 2, 1]][y], np.array([0, 2, 1])[y]], ids=["text", "numbers"])
@@ -144,6 +144,44 @@ def test_classes_counted_from_one_are_not_taken_for_outputs(logits):
         en.deepen(logits, X[y < 2], y[y < 2] + 1, eps=EPS)
 
 
+@pytest.mark.parametrize("rows", [[0, 30], range(50)], ids=["two rows", "many"])
+def test_classes_counted_from_one_are_asked_about_if_the_last_is_missing(logits, rows):
+    for teacher, task in [(logits, "classification"), (en.Squashed(logits, "softmax"), None)]:
+        with pytest.raises(ValueError, match="if they count from 1"):
+            en.deepen(teacher, X[rows], y[rows] + 1, eps=EPS, task=task)
+        student = en.deepen(teacher, X[rows], y[rows] + 1, eps=EPS, classes=[1, 2, 3])
+        assert student.net(X[0]) == (8, -8, -8)
+
+
+def test_three_rows_show_that_names_are_in_another_order(logits):
+    with pytest.raises(ValueError, match="in the order 'low', 'middle', 'high'"):
+        en.deepen(en.Squashed(logits, "softmax"), X[[0, 30, 60]], ["low", "middle", "high"], eps=EPS)
+
+
+@pytest.mark.parametrize(("head", "count"), [("softmax", 10), ("sigmoid", 10), ("sigmoid", 1)])
+def test_the_student_is_sure_of_its_rows(head, count):
+    classes, labels = range(max(count, 2)), np.arange(10) % max(count, 2)
+    student = en.deepen(en.Squashed(trained(4, count), head), X[:10], labels, eps=EPS, classes=classes)
+    chances = student.model.evaluate(X[:10]).reshape(10, count)
+    assert chances == pytest.approx(np.eye(len(classes))[labels, -count:], abs=1e-3)
+
+
+def test_flags_in_another_order_are_matched_by_name_or_asked_about(logits):
+    import pandas
+
+    flags = pandas.get_dummies(NAMES[y])[NAMES[[2, 0, 1]]]
+    assert outputs(en.deepen(fitted(NAMES[y]), X, flags, eps=EPS).net) == SIGNS
+    assert outputs(en.deepen(logits, X, flags, eps=EPS, classes=NAMES).net) == SIGNS
+    with pytest.raises(ValueError, match="y's columns in the order '?2'?, '?3'?, '?1"):
+        en.deepen(en.Squashed(logits, "softmax"), X, flags.to_numpy(), eps=EPS)
+
+
+def test_a_scikit_learn_teacher_keeps_the_order_of_its_classes():
+    with pytest.raises(ValueError, match="in the order 'setosa', 'versicolor', 'virginica'"):
+        en.deepen(fitted(NAMES[y]), X, NAMES[y], eps=EPS, classes=NAMES[::-1])
+    assert outputs(en.deepen(fitted(y), X, NAMES[y], eps=EPS, classes=NAMES).net) == SIGNS
+
+
 def test_one_column_that_the_teacher_does_not_predict_is_asked_about():
     with pytest.raises(ValueError, match="--task"):
         en.deepen(trained(4, 3), X, np.arange(len(X)) % 3, eps=EPS)
@@ -151,7 +189,7 @@ def test_one_column_that_the_teacher_does_not_predict_is_asked_about():
 
 def test_flags_for_several_classes():
     flags = (X[:, :3] > X[:, :3].mean(0)).astype(int)
-    model, signs = fitted(flags), (2 * flags - 1).tolist()
+    model, signs = fitted(flags), (16 * flags - 8).tolist()
     net = en.from_sklearn(model)
     for teacher, task in [(model, None), (en.Squashed(net, "sigmoid"), None), (net, "classification")]:
         student = en.deepen(teacher, X, flags, eps=EPS, task=task)
