@@ -17,6 +17,7 @@ from exactnets.verification.translation import translate
 TIMEOUT = 20
 INSTANCES = [
     ("acasxu", "ACASXU_run2a_2_2_batch_2000", "prop_3"),
+    ("acasxu", "ACASXU_run2a_4_2_batch_2000", "prop_2"),
     ("mnist_fc", "mnist-net_256x2", "prop_0_0.03"),
     ("mnist_fc", "mnist-net_256x2", "prop_1_0.03"),
     ("verivital", "Convnet_avgpool", "Convnet_avgpool_prop_0_0.02"),

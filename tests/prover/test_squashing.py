@@ -159,6 +159,15 @@ def test_the_largest_output(function):
     assert status(en.maximum(p) >= near(top, 3, 1), on) == "refuted"
 
 
+@pytest.mark.parametrize("digits", [2, 4])
+def test_many_classes_that_all_count(digits):
+    net = linear([[1]] + [[0]] * 11, [Q(-k, 7) for k in range(12)])
+    p, on = en.Squashed(net, "softmax")(x), {x: (1, 2)}
+    least = reference("softmax", net(1))[0]
+    assert status(p[0] >= near(least, digits, -1), on) == "proved"
+    assert status(p[0] >= near(least, digits, 1), on) == "refuted"
+
+
 def test_logic_domains_and_several_nets():
     p, s = en.Squashed(NET, "softmax")(x, y), en.Squashed(NET, [("sigmoid", [0, 1])])(x, y)
     assert status(en.implies(p[0] >= Q("0.9"), (x > y) & ~(p[1] >= Q("0.1"))) | (y > 2)) == "proved"
@@ -191,7 +200,7 @@ def test_the_certificate_is_about_the_true_function():
 def test_envelopes_hold_and_close_in(name, side):
     envelope = Envelope.of_exp(side, Q(3), 5, 48) if name == "exp" else Envelope.of_tanh(side, 48)
     for at in (Q("0.3"), Q(-6)):
-        closer = envelope.closer(at, 48)
+        closer = envelope.closer(at)
         assert closer.error(at) < envelope.error(at) / 4
         envelope = closer
     for u in np.linspace(-25, 1, 105):

@@ -32,6 +32,7 @@ from exactnets.prover.statement import Point
 
 FIRST_BITS = 48
 """A double still holds a threshold with this many bits after the point."""
+_FEW_TERMS, _FEW_KNOTS = 4, 24
 Terms = Sequence[tuple[Fraction, Gap]]
 """Weights, each with the argument of its function."""
 
@@ -98,13 +99,14 @@ class Conditions:
         values = graph.evaluate([drawn.argument for drawn in self._drawn.values()], point)
         places = [Real.of(value).near(self.bits + 16) for value in values]
         errors = [d.weight * d.envelope.error(x) for d, x in zip(self._drawn.values(), places, strict=True)]
-        largest = max(errors, default=ZERO)
+        least = max(errors, default=ZERO) / 8
+        are_many = sum(error >= least for error in errors) > _FEW_TERMS
         for (key, drawn), x, error in zip(list(self._drawn.items()), places, errors, strict=True):
             self.reader.tick(50 * len(drawn.envelope.knots))
-            is_far = 8 * error >= largest
-            closer = (
-                drawn.envelope.closer(x, self.bits) if is_far else replace(drawn.envelope, bits=self.bits)
-            )
+            closer = replace(drawn.envelope, bits=self.bits)
+            if error >= least:
+                # Terms that are refined alike share one lemma.
+                closer = closer.halved() if are_many and len(closer.knots) < _FEW_KNOTS else closer.closer(x)
             self._drawn[key] = drawn._replace(envelope=self._shared.setdefault(closer, closer))
 
     def _unknown(self) -> Claim:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -68,17 +68,26 @@ class Envelope:
     def of_tanh(cls, side: int, bits: int) -> Envelope:
         return cls("tanh", side, (*(-x for x in _TANH_KNOTS[::-1]), ZERO, *_TANH_KNOTS), bits)
 
-    def closer(self, x: Fraction, bits: int) -> Envelope:
-        """With knots at x and around it. They are short beside the values, so rounding keeps the corners in order."""
+    def halved(self) -> Envelope:
+        return self._with((a + b) / 2 for a, b in pairwise(self.knots))
+
+    def closer(self, x: Fraction) -> Envelope:
+        """With knots at x and around it."""
         knots, x = self.knots, self._within_reach(x)
-        place, grid = bisect_left(knots, x), 2 ** (bits // 3)
+        place = bisect_left(knots, x)
         near = list(knots[max(place - 1, 0) : place + 1 + (x in knots)])
         near += [x - 1] if x <= knots[0] else [x + 1] if x >= knots[-1] and self.name == "tanh" else []
         # Halving keeps a search from creeping along a long piece. For tanh, the piece before sets the first corner.
         halved = pairwise(knots[max(place - 1 - (self.name == "tanh"), 0) : place + 1])
         wanted = [*(x + (knot - x) / 4 for knot in (x, *near)), *((a + b) / 2 for a, b in halved)]
-        added = {Fraction(round(knot * grid), grid) for knot in (*wanted, *near)}
-        return Envelope(self.name, self.side, tuple(sorted(added.union(knots))), bits)
+        return self._with([*wanted, *near])
+
+    def _with(self, knots: Iterable[Fraction]) -> Envelope:
+        """Knots are short beside the values, so that rounding those keeps the corners in order."""
+        grid = 2 ** (self.bits // 3)
+        return replace(
+            self, knots=tuple(sorted({*self.knots, *(Fraction(round(x * grid), grid) for x in knots)}))
+        )
 
     def __call__(self, u: Expr) -> Expr:
         corners, last_slope, _ = self._drawn

@@ -136,6 +136,7 @@ class Prover:
         lemmas = [*map(self.lemma, facts), *([cited] if cited else [])]
         whole = [net for net in statement.nets if not net.bumps]
         theorem, (refutation,) = begin(statement.data, statement.arrays, lemmas, None, whole, budget)
+        budget.activity = "passing from the logits to the outputs"
         atoms, given, places = refutation.atoms, list(refutation.facts), {f: i for i, f in enumerate(facts)}
         # All at once, so that each net's arguments are read once.
         terms = [as_expr(term) for hint in every for term in hint.terms]
