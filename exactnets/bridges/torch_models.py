@@ -184,7 +184,7 @@ def _export(module: Any, sample: Arguments, dtype: Any) -> Any:
         kept.pop(overloads.vec if "upsample" in name else overloads.default, None)
     zeros = sample.holding([torch.zeros(shape, dtype=dtype) for shape in sample.shapes])
     try:
-        return torch.export.export(module, *zeros).run_decompositions(kept)
+        return torch.export.export(module, *zeros, strict=False).run_decompositions(kept)
     except _FAILURES as error:
         raise ValueError(
             f"PyTorch cannot trace the module on one sample of shape {sample}: "
