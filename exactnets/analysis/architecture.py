@@ -29,7 +29,7 @@ CONVENTIONS = ("lin-wang-zhou", "schmidt-hieber", "yarotsky")
 
 @dataclass(frozen=True)
 class Architecture:
-    """The counts of one net under one convention. docs/architecture-conventions.md defines them."""
+    """The counts of one net under one convention. docs/lemmas/sizes.md defines them."""
 
     convention: str
     depth: int

@@ -2,8 +2,8 @@
 
 It imports nothing else of exactnets, and in reference mode nothing outside the standard library. `logic` is the
 kernel and `tensors` reads its nets. `cells`, `bounds` and `slopes` (with `doubles`), `enclosures`, `integrals`
-and `interpolation` are extensions, which a certificate need not use. `writing` is not trusted. docs/specification.md
-defines the format.
+and `interpolation` are extensions, which a certificate need not use. `writing` is not trusted.
+docs/referee/specification.md defines the format.
 """
 
 from .certificates import (

@@ -30,7 +30,10 @@ def register(subparsers: Any) -> None:
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--regions", action="store_true", help="draw the linear regions")
     kind.add_argument(
-        "--against", metavar="TARGET", help="a net file, or a formula in x1, x2, ... (or x and y) such as x*y"
+        "--against",
+        metavar="TARGET",
+        help="a net file, or a formula in x1, x2, ... (or x and y) such as x*y; "
+        "write --against=-x if it starts with a minus",
     )
     parser.add_argument("--error", action="store_true", help="with one axis, draw NET - TARGET, not the two")
     parser.add_argument("--no-mark", action="store_true", help="do not search for the largest error")

@@ -31,7 +31,15 @@ class Approximant:
     derivative_bounds: Mapping[Whole, Fraction] = field(repr=False)
     """For each |alpha| = degree + 1, a bound on that derivative of the target. They take the place of c_0."""
     errors: Mapping[str, Fraction] = field(repr=False)
-    """The terms of the bound: "remainder", "gates", "rounding" and, for an interpolant, "residual"."""
+    """The terms of the bound, for the degree s, h = 2 / (3 n) and the derivative bounds M.
+
+    - "remainder": the sum of M_alpha h^(s+1) / alpha!.
+    - "gates": 2^d A (d + s - 1) 4^(-steps-1), where A is the largest l1 norm of a node's coefficients.
+    - "rounding": the effect of rounding irrational Taylor coefficients to 64 bits.
+    - "residual", for an interpolant: the largest distance between a label and the Taylor net.
+
+    Given Taylor's remainder, proofs/lemma5.py certifies the bound for steps >= 1.
+    """
 
     @property
     def bound(self) -> Fraction:

@@ -1,1 +1,1 @@
-"""Students that interpolate a table and stay near a trained teacher; see docs/deepen.md."""
+"""Students that interpolate a table and stay near a trained teacher; see docs/nets/deepen.md."""

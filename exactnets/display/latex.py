@@ -32,6 +32,9 @@ def to_latex(x: Any, *, on: Any = None, max_size: int = 8, digits: int | None = 
     rows, layers or entries are abbreviated. A matrix with long entries is rounded to `digits`, and
     marked so; None keeps it exact.
 
+    Enclosures are rounded outward. The names x1 and tau become a subscript and a Greek letter; other names are set as
+    text, and never as commands.
+
     >>> from exactnets import variables
     >>> x, tau = variables("x tau")
     >>> print(to_latex(abs(x - 1) ** 2 / tau))

@@ -33,6 +33,10 @@ def plot(
 
     f is an expression, a list of them, a net, or a result of `prove` or `maximize`, whose point is then
     marked. `against` is drawn beside a graph, and subtracted in a map. `mark` is a point or a result.
+
+    A result is drawn on its domain, or around its point where that is unbounded. With `on`, the variables and sizes
+    that are left out stay at the point. A graph is sampled between the breakpoints of its piecewise-linear parts. A
+    map adds as dots the vertices that stand out from their pixels, if the pieces can be listed in 3 seconds.
     """
     scene = read_scene(f, on, against, mark)
     with _drawing(ax) as ax:

@@ -1,1 +1,1 @@
-"""The numerical sections of the papers; see docs/experiments.md."""
+"""The numerical sections of the papers; see docs/papers/experiments.md."""

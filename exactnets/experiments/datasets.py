@@ -1,4 +1,8 @@
-"""The data of Lin, Wang and Zhou's Section V: from files, from OpenML, or scikit-learn's stand-ins."""
+"""The data of Lin, Wang and Zhou's Section V: from files, from OpenML, or scikit-learn's stand-ins.
+
+A table with 11 inputs is wine, and one with 784 is MNIST. Its label is the column `quality` or `label`, or else the
+last; in an .npz file, the array `y`.
+"""
 
 import hashlib
 from collections.abc import Mapping

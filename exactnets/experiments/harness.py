@@ -1,4 +1,7 @@
-"""Runs an experiment's trials, keeps each as it ends, and writes the report."""
+"""Runs an experiment's trials, keeps each as it ends, and writes the report.
+
+A saved trial is reused only for the same parameters, seed, data and version of exactnets.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,9 @@
-"""Lin, Wang and Zhou's Theorems 3 to 5 and Corollary 1: the risk of good and bad interpolants against m."""
+"""Lin, Wang and Zhou's Theorems 3 to 5 and Corollary 1: the risk of good and bad interpolants against m.
+
+Each teacher is fitted by least squares, and its student is certified with eps = 1/m. The risk is measured at fresh
+points, which miss the student's bumps, so the student is plotted at its upper bound: the square of the teacher's
+distance plus the certified one.
+"""
 
 import math
 from collections.abc import Callable, Sequence

@@ -62,7 +62,7 @@ def _named(path: str | os.PathLike[str], read: Callable[[Path], T]) -> T:
 
 
 def save(net: Net | Squashed, path: str | os.PathLike[str], **options: Any) -> bool:
-    """Write a net atomically, and return whether the file holds the exact weights. See docs/formats.md."""
+    """Write a net atomically, and return whether the file holds the exact weights. See docs/nets/files.md."""
     if not isinstance(net, Net | Squashed):
         raise TypeError(f"only a Net can be saved, got {type(net).__name__}; build one with en.Net.from_expr")
     writer = _format(path)

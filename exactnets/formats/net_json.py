@@ -1,4 +1,4 @@
-"""The exact .json file of a net; see docs/formats.md."""
+"""The exact .json file of a net; see docs/nets/files.md."""
 
 import binascii
 import json

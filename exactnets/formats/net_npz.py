@@ -1,4 +1,4 @@
-"""The .npz file of a net: its layers as float arrays, dense or sparse, or its blocks; see docs/formats.md."""
+"""The .npz file of a net: its layers as float arrays, dense or sparse, or its blocks; see docs/nets/files.md."""
 
 import json
 import zipfile

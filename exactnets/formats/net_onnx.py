@@ -1,4 +1,4 @@
-"""The .onnx file of a net; see docs/formats.md."""
+"""The .onnx file of a net; see docs/nets/files.md."""
 
 from collections.abc import Sequence
 from pathlib import Path

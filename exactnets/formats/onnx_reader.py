@@ -1,4 +1,4 @@
-"""The exact net that an ONNX graph means over the reals, at a batch of one; see docs/formats.md."""
+"""The exact net that an ONNX graph means over the reals, at a batch of one; see docs/nets/models.md."""
 
 import gzip
 import os

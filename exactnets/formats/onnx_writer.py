@@ -1,4 +1,11 @@
-"""A net as an ONNX graph whose meaning over the reals is the net itself; see docs/formats.md."""
+"""A net as an ONNX graph whose meaning over the reals is the net itself; see docs/nets/files.md.
+
+- A layer is Gemm and Relu, a skip is Sum, and batch normalization's root is Mul by the Sqrt of a constant.
+- A convolution or a maximum is Conv, ConvTranspose or MaxPool. Windows that their attributes cannot express are
+  gathered first, and read back as other blocks.
+- Bumps are a Scan that broadcasts one row at a time against the centres, so memory does not grow with the batch.
+- A large sparse matrix is Gather, Mul and ReduceSum. The whole net then runs inside a Scan.
+"""
 
 import math
 from collections.abc import Callable, Sequence

@@ -29,7 +29,10 @@ _Loop = Fold | Every | Tree | ForAll
 def to_smtlib(claim: Any, *, on: Any = None) -> str:
     """A script that is `unsat` exactly when the claim holds on the domain, and each divisor is positive there.
 
-    `claim` may be a list of claims, or a result of `prove`. The variable x is `v.x` in the script.
+    `claim` may be a list of claims, or a result of `prove`. In the script the variable x is `v.x`, the size n is
+    `n.n`, the integer j is `i.j`, an arbitrary function h is `f.h`, and the sequence xs is the length `n.xs` with
+    the array `a.xs`. Unusual characters in names are percent-encoded. The logic is QF_LRA or QF_NRA, or ALL with
+    other sorts, floors or quantifiers.
 
     >>> from exactnets import variable
     >>> print(to_smtlib(variable("x") <= 1))

@@ -1,4 +1,16 @@
-"""A net at many points: each by the cheapest pass whose error bound allows, and at worst exactly."""
+"""A net at many points: each by the cheapest pass whose error bound allows, and at worst exactly.
+
+The passes, each with its time against the first and what needs it:
+
+- float64, with each rounding times a Lipschitz constant of the later blocks (1): gates and most trained nets.
+- float64, with errors followed along the point's own active units (2 to 3): long chains of gates.
+- pairs of floats, which gain 20 to 45 bits (3 to 5): printed bumps with a small tau, and deep, wide nets.
+- float64, with one ellipsoid around the errors of many points (2): very deep nets that draw their inputs together.
+- pairs of floats, with an ellipsoid for each point (hundreds): other very deep nets.
+- exact rationals (thousands): weights outside float range, and nets that amplify rounding beyond the above.
+
+Nets with convolutions or maxima have the first, third and last.
+"""
 
 import numbers
 import os
@@ -32,6 +44,9 @@ def evaluate(
     net: Net | Squashed, X: Any, *, tolerance: float = TOLERANCE, threads: int | None = None
 ) -> Array:
     """Floats within tolerance * max(1, |exact|) of the net: (n, d) -> (n,), or (n, k) for k outputs.
+
+    Rows that float64 cannot hold, such as Fractions, mean their exact values. Chunks of rows run on `threads`
+    threads, by default all cores, while BLAS is held to one; `threads=1` leaves BLAS alone.
 
     >>> evaluate(Net.from_layers([([[1], [-1]], [0, 0]), ([[1, 1]], [0])]), [[-3.0], [0.5]])
     array([3. , 0.5])

@@ -1,4 +1,4 @@
-"""Tree nets with sigmoids for radial functions, after Chui, Lin and Zhou. See docs/radial.md."""
+"""Tree nets with sigmoids for radial functions, after Chui, Lin and Zhou. See docs/papers/radial.md."""
 
 from typing import Any
 

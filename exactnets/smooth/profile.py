@@ -37,6 +37,11 @@ class Taylor:
 class Profile:
     """g with r = s + v, 0 < v <= 1. Raises unless g^(s) is shown to exist and to be Hölder of exponent v.
 
+    g may hold rational powers, exp, log, sin, cos, tan, sinh, cosh, tanh, asin, acos, atan, erf, Abs, sign,
+    Heaviside, Max, Min and Piecewise. It is cut at its kinks, where the derivatives are matched exactly, so jumps,
+    cases and r > 1 need kinks at zeros of linear or quadratic factors. A singularity that only cancels, as in sin(t)
+    / t, is refused.
+
     >>> t = sympy.Symbol("t")
     >>> profile = Profile(t**3, 3)
     >>> profile.s, profile.v, round(profile.holder_constant), round(profile.remainder_constant)

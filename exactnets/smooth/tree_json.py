@@ -1,4 +1,4 @@
-"""The exact .json file of a tree net; see docs/radial.md."""
+"""The exact .json file of a tree net; see docs/papers/radial.md."""
 
 import json
 import os

@@ -1,1 +1,1 @@
-"""Deciding VNN-LIB queries; see docs/verify.md."""
+"""Deciding VNN-LIB queries; see docs/nets/verify.md."""

@@ -1,7 +1,7 @@
 """The meaning of a certificate's definitions: they are run on polynomials.
 
 Instantiating a lemma, unrolling a recurrence and forming the two cases of an induction are all this one
-evaluation, on different arguments. docs/specification.md lists the nodes.
+evaluation, on different arguments. docs/referee/specification.md lists the nodes.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Tables of numbers as people save them, read exactly; see docs/tables.md."""
+"""Tables of numbers as people save them, read exactly; see docs/nets/tables.md."""
 
 import os
 import re

@@ -1,1 +1,1 @@
-"""VNN-LIB queries in files; see docs/verify.md."""
+"""VNN-LIB queries in files; see docs/nets/verify.md."""

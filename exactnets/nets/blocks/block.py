@@ -133,7 +133,7 @@ class Block(ABC):
 
     @abstractmethod
     def fields(self, store: dict[str, bytes]) -> list[Any]:
-        """What follows its name in a certificate or a file; see docs/specification.md."""
+        """What follows its name in a certificate or a file; see docs/referee/specification.md."""
 
     @classmethod
     @abstractmethod

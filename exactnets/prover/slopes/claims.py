@@ -1,4 +1,8 @@
-"""Claims about a function at two points, and their proofs by the rule `slopes`."""
+"""Claims about a function at two points, and their proofs by the rule `slopes`.
+
+They are |F(x) - F(y)| <= L |x - y| in the 1-norm or the sup norm, the same with squares for the 2-norm, and F(x) <=
+F(y) where x <= y.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
