@@ -24,7 +24,6 @@ class Expected(NamedTuple):
 
 
 EXPECTED = [
-    Expected("always", r"^docs/.*\.savefig\(", "the example would replace the manual's picture"),
     Expected("no data", r": set EXACTNETS_DATA", "THE DATA SETS ARE MISSING, SO THIS RUN IS INCOMPLETE"),
     Expected("lowest", r": could not import 'torch'", "the oldest PyTorch comes with gigabytes of CUDA"),
     Expected("not Linux", r": (needs fork|measures memory as Linux does)", "these need Linux"),
@@ -51,7 +50,6 @@ def pytest_deselected(items: Sequence[pytest.Item]) -> None:
 
 def circumstances(config: pytest.Config) -> set[str]:
     holds = {
-        "always": True,
         "no data": not os.environ.get("EXACTNETS_DATA"),
         "lowest": config.getoption("lowest"),
         "not Linux": sys.platform != "linux",

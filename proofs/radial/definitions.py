@@ -1,6 +1,6 @@
 """Chui, Lin and Zhou: Definitions 1 and 2, Assumptions 1 and 2, and Lemma 1.
 
-Formulas and constants in this folder are our reconstruction; see docs/radial.md.
+Formulas and constants in this folder are our reconstruction; see docs/papers/radial.md.
 """
 
 import sympy

@@ -1,4 +1,4 @@
-"""The test vectors of docs/specification.md. They pin version 2 for later releases: add to them, but edit none."""
+"""The test vectors of the specification. They pin version 2 for later releases: add to them, but edit none."""
 
 import re
 

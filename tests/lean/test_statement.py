@@ -368,6 +368,6 @@ def lemma_4():
 
 def test_the_manual_shows_lemma_4_and_the_tested_version():
     root = Path(__file__).parents[2]
-    page, script = ((root / name).read_text(encoding="utf-8") for name in ("docs/lean.md", ".ci/run"))
+    page, script = ((root / name).read_text(encoding="utf-8") for name in ("docs/referee/lean.md", ".ci/run"))
     assert f"```lean\n{lemma_4()}\n```" in page
     assert all(f"lean4={TESTED_VERSION}" in text for text in (page, script))
