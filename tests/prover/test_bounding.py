@@ -268,3 +268,14 @@ def test_an_easy_claim_about_a_deep_residual_net_takes_intervals_alone(monkeypat
     output, box = residual(60, 3, 4, 0.01)
     (step,) = [step for step in proved(output <= 100, box) if step[0] == "bounds"]
     assert [node[:2] for node in step[-1]] == [[None, INTERVALS]]
+
+
+def test_a_deep_residual_net_whose_sweeps_drown_in_rounding_is_still_proved_at_once(monkeypatch):
+    monkeypatch.setattr(attempts, "MAX_WRITTEN_OUT", 0)
+    output, _ = residual(100, 32, 32, 32**-0.5)
+    xs = en.variables("x", 32)
+    at_zero = output.subs(dict.fromkeys(xs, 0))
+    result = en.prove(
+        output <= at_zero + abs(at_zero), on=dict.fromkeys(xs, (0, Fraction(1, 1000))), timeout=300
+    )
+    assert result.status == "proved"

@@ -16,6 +16,7 @@ from exactnets.checker.logic import Formula
 from exactnets.prover.bounding import attack, conditions
 from exactnets.prover.bounding.frontier import Growth, Open, by_least_row, listing
 from exactnets.prover.bounding.narrowing import Narrowing
+from exactnets.prover.bounding.passes import forward
 from exactnets.prover.bounding.search import Search
 from exactnets.prover.bounding.tasks import grow, hunt, hunting_work
 from exactnets.prover.bounding.ties import Ties, by_last_levels, close_leaf
@@ -92,7 +93,12 @@ class Turns:
             is_open = self.narrowing.region.cases.any()
             return proof if is_open else self._step([None, INTERVALS, [], *self.narrowing.sweeps])
         if self.is_large:
-            return self._at_once(self.narrowing.substitute(), INTERVALS)
+            proof = self._at_once(self.narrowing.substitute(), INTERVALS)
+            centre = np.array([self.layout.low, self.layout.high], float).mean(0, keepdims=True)
+            # In a very deep net the ranges that this leaves can grow until rounding drowns the rows.
+            if proof or self.tie <= abs(forward(self.net, centre)[-1]).max(initial=0):
+                return proof
+            self.narrowing = Narrowing(self.net, self.root, self.budget, self.executor)
         return self._at_once(relax(self.root.take([0]), np.array([1])), 1)
 
     def _at_once(self, levels: list[Level], tighten: int) -> Proof | None:
