@@ -134,6 +134,7 @@ def _net_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Confir
                 raise Rejected(f"the proof holds, but its claim is not about the weights in {path}")
             # A claim may say much of one net and nothing of another, so tell which is the user's.
             lines += f"\nwhere {name} is the net in {path}" + ", before its final function" * has_head
+            lines += _header_note(arguments, [Path(path)])
         return lines
 
     return confirm
@@ -163,6 +164,13 @@ def _query_test(arguments: argparse.Namespace, tick: Callable[[], None]) -> Conf
             is_same_statement(wanted.data, statement, context),
             f"the proof holds, but its statement is not that of {files}",
         )
-        return f"\nso {files} is unsat over the reals"
+        return f"\nso {files} is unsat over the reals" + _header_note(
+            arguments, query_options.paths(networks)
+        )
 
     return confirm
+
+
+def _header_note(arguments: argparse.Namespace, paths: list[Path]) -> str:
+    is_bare = arguments.nnet_header == "ignore" and any(path.suffix.lower() == ".nnet" for path in paths)
+    return ", without the .nnet header's clamping and rescaling" * is_bare

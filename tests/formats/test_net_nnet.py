@@ -173,6 +173,8 @@ def test_a_query_must_say_which_units_it_uses(path, capsys):
             for how in ("ignore", "apply")
         ]
         assert checks == [0, 1]
+        said = run("check", saved, *told, "--network", path, "--nnet-header", "ignore")[1]
+        assert said.endswith("without the .nnet header's clamping and rescaling\n")
     with pytest.raises(ValueError, match="header=False"):
         en.verify(query, path)
     assert "layers alone" in run("convert", path, path.with_suffix(".json"))[1]
