@@ -1,7 +1,8 @@
 """What one node of an ONNX graph gives: a piecewise-linear operator on any tensors, or another on constants.
 
 A constant is exact while it is rational or a square root. Any other is rounded to its tensor's type, and the reader is
-told. A step function is refused where the floats beside its exact argument give different results.
+told. A step function is refused where the floats beside its exact argument give different results, or
+for a rounded argument those a little further off.
 """
 
 import math
@@ -26,12 +27,17 @@ from exactnets.nets.tracing import IrrationalRoot, Tensor
 LINEAR = {*OPERATORS, *MOVES, "CastLike"}
 """The operators that may read what depends on the input."""
 KNOWN = {*LINEAR, *FORMULAS, *CONVERSIONS, *DISCRETE, *IRRATIONAL, "Pow"}
+STEPS = {*DISCRETE, "QuantizeLinear"}
+_DOUBT = 16
+"""The gaps between floats by which a runtime's value of a rounded constant is taken to be off."""
 
 
 class Value(NamedTuple):
     tensor: Tensor
     dtype: Any
     """The type that the graph gives it."""
+    is_rounded: bool = False
+    """Whether it was computed from a rounded irrational, so that runtimes differ in its last bits."""
 
     @classmethod
     def of(cls, array: Array) -> "Value":
@@ -64,7 +70,10 @@ def apply(
         return _decided(partial(onnx_reference.evaluate, node, schema), inputs, name in MONOTONE)
     if name in CONVERSIONS:
         _require_types(schema, inputs)
-        return [Value.of(CONVERSIONS[name](*(x and _nearest(x) for x in inputs), **attributes))]
+        convert = partial(CONVERSIONS[name], **attributes)
+        if name in STEPS:
+            return _decided(lambda arrays: [convert(*arrays)], inputs, is_monotone=True)
+        return [Value.of(convert(*(x and _nearest(x) for x in inputs)))]
     if name in MOVES:
         arrays = [None if x is None or place in MOVES[name] else _floats(x) for place, x in enumerate(inputs)]
         if len({inputs[place].dtype for place in MOVES[name]}) > 1:
@@ -137,7 +146,7 @@ def _spelling(dtype: Any) -> str:
 
 def _cast(x: Value, dtype: Any) -> list[Value]:
     cast = partial(OPERATORS["Cast"], to=helper.np_dtype_to_tensor_dtype(dtype))
-    if dtype.kind in "biu" and x.tensor.form and not x.tensor.varies:
+    if dtype.kind in "biu" and (x.tensor.form or x.is_rounded) and not x.tensor.varies:
         return _decided(lambda arrays: [cast(stored(arrays[0])).array], [x], is_monotone=True)
     return [Value(cast(x.tensor), dtype)]
 
@@ -155,6 +164,9 @@ def _decided(run: Callable[[Any], list[Array]], inputs: Inputs, is_monotone: boo
 def _beside(x: Value) -> list[Array]:
     """The floats of a constant's type on either side of its entries: one array if the type holds them all."""
     near = _nearest(x)
+    if x.is_rounded:
+        gaps = np.where(np.isfinite(near) & (near != 0), np.nextafter(near, near + near) - near, 0)
+        return [np.asarray(near + side * _DOUBT * gaps).astype(near.dtype) for side in (-1, 0, 1)]
     if x.tensor.form is None:
         return [near]
     errors = x.tensor.exact() + -stored(near).exact()

@@ -13,7 +13,7 @@ from onnx import FunctionProto, GraphProto, NodeProto, TensorProto, defs, helper
 
 from exactnets.formats import onnx_folding, onnx_operators
 from exactnets.formats.onnx_bumps import recognise
-from exactnets.formats.onnx_folding import KNOWN, LINEAR, Value
+from exactnets.formats.onnx_folding import KNOWN, LINEAR, STEPS, Value
 from exactnets.formats.onnx_formulas import MAX_BITS, longest
 from exactnets.formats.onnx_reference import tensor_type
 from exactnets.nets.tensors import concatenate
@@ -155,12 +155,17 @@ class Interpreter:
         if name == "BatchNormalization" and any(node.output[1:]):
             attributes["training_mode"] = 1
 
+        is_rounded = name not in STEPS and any(x and x.is_rounded for x in inputs)
+
         def on_rounding() -> None:
+            nonlocal is_rounded
+            is_rounded = True
             self.rounded[_label(self._expanded or node)] = None
 
         results = onnx_folding.apply(name, node, schema, inputs, attributes, on_rounding)
         if not self._keeps_roots:
             results = [onnx_folding.without_root(x, on_rounding) for x in results]
+        results = [x._replace(is_rounded=is_rounded and not x.tensor.is_whole) for x in results]
         if node.name[: len(BLOCK_END)] == BLOCK_END and len(results) == 1:
             return [results[0]._replace(tensor=self._trace.keep(results[0].tensor))]
         return results
@@ -351,7 +356,7 @@ class _Loops:
         if not self.depth:
             return
         steps = 1 + sum(x.tensor.array.size for x in inputs if x) / 10_000
-        for x, _ in results:
+        for x, *_ in results:
             # Exact entries cost far more than stored ones, and each product can double their length.
             bits = longest(constant(x.form.affine.bias, [-1])) if x.form else 0
             if bits > MAX_BITS:
@@ -379,6 +384,5 @@ def _layouts(axes: Sequence[int], directions: Sequence[int], count: int) -> list
 def _stacked(parts: Sequence[Value], axis: int) -> Value:
     if not parts:
         raise ValueError("it takes no turn, so what it collects has no shape")
-    return Value(
-        concatenate([x.holding(np.expand_dims(x.array, axis)) for x, _ in parts], axis), parts[0].dtype
-    )
+    joined = concatenate([x.holding(np.expand_dims(x.array, axis)) for x, *_ in parts], axis)
+    return Value(joined, parts[0].dtype, any(x.is_rounded for x in parts))

@@ -106,8 +106,10 @@ def move(node: NodeProto, schema: Any, inputs: Sequence[Tensor | None], arrays: 
         arrays[place] = np.arange(first, first := first + part.array.size).reshape(part.shape)
     if any(part.name == "reduction" and part.s != b"none" for part in node.attribute):
         raise ValueError("a reduction is not supported; store its result as a weight")
-    if node.op_type == "OneHot" and np.mod(arrays[0], 1).any():  # type: ignore[arg-type]
-        raise ValueError("its indices are not whole, on which runtimes differ; cast them to integers")
+    if node.op_type == "OneHot" and any(part is not None and (part % 1).any() for part in arrays[:2]):
+        raise ValueError(
+            "its indices or its depth are not whole, on which runtimes differ; cast them to integers"
+        )
     (labels,) = evaluate(node, schema, arrays)
     if node.op_type.startswith("Scatter") and (labels >= parts[0].array.size).sum() != parts[1].array.size:
         raise ValueError("it writes an entry twice, on which runtimes differ")

@@ -105,6 +105,12 @@ def test_rounding_at_the_ends_of_a_type(path):
     assert float(*value_of(path, ("Pow", 1 + 2.0**-23, 2.0**23))) == pytest.approx(np.e, rel=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_step_far_from_a_rounded_constant_is_taken(path):
+    steps = ("Tanh", np.float32([0, 1, -2])), ("Mul", "0", 10.0), ("Floor", "1"), ("Ceil", "2")
+    assert value_of(path, *steps) == [0, 7, -10]
+
+
 def test_a_root_that_is_rounded_has_one_value_for_all_its_readers(path):
     onnx.save(model([("Sqrt", 2.0), ("Mul", "x", "0"), ("Sub", "1", "0")], shape=[1]), path)
     with pytest.warns(RoundedConstants, match="Sqrt at node 'n0'"):
@@ -272,7 +278,8 @@ def test_a_softmax_of_constants_follows_its_operator_set(path, name, opset):
         ([("Pow", -4.0, np.float32([1, 1.5]))], "negative number"),
         ([("Pow", 0.0, -1.0)], "divides by zero"),
         ([("Div", 1.0, 3.0), ("Mod", 1.0, "0", {"fmod": 1})], "runtimes may differ"),
-        ([("OneHot", np.float32([0.5]), 3, floats(2))], "indices are not whole"),
+        ([("OneHot", np.float32([0.5]), 3, floats(2))], "are not whole"),
+        ([("OneHot", [1], 3.5, floats(2))], "are not whole"),
         ([("Celu", 3.0, {"alpha": -1.0})], "runtimes differ"),
         ([("Shrink", [4], {"bias": 1.5})], "runtimes differ"),
         ([("Pow", 3.0, 1e30)], "no finite float32"),
@@ -282,6 +289,9 @@ def test_a_softmax_of_constants_follows_its_operator_set(path, name, opset):
             [("Mul", 0.7, 10.0), ("Cast", "0", {"to": TensorProto.INT64})],
             "depends on how its input is rounded",
         ),
+        ([("Log", 7.0), ("Exp", "0"), ("Floor", "1")], "depends on how its input is rounded"),
+        ([("Pow", 27.0, 1 / 3), ("Neg", "0"), ("Cast", "1", {"to": TensorProto.INT64})], "depends on how"),
+        ([("Mul", 0.7, 5.0), ("QuantizeLinear", "0", 1.0)], "depends on how its input is rounded"),
         ([("Div", 1.0, 3.0), ("Equal", "0", 1 / 3)], "depends on how its input is rounded"),
         ([("ScatterND", floats(3), [[1], [1]], floats(2))], "writes an entry twice"),
         ([("Range", 0.0, 1e12, 1.0)], "past the limit"),
