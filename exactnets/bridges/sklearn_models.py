@@ -141,7 +141,8 @@ def _predicted(model: Any, x: Tensor, row: Any) -> Tensor:
 def _transformed(steps: list[Any], x: Tensor, row: Any) -> tuple[Tensor, Any]:
     for step in steps:
         if kind(step) in ("ColumnTransformer", "FeatureUnion"):
-            x = concatenate([_branch(step, name, part, x, row) for name, part in _branches(step)], 1)
+            parts = [_branch(step, name, part, x, row) for name, part in _branches(step)]
+            x = concatenate(parts, 1) if parts else x.holding(x.array[:, :0])
         elif kind(step) not in TRANSFORMERS:
             raise unsupported(step)
         elif (width := getattr(step, "n_features_in_", x.array.size)) != x.array.size:

@@ -97,6 +97,7 @@ def test_sparse_coefficients():
             transformer_weights={"svd": 0.3},
         ),
         make_union(SelectKBest(f_regression, k=0), PCA(2, whiten=True)),
+        make_union(make_column_transformer(("drop", [0])), PCA(2)),
     ],
 )
 def test_options_and_compositions(step):
