@@ -210,6 +210,16 @@ def _constant(tensor: Any) -> Tensor:
     return constant((tensor.float() if is_narrow else tensor).detach().to_dense().numpy(force=True))
 
 
+def _along(function: str, x: Tensor, dim: int) -> Tensor:
+    # A module written for bare vectors has dim=0, and on a batch of one that would make every output constant.
+    if dim in (0, -len(x.shape)) and x.shape[:1] == (1,) and math.prod(x.shape) > 1:
+        raise ValueError(
+            f"it runs along dimension {dim}, which is the batch, since a module is read on a batch of one sample. "
+            "For the classes, give dim=-1"
+        )
+    return marked(function, x, [dim])
+
+
 def _lift(value: Any) -> Any:
     return value if value is None or isinstance(value, Tensor) else constant(value)
 
@@ -257,10 +267,10 @@ def _item(parts: Sequence[Tensor], index: int) -> Tensor:
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **torch_images.OPERATORS,
     **dict.fromkeys(["alias", "clone", "detach", "lift_fresh_copy"], lambda x, **_: x),
-    "_log_softmax": lambda x, dim, _: marked("log_softmax", x, [dim]),
+    "_log_softmax": lambda x, dim, _: _along("log_softmax", x, dim),
     "_native_batch_norm_legit_no_training": _batch_norm,
     "_prelu_kernel": tensors.leaky_relu,
-    "_softmax": lambda x, dim, _: marked("softmax", x, [dim]),
+    "_softmax": lambda x, dim, _: _along("softmax", x, dim),
     "_to_copy": _cast,
     "abs": tensors.absolute,
     "add": lambda a, b, alpha=1: add(a, multiply(_lift(b), constant(alpha))),

@@ -39,3 +39,13 @@ def test_modules_and_functions(tail):
 def test_a_hidden_one_is_refused():
     with pytest.raises(ValueError, match="a tanh is read only as the last step"):
         en.from_torch(Ending(nn.Sequential(nn.Tanh(), nn.Linear(4, 2))))
+
+
+@pytest.mark.parametrize("kind", [nn.Softmax, nn.LogSoftmax])
+def test_one_along_the_batch_is_refused(kind):
+    for dim in (0, -2):
+        with pytest.raises(ValueError, match=r"which is the batch.*dim=-1"):
+            en.from_torch(Ending(kind(dim=dim)))
+    module, point = Ending(lambda z: kind(dim=0)(z.flatten())), [1.0, -2.0, 0.5]
+    wanted = module(torch.tensor(point)).detach().numpy()
+    assert en.from_torch(module).evaluate([point])[0] == pytest.approx(wanted, abs=1e-6)
