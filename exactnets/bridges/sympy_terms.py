@@ -138,8 +138,8 @@ def to_sympy(expr: Any) -> Any:
                 made[node] = _add(node, made, make)
         elif isinstance(node, Output) and (named := _NAMED.get(getattr(node.call, "function", None))):
             made[node] = make(named[0], made[node.call.children[0]], *named[1:])
-        elif type(node) in _TO_SYMPY:
-            made[node] = _TO_SYMPY[type(node)](node, [made[child] for child in node.inlined()], make)
+        elif (kind := smooth.Smooth if isinstance(node, smooth.Smooth) else type(node)) in _TO_SYMPY:
+            made[node] = _TO_SYMPY[kind](node, [made[child] for child in node.inlined()], make)
         elif isinstance(node, graph.Symbol):
             raise unknown_size(node)
         else:

@@ -91,7 +91,7 @@ def _evaluate_squashed(model: Squashed, points: Array, tolerance: float, threads
             part = points if len(left) == len(points) else points[left]
             logits[left], bounds = evaluate_with_bounds(model.logits, part, tolerance=wanted, threads=threads)
             left = left[~(bounds <= allowed)]
-            wanted = max(allowed / (2 * np.abs(logits[left]).max(initial=1)), 2 * UNIT)
+            wanted = max(allowed / 2 / np.abs(logits[left]).max(initial=1), 2 * UNIT)
     values = squashing.squashed(model, logits)
     for row in left.tolist():
         values[row] = _exactly(model, [list(map(Fraction, points[row].tolist()))])[0]

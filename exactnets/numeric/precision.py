@@ -25,7 +25,8 @@ def evaluate_mp(f: Net | Squashed | Expr, point: Any, *, digits: int = 50) -> An
     """A net at a list of numbers, or an expression at a dict, as an mpf; a tuple for several outputs.
 
     An mpf or a float stands for its exact binary value. The result has `digits` correct significant digits
-    whatever `mpmath.mp.dps` is, but mpmath prints it and computes with it at that precision.
+    whatever `mpmath.mp.dps` is, but mpmath prints it and computes with it at that precision. An irrational
+    output of a model that is below 1e-600 in size, as where a head saturates, may have fewer, or come out as 0.
 
     >>> from exactnets import variable
     >>> x = variable("x")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from exactnets.core import graph, steps
 from exactnets.core.expr import Output, Variable
 from exactnets.core.graph import Node
+from exactnets.core.smooth import Smooth
 from exactnets.nets.net import NetCall
 from exactnets.numeric.evaluation import TOLERANCE
 from exactnets.numeric.floats import Array
@@ -40,10 +41,10 @@ class Program:
         for node in graph.walk([root], operands):
             if is_alias(node):
                 slots[node] = slots[operands(node)[0]]
-            elif type(node) in RULES:
+            elif (kind := Smooth if isinstance(node, Smooth) else type(node)) in RULES:
                 slots[node] = len(inputs) + len(self.steps)
                 reads = tuple(slots[child] for child in operands(node))
-                self.steps.append(Step(type(node), RULES[type(node)].data(node), reads))
+                self.steps.append(Step(kind, RULES[kind].data(node), reads))
             elif node not in slots:
                 if isinstance(node, graph.Symbol):
                     raise ValueError(

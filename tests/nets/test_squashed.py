@@ -124,3 +124,17 @@ def test_damaged_heads(tmp_path, heads):
 def test_what_needs_a_net_says_so(use):
     with pytest.raises((TypeError, ValueError, AttributeError), match=r"ends in sigmoid.*\.logits"):
         use(en.Squashed(en.Net.from_layers([([[1]], [0])]), "sigmoid"))
+
+
+def test_a_final_tanh_is_estimated_and_converted_like_any_other():
+    x = en.variable("x")
+    f = en.Squashed(en.Net.from_layers([([[1]], [0])]), "tanh")(x)
+    estimate = en.estimate_lp(f, 1, on={x: (0, 1)}, samples=2**12)
+    assert estimate.low <= mpmath.log(mpmath.cosh(1)) <= estimate.high
+    assert str(f.to_sympy()) == "tanh(x)"
+
+
+@pytest.mark.filterwarnings("error")
+def test_logits_near_the_largest_float():
+    model = en.Squashed(en.Net.from_layers([([[1], [-1]], [0, 0])]), "softmax")
+    assert model.evaluate([[1e308]]).tolist() == [[1, 0]]
