@@ -58,9 +58,13 @@ def integral(f: Any, *, on: Any = None, over: Any = None, measure: str = "lebesg
         raise ValueError("there is no variable to integrate over; name it with on= or over=")
     if not _is_mean(measure):
         return _by_cases(integrand, own, domain.condition)
-    if not domain.is_box or set(own) != set(domain.bounds):
+    is_whole = set(own) == set(domain.bounds)
+    if is_whole:
+        (flat,), rest, _ = pin_flat_sides([integrand], domain)
+        if rest.bounds or domain.is_box:
+            integrand, domain, own = flat, rest, [name for name in own if name in rest.bounds]
+    if not (domain.is_box and is_whole):
         return _by_cases(integrand, own, domain.condition) / _by_cases(as_expr(1), own, domain.condition)
-    (integrand,), domain, _ = pin_flat_sides([integrand], domain)
     sides = [high - low for low, high in domain.bounds.values() if low is not None and high is not None]
     if len(sides) < len(domain.bounds):
         raise ValueError(_INFINITE_VOLUME)

@@ -184,3 +184,8 @@ def test_bad_ends():
     with pytest.raises(ValueError, match="cannot convert"):
         en.box({x: (0, sympy.I)})
     assert en.box({x: (-sympy.oo, sympy.oo)}).bounds == {x: (None, None)}
+
+
+def test_a_mean_as_a_term_takes_a_flat_side_as_a_point():
+    mean = en.integral(x * y, on={x: (0, pi), y: (3, 3)}, measure="uniform")
+    assert en.prove(mean == 3 * pi / 2).status == "proved"
