@@ -53,6 +53,15 @@ def row(name, ours, other, theirs, agree=lambda a, b: True, clock=time.process_t
 
 
 def integrals():
+    stairs = en.from_sympy(staircase(200))
+    kinks = sum(en.relu(x - en.Q(k - 100, 100)) for k in range(200))
+    en.estimate_lp(abs(x), 2, on=LINE, samples=2**10)  # Loads the compiled loops.
+    row(
+        "estimate_lp of x - 200 stairs",
+        lambda: en.estimate_lp(x, 2, against=stairs, on=LINE),
+        "with 200 ReLUs",
+        lambda: en.estimate_lp(x, 2, against=kinks, on=LINE),
+    )
     for count in (4, 40):
         target = staircase(count)
         row(

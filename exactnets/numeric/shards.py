@@ -14,7 +14,8 @@ from exactnets.numeric.integrand import log_sum
 from exactnets.numeric.patches import BLURRED, Points
 from exactnets.numeric.survey import Mixture
 
-BATCH_FLOATS = 2**16
+BATCH_FLOATS, MOST_FLOATS = 2**16, 2**21
+MANY_STEPS = 128
 SOBOL_BITS = 30
 LEAST_RUNS = 3
 """One run of a funnel is too skewed to be a replicate by itself."""
@@ -43,7 +44,9 @@ class Stratum:
         """A power of two, as Sobol' points are balanced in such runs."""
         program, condition = self.mixture.terrain.integrand.program, self.mixture.terrain.condition
         live = max(4, program.most_live, condition.most_live if condition else 0)
-        return 1 << max(10, (BATCH_FLOATS // live).bit_length())
+        # Each step of a program costs a few calls of NumPy, which outweigh the arithmetic on short arrays.
+        least = min(13, (MOST_FLOATS // live).bit_length()) if len(program.steps) > MANY_STEPS else 0
+        return 1 << max(10, least, (BATCH_FLOATS // live).bit_length())
 
 
 class Shard(NamedTuple):

@@ -16,6 +16,7 @@ from sympy import Eq, Heaviside, Ne, Piecewise, Rational, sign
 import exactnets as en
 from exactnets import Q, checker, from_sympy, relu
 from exactnets.formats.formula import parse_formula
+from exactnets.numeric.program import Program
 
 X, Y = sympy.symbols("x y", real=True)
 x, y, w = en.variables("x y w")
@@ -280,3 +281,12 @@ def test_sympys_own_expression_is_refused_with_the_remedy():
     with pytest.raises(TypeError, match="en.from_sympy"):
         x - Heaviside(X)
     assert isinstance(third.at({x: 1}), Fraction)
+
+
+def test_a_long_staircase_is_estimated_in_long_batches(monkeypatch):
+    stairs = [(Rational(k % 7), Rational(k + 1, 100) > X) for k in range(99)]
+    sizes, run = [], Program.on_floats
+    monkeypatch.setattr(Program, "on_floats", lambda *given: sizes.append(len(given[1])) or run(*given))
+    estimate = en.estimate_lp(from_sympy(Piecewise(*stairs, (0, True))), 1, on=unit, samples=2**17)
+    assert estimate.low <= sum(height for height, _ in stairs) / 100 <= estimate.high
+    assert max(sizes) == 2**13
