@@ -9,6 +9,7 @@ if __name__ == "__main__":
         sys.exit("usage: python -m checker CERTIFICATE")
     try:
         statement = check(certificate := read(sys.argv[1]), reference=True)
-        print("accepted", describe(statement), trusted_parts(certificate), sep="\n")
+        report = f"accepted\n{describe(statement)}\n{trusted_parts(certificate)}"
     except (Rejected, ValueError, OSError) as error:
         sys.exit(f"rejected: {error}")
+    print(report)

@@ -168,3 +168,10 @@ def test_a_copy_of_the_checker_works_alone():
     for arguments, start in [(["false.cert"], "rejected: "), (["net.json"], "rejected: "), ([], "usage: ")]:
         result = python("-S", "-m", "checker", *arguments)
         assert (result.returncode, result.stdout) == (1, "") and result.stderr.startswith(start)
+
+
+def test_the_lone_checker_does_not_call_a_failure_to_print_a_rejection():
+    shutil.copytree(Path(checker.__file__).parent, "checker")
+    script = "import runpy, sys; sys.stdout.close(); runpy.run_module('checker', run_name='__main__')"
+    result = python("-S", "-c", script, "true.cert")
+    assert "closed file" in result.stderr and "rejected" not in result.stderr
