@@ -140,7 +140,7 @@ class _Script:
                 return call if isinstance(node, Fold) else _apply(call[0], call[1:])
             case Smooth():
                 raise ValueError(
-                    f"SMT-LIB has no {node.name}, so {node!r:.60} cannot be exported; "
+                    f"SMT-LIB has no {node.name}, so {repr(node).splitlines()[0]:.60} cannot be exported; "
                     "state the claim with a polynomial bound on it, or use en.maximize for an enclosure"
                 )
         raise ValueError(f"{type(node).__name__} {node!r:.60} is not part of a claim that can be exported")

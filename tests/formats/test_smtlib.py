@@ -108,6 +108,11 @@ def test_smooth_functions_are_refused(f):
         en.to_smtlib(f <= 1)
 
 
+def test_a_refusal_is_one_line():
+    with pytest.raises(ValueError, match=r"SMT-LIB has no sin, so sin\(tooth\(x\)\) cannot"):
+        en.to_smtlib(en.sin(c.tooth(x)) <= 1)
+
+
 def test_the_export_does_not_use_the_encoding_of_certificates(monkeypatch):
     monkeypatch.delattr("exactnets.core.encode.Encoder.define")
     net = en.Net.from_expr(c.square(x, 2), [x])
