@@ -196,7 +196,11 @@ def neighbours(regions: Sequence[Region], budget: Budget) -> Iterator[tuple[int,
 
 @undecided_past_limits()
 def activation_cells(f: Any, *, on: Any = None, timeout: float = DEFAULT_TIMEOUT) -> list[Region]:
-    """The convex cells on which every ReLU keeps its state. A domain that is not convex divides them further."""
+    """The convex cells on which every ReLU keeps its state. A domain that is not convex divides them further.
+
+    Each has `.vertices`, `.rays`, an inner `.point`, `.volume`, the `.pattern` of active ReLUs, and the affine map
+    `.matrix`, `.bias`.
+    """
     with Budget(timeout) as budget:
         return sorted(Regions(f, on, budget, every_unit=True), key=lambda region: region.point)
 

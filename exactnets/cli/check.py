@@ -29,7 +29,10 @@ def register(subparsers: Any) -> None:
         "--timeout", type=float, default=3600, metavar="S", help="give up after S seconds (3600)"
     )
     parser.add_argument(
-        "--memory", type=float, metavar="GB", help="give up past GB gigabytes (half of this machine's)"
+        "--memory",
+        type=float,
+        metavar="GB",
+        help="give up past GB gigabytes in the main process (half of this machine's)",
     )
     worker_options.add_options(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")

@@ -19,7 +19,11 @@ def register(subparsers: Any) -> None:
     parser.add_argument("net", metavar="NET")
     add_table_options(parser, needs_target=False)
     parser.add_argument("--exact", action="store_true", help="print exact ratios, not floats")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument(
+        "--json",
+        action="store_true",
+        help="print one JSON object: rows, predictions, rmse, max_error, exact_rows",
+    )
     parser.set_defaults(run=run)
 
 

@@ -25,7 +25,12 @@ def register(subparsers: Any) -> None:
     parser = subparsers.add_parser("verify", help="decide a VNN-LIB query exactly")
     subject = parser.add_mutually_exclusive_group(required=True)
     subject.add_argument("query", nargs="?", type=Path, metavar="QUERY")
-    subject.add_argument("--batch", type=Path, metavar="CSV", help="decide each row NET,QUERY[,TIMEOUT]")
+    subject.add_argument(
+        "--batch",
+        type=Path,
+        metavar="CSV",
+        help="decide each row NET,QUERY[,TIMEOUT]; a header may name the columns onnx, vnnlib and timeout",
+    )
     subject.add_argument(
         "--prepare",
         action="store_true",

@@ -24,14 +24,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Approximant:
-    """An element of Phi that is within `bound` of its target on [-1, 1]^d."""
+    """An element of Phi that is within `bound` of its target on [-1, 1]^d.
 
-    space: Phi
-    coefficients: Mapping[Index, Fraction] = field(repr=False)
-    derivative_bounds: Mapping[Whole, Fraction] = field(repr=False)
-    """For each |alpha| = degree + 1, a bound on that derivative of the target. They take the place of c_0."""
-    errors: Mapping[str, Fraction] = field(repr=False)
-    """The terms of the bound, for the degree s, h = 2 / (3 n) and the derivative bounds M.
+    `derivative_bounds` has, for each |alpha| = degree + 1, a bound on that derivative of the target. They take the
+    place of c_0.
+
+    `errors` has the terms of the bound, for the degree s, h = 2 / (3 n) and the derivative bounds M.
 
     - "remainder": the sum of M_alpha h^(s+1) / alpha!.
     - "gates": 2^d A (d + s - 1) 4^(-steps-1), where A is the largest l1 norm of a node's coefficients.
@@ -40,6 +38,11 @@ class Approximant:
 
     Given Taylor's remainder, proofs/lemma5.py certifies the bound for steps >= 1.
     """
+
+    space: Phi
+    coefficients: Mapping[Index, Fraction] = field(repr=False)
+    derivative_bounds: Mapping[Whole, Fraction] = field(repr=False)
+    errors: Mapping[str, Fraction] = field(repr=False)
 
     @property
     def bound(self) -> Fraction:

@@ -68,6 +68,10 @@ def deepen(
     against a guess at the task or the order, a ValueError asks. The certificate is about logits; `student.model`
     and `student.save` put the teacher's final function back.
 
+    The claim is `distortion` * distance <= eps, and a fractional `p` is rounded up, which makes it stronger. `tau`
+    is the size of a bump, and `c_star` a bound on the teacher; one that is given is proved on the domain and the
+    rows only, without a margin.
+
     >>> line = Net.from_layers([([[1]], [0])])
     >>> student = deepen(line, [[0], [1]], [1, 0], eps=Fraction(1, 10))
     >>> student.net(0), student.net(1), student.net(Fraction(1, 2)), student.bound <= Fraction(1, 10)

@@ -20,32 +20,36 @@ Sides = list[tuple[Fraction, Fraction]]
 
 @dataclass(frozen=True, eq=False)
 class Student:
-    """A net that fits every row exactly and is within `bound` of its teacher."""
+    """A net that fits every row exactly and is within `bound` of its teacher.
+
+    - `net`: the net that the certificate is about. A classifier's gives logits.
+    - `teacher`: without its final Softmax or the like.
+    - `bound`: at most eps: a bound on distortion * the L^p distance under the uniform distribution on `domain`.
+      With several outputs, the distance at a point is the sum of their gaps.
+    - `tau`: the size of a bump, or the half-width of a ridge.
+    - `separation`: the least sup-norm distance between rows, if there are two.
+    - `c_star`: for the product method, a proved bound on the teacher over `box`.
+    - `box`: for the product method, a box around the rows with a wide margin, since unseen rows often fall outside
+      `domain`.
+    - `classes`: for a classifier, the class of each output; with one output, those of a negative and a positive
+      logit.
+    - `shape`: that of the images which a convolutional teacher takes, and the student's ONNX file too.
+    """
 
     net: Net
-    """The net that the certificate is about. A classifier's gives logits."""
     teacher: Net = field(repr=False)
-    """Without its final Softmax or the like."""
     method: str
     bound: Fraction
-    """At most eps: a bound on distortion * the L^p distance under the uniform distribution on `domain`.
-
-    With several outputs, the distance at a point is the sum of their gaps.
-    """
     tau: Fraction
     separation: Fraction | None
-    """The least sup-norm distance between rows, if there are two."""
     c_star: Fraction | None
-    """For the product method, a proved bound on the teacher over `box`."""
     box: Sides | None = field(repr=False)
     domain: Sides = field(repr=False)
     samples: Samples = field(repr=False)
     certificate: Certificate = field(repr=False)
     classes: Classes | None = None
-    """For a classifier, the class of each output; with one output, those of a negative and a positive logit."""
     heads: tuple[Head, ...] = field(default=(), repr=False)
     shape: tuple[int, ...] | None = field(default=None, repr=False)
-    """That of the images which a convolutional teacher takes, and the student's ONNX file too."""
 
     @cached_property
     def model(self) -> Net | Squashed:

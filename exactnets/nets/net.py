@@ -275,7 +275,11 @@ class Net:
         return list(map(entry, range(self.n_outputs)))
 
     def evaluate(self, X: Any, *, tolerance: float = 1e-9, threads: int | None = None) -> Any:
-        """Floats within tolerance * max(1, |exact|) of the net: (n, d) -> (n,), or (n, k) for k outputs."""
+        """Floats within tolerance * max(1, |exact|) of the net: (n, d) -> (n,), or (n, k) for k outputs.
+
+        Rows that float64 cannot hold, such as Fractions, are evaluated exactly. A flat array is n points if the net
+        has one input. Chunks of rows run on `threads` threads, by default one for each core.
+        """
         return provider("evaluate")(self, X, tolerance=tolerance, threads=threads)
 
     def evaluate_mp(self, x: Any, digits: int = 50) -> Any:
@@ -283,7 +287,11 @@ class Net:
         return provider("evaluate_mp")(self, x, digits=digits)
 
     def to_numpy(self, dtype: Any = "float64", sparse: bool = False, on: Any = None) -> list[tuple[Any, Any]]:
-        """[(W, b), ...] in floats, each W of shape (out, in). Refused if they stray from the net on `on`."""
+        """[(W, b), ...] in floats, each W of shape (out, in). Refused if they stray from the net on `on`.
+
+        The refusal is an `InaccurateExport`, a ValueError that names the point. If a weight had to be rounded,
+        there is a `RoundedWeights` warning. With `sparse`, each W is a SciPy CSR array.
+        """
         return provider("to_numpy")(self, dtype=dtype, sparse=sparse, on=on)
 
     def to_torch(self, dtype: Any = "float64", on: Any = None) -> Any:
@@ -295,7 +303,13 @@ class Net:
         return provider("to_torch")(self, dtype=dtype, on=on)
 
     def save(self, path: Any, **options: Any) -> bool:
-        """Write the net in the format that the suffix of `path` names; True if the file has the exact weights."""
+        """Write the net in the format that the suffix of `path` names; True if the file has the exact weights.
+
+        .onnx and .npz take `dtype`, "float64" or "float32". They and .nnet are first tried against the exact net on
+        the box `on`, and with `data=(X, y)` must also give the labels y at the rows X. For .onnx, `exact=False`
+        stores plain floats. For .npz, `sparse` says whether to write CSR matrices; by default it does above
+        10,000,000 dense entries.
+        """
         return provider("save")(self, path, **options)
 
     @cached_property

@@ -66,6 +66,11 @@ def estimate_lp(
 ) -> Estimate:
     """The L^p norm of f - against. Each is an expression, a net, or a function of an (n, d) array.
 
+    The result has `.value`, and `.low` and `.high` at the level `confidence`. `measure="uniform"` divides by the
+    volume. `samples` is rounded up to whole batches; by default it is at most 2^20, or 16 for each bump if that is
+    more. The same `seed` gives the same samples, with or without an `executor`. For processes, a Python function
+    must pickle. If all of its samples are 0, `.high` is infinite, with an `UnseenFeatures` warning.
+
     >>> from exactnets import variable
     >>> x = variable("x")
     >>> round(estimate_lp(x, 2, on={x: (0, 3)}, samples=2**14).value, 4)

@@ -31,6 +31,7 @@ class Certificate:
         return cls(checker.read(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the statement and its proof as one file, for `exactnets check`."""
         with write_atomically(path) as file:
             file.write(checker.to_bytes(self.data))
 

@@ -20,7 +20,11 @@ _SIZED = {"size": "{}", "integer": "{}", "sequence": "length of {}", "rows": "nu
 
 
 def scope(statements: Sequence[Any]) -> str:
-    """One phrase for the statements of a row. It says "all sizes" only if each of them holds for all."""
+    """One phrase for the statements of a row. It says "all sizes" only if each of them holds for all.
+
+    "all sizes" also needs that no condition could leave a length out; otherwise it is "sizes that meet its
+    conditions". A premise about items inside the claim, such as "some item is 0", counts as part of the claim.
+    """
     sizes = [_sizes(statement) for statement in statements]
     if all(sizes):
         names = ", ".join(dict.fromkeys(name for group in sizes for name in group))

@@ -36,6 +36,9 @@ def radial_net(
 
     `tolerance` is what the blocks may add to the error of the blend of Taylor polynomials; by default, a
     small part of that error.
+
+    `theta` is the paper's theta_0, the point at which the activation's derivatives are used; it is an error if one
+    that is needed vanishes there.
     """
     method, d = Method(activation, variant, theta), count(d, "d", MAX_DIMENSION)
     return _net(Profile(g, r, timeout=timeout), method, d, n, tolerance)

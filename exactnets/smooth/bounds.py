@@ -30,15 +30,18 @@ _WITNESS_PLACES = 128
 
 @dataclass(frozen=True, repr=False)
 class ErrorBound:
-    """The net errs by at most `high` everywhere, and by at least `low` at the point `witness`."""
+    """The net errs by at most `high` everywhere, and by at least `low` at the point `witness`.
+
+    - `formula`: for a tree net, the looser bound that shows the rate: K n^-r (1 + leakage), plus the blocks'
+      errors.
+    - `radius_proof`: for a ReLU net, the proof that its first layers form |x|^2.
+    """
 
     low: Fraction
     high: Fraction
     witness: tuple[Fraction, ...]
     formula: Fraction | None = None
-    """For a tree net, the looser bound that shows the rate: K n^-r (1 + leakage), plus the blocks' errors."""
     radius_proof: Result | None = None
-    """For a ReLU net, the proof that its first layers form |x|^2."""
 
     @property
     def status(self) -> str:

@@ -32,21 +32,24 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verification:
+    """The answer to a VNN-LIB query.
+
+    - `query`: for `sat` and `unsat`, the query as it was read.
+    - `certificate`: for `unsat`, a certificate that the checker has accepted.
+    - `assignment`: for `sat`, the exact value of each input and output, in the order of their declarations. These
+      are Fractions, but for irrational outputs, which are `Real`s.
+    - `is_float32`: whether float32 can represent the assignment's inputs.
+    - `survives_floats`: whether the assertions still hold when the inputs are rounded and the layers run in floats.
+    - `reason`: why there is no `sat` or `unsat`.
+    """
+
     verdict: Verdict
     seconds: float
     query: Query | None = None
-    """For `sat` and `unsat`, the query as it was read."""
     certificate: Certificate | None = None
-    """For `unsat`, a certificate that the checker has accepted."""
     assignment: dict[str, Any] | None = None
-    """For `sat`, the exact value of each input and output, in the order of their declarations.
-
-    These are Fractions, but for irrational outputs, which are `Real`s.
-    """
     is_float32: bool | None = None
-    """Whether float32 can represent the assignment's inputs."""
     survives_floats: bool | None = None
-    """Whether the assertions still hold when the inputs are rounded and the layers run in floats."""
     reason: str | None = None
 
     def __bool__(self) -> bool:

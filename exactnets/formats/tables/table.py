@@ -16,20 +16,24 @@ _CELLS_SAMPLED = 20_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
+    """The inputs `X` and labels `y` that `read_table` found.
+
+    - `cells`: X as it was read: its decimals are still text, since most of the time would go on making `Fraction`s.
+    - `y`: as X, but (m,), or (m, k) for k targets; strings for class names; None if no target was asked for.
+    - `columns`: the names of the columns of X, or their numbers in the file where they have none.
+    - `lines`: the line of a text file on which each row starts, or its row in a worksheet.
+    - `has_header`: false if `columns` holds only numbers that stand for names.
+    - `unit`: what `lines` counts.
+    - `image_shape`: the shape that each row had, if the file held images.
+    """
+
     cells: Any
-    """X as it was read: its decimals are still text, since most of the time would go on making `Fraction`s."""
     y: Any
-    """As X, but (m,), or (m, k) for k targets; strings for class names; None if no target was asked for."""
     columns: tuple[str, ...]
-    """The names of the columns of X, or their numbers in the file where they have none."""
     lines: tuple[int, ...] | None
-    """The line of a text file on which each row starts, or its row in a worksheet."""
     has_header: bool = True
-    """False if `columns` holds only numbers that stand for names."""
     unit: str = "line"
-    """What `lines` counts."""
     image_shape: tuple[int, ...] | None = None
-    """The shape that each row had, if the file held images."""
 
     @cached_property
     def X(self) -> Any:

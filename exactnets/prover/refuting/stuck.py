@@ -30,14 +30,16 @@ _MOST_MODELS, _LONGEST_NAME = 12, 40
 
 @dataclass(frozen=True, eq=False)
 class Stuck:
-    """How far the proof of an unknown result got."""
+    """How far the proof of an unknown result got.
+
+    - `conjunct`: the part of the claim that was not shown.
+    - `case`: in an induction, "base" or "step".
+    - `subject`: the name of the size or the sequence that the induction is on.
+    """
 
     conjunct: Claim
-    """The part of the claim that was not shown."""
     case: str | None
-    """In an induction, "base" or "step"."""
     subject: str | None
-    """The name of the size or the sequence that the induction is on."""
     _lemmas: Sequence[Lemma] = field(repr=False)
     _values: dict[Any, Fraction] | None = field(repr=False)
 
