@@ -17,11 +17,13 @@ from exactnets.core.expr import ZERO, Constant, NonPositiveDivisor, Relu, Sum, V
 from exactnets.core.functions import clamp, relu
 from exactnets.core.graph import Node
 from exactnets.core.quantifiers import Every, ForAll
+from exactnets.core.reals import Real
 from exactnets.core.recurrence import Fold, Tree, halved
 from exactnets.core.sequences import MAX_STEPS, At, Length, at
 from exactnets.core.smooth import guessing, is_smooth
 from exactnets.core.tracing import Applying, Function, Index, reals, trace
 from exactnets.core.unknowns import Unknown
+from exactnets.nets.net import NetCall
 from exactnets.prover.statement import Point as Point
 from exactnets.prover.statement import Statement
 from exactnets.runtime.budget import Tick
@@ -30,6 +32,7 @@ LARGE = 50
 """A sample beyond this size is taken for a sign that its quantity has no bound."""
 _TRIES, _LONGEST, _SHORT_BITS, _MOST_BITS, _PROBES, _NODE_WORK = 12, 80, 200, 4000, 16, 4
 _FAR, _KINDS_OF_ROW, _ROUNDED = 200 * LARGE, (1, 2, 2, 4), 2**256
+_NEAR_BITS = 56
 _SHAPES: list[Callable[[Any], Any]] = [
     lambda t: t,
     abs,
@@ -50,7 +53,7 @@ class TooLong(ArithmeticError):
 
 
 def values_at(order: Sequence[Node], point: Mapping[Any, Any], tick: Tick) -> Point:
-    """The value of each node of a walk. It proves nothing: "for all reals" is only probed, and sin is rounded."""
+    """The value of each node of a walk. It proves nothing: "for all reals" is only probed, and values are rounded."""
     token = guessing.set(True)
     try:
         return _values_at(order, point, tick)
@@ -80,6 +83,8 @@ def _values_at(order: Sequence[Node], point: Mapping[Any, Any], tick: Tick) -> P
                 values[node] = _applied(node.function, operands, tick)
             elif isinstance(node, Tree):
                 values[node] = halved(partial(_paired, node.function, operands[1:], tick), list(operands[0]))
+            elif isinstance(node, NetCall) and not node.net.is_rational:
+                values[node] = [Real.of(y).near(_NEAR_BITS) for y in node.compute(operands)]
             else:
                 values[node] = node.compute(operands)
     return values

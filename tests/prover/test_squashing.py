@@ -11,7 +11,10 @@ import pytest
 import exactnets as en
 from exactnets import Q
 from exactnets.core.squashing import FUNCTIONS
+from exactnets.nets.arrays import ExactArray
+from exactnets.nets.blocks import Relu, Root
 from exactnets.prover import deciding
+from exactnets.prover.induction.relations import Table
 from exactnets.prover.squashing.envelopes import Envelope
 from exactnets.prover.squashing.hints import Prover
 from exactnets.runtime.budget import Budget
@@ -222,3 +225,10 @@ def test_the_robust_radius_of_one_output():
     for model in (en.Squashed(line, "softmax"), en.Squashed(NET, [("sigmoid", [0])])):
         with pytest.raises(ValueError, match="not the scores of one classifier"):
             en.robust_radius(model, [2] * model.n_inputs)
+
+
+def test_irrational_logits_are_sampled_as_fractions():
+    net = en.Net(1, (Root(0, ExactArray([1], [2]), ExactArray.zeros(1)), Relu(1)))
+    table = Table([{x: Q(1)}, {x: Q(-1)}], lambda *_: None)
+    assert table.column(net(x)) == [pytest.approx(2**0.5), 0]
+    assert all(type(value) is Fraction for value in table.column(en.Squashed(net, "sigmoid")(x)))
