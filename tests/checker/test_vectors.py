@@ -35,7 +35,7 @@ def test_verdict(row, reference):
 
 def test_the_vectors_and_the_specification_cover_every_rule_node_and_block():
     text = "".join(repr(data["theorems"]) for data in accepted_vectors().values())
-    page = (VECTORS.parents[2] / "docs" / "specification.md").read_text(encoding="utf-8")
+    page = (VECTORS.parents[2] / "docs/referee/specification.md").read_text(encoding="utf-8")
     for name in [*RULES, *EXTENSIONS, *_FIELDS, "witness", "affine", "conv", "max", "bumps"]:
         assert f"['{name}', " in text and f'`["{name}", ' in page, name
 

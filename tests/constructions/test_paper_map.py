@@ -6,7 +6,8 @@ from pathlib import Path
 from exactnets import constructions as c
 
 ROOT = Path(__file__).parents[2]
-MAP, ERRATA = ((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("first-paper.md", "errata.md"))
+PAGES = ROOT / "docs" / "papers"
+MAP, ERRATA = ((PAGES / name).read_text(encoding="utf-8") for name in ("interpolation.md", "errata.md"))
 
 
 def test_every_equation_and_statement_is_on_the_map():
@@ -17,7 +18,7 @@ def test_every_equation_and_statement_is_on_the_map():
 
 
 def test_the_scripts_and_functions_named_exist():
-    links = {(ROOT / "docs" / link).resolve() for link in re.findall(r"\]\((\.\./[^)]+)\)", MAP + ERRATA)}
+    links = {(PAGES / link).resolve() for link in re.findall(r"\]\((\.\./[^)]+)\)", MAP + ERRATA)}
     assert all(link.is_file() for link in links)
     assert links >= set((ROOT / "proofs" / "errata").resolve().glob("*.py"))
     assert set(re.findall(r"`c\.(\w+)", MAP + ERRATA)) <= set(c.__all__)
