@@ -9,9 +9,11 @@ import sympy
 
 from exactnets.bridges.sympy_terms import from_sympy
 from exactnets.constructions.sizes import size_bound
+from exactnets.core import graph
 from exactnets.core.balls import enclose, midpoint
 from exactnets.core.expr import Expr, Variable, as_expr, variable
 from exactnets.core.precision import working_precision
+from exactnets.core.steps import refuse_steps
 from exactnets.runtime.budget import Budget
 
 _BITS = 64
@@ -52,6 +54,7 @@ class Target:
         """Raise unless this derivative exists and is continuous on the whole cube."""
         with self._explained(alpha, budget):
             f = as_expr(from_sympy(self._derivative(alpha)))
+            refuse_steps(graph.walk_inlined([f]), "Taylor's theorem needs it to be continuous")
             size_bound(f, dict.fromkeys(self.variables, (-1, 1)), budget, tight=False)
 
     def bound(self, alpha: Sequence[int], budget: Budget) -> Fraction:

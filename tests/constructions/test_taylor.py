@@ -107,6 +107,8 @@ def fit_of(target, degree=0):
         (lambda: fit_of(sympy.sqrt(1 + x)), "derivative by x"),
         (lambda: fit_of(sympy.Piecewise((0, x < 0), (1, True))), "the target could not be bounded"),
         (lambda: fit_of(abs(x), 1), "lower the degree"),
+        (lambda: fit_of(sympy.Piecewise((0, x < 0), (x, True)), 1), "derivative by x .* holds a step"),
+        (lambda: fit_of(en.from_sympy(sympy.Piecewise((0, x < 0), (1, True)))), "holds a step"),
         (lambda: c.taylor_net(x, [x, x], n=1, degree=0), "distinct symbols"),
         (lambda: c.taylor_net(x, [x], n=10**9, degree=0), "limit"),
         (lambda: c.taylor_net(x, [x], n=0, degree=0), "at least 1"),
