@@ -57,7 +57,8 @@ class Balls:
             raise ValueError(f"the label must be from 0 to {len(scores) - 1}, got {label}")
         self.label = int(label)
         inputs = self.inputs({s: s for s in self.symbols})
-        self._holds = [all_of(self._wins(f, inputs)) for f in ([net] if model is net else [model, net])]
+        self._holds = all_of(self._wins(model, inputs))
+        self._logits_hold = self._holds if model is net else all_of(self._wins(net, inputs))
         self.extent: Fraction | None = None
         """A radius whose ball holds all of the limits, if they are finite."""
         if all(None not in ends for ends in limits):
@@ -103,9 +104,8 @@ class Balls:
         if self.is_sum:
             conditions.append(_total(self.symbols) < radius if is_open else _total(self.symbols) <= radius)
         bounds = dict(zip(self.symbols, ends, strict=True))
-        statement = Statement(
-            self._holds[-of_logits], Domain(all_of(conditions), bounds, not (is_open or self.is_sum))
-        )
+        holds = self._logits_hold if of_logits else self._holds
+        statement = Statement(holds, Domain(all_of(conditions), bounds, not (is_open or self.is_sum)))
         statement.inside = self.origin
         return statement
 

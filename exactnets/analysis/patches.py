@@ -17,7 +17,7 @@ from exactnets.analysis.taylor import Model, Patch
 from exactnets.checker.cells import Cone
 from exactnets.core import graph
 from exactnets.core.algebraic import ball_ends, to_fmpq, to_fraction
-from exactnets.core.claims import Comparison, Connective
+from exactnets.core.claims import Comparison, walk_logic
 from exactnets.core.expr import Constant, Expr, Output, Product, Reciprocal, Relu, Sum, Variable, rectify
 from exactnets.core.precision import give_way, working_precision
 from exactnets.core.smooth import Smooth, needs_positive
@@ -91,10 +91,8 @@ class Patches:
     def __init__(self, problem: Problem, root: Expr, *, cut_kinks: bool) -> None:
         """With `cut_kinks`, curved kinks are cut around as the domain's curved edges always are."""
         self.problem, self.cut_kinks, self.root = problem, cut_kinks, root
-        self._claims = graph.walk(
-            problem.smooth_conditions, lambda node: node.children if isinstance(node, Connective) else ()
-        )
-        self._gaps = {c: c.children[1] - c.children[0] for c in self._claims if isinstance(c, Comparison)}  # type: ignore[operator]
+        self._claims = walk_logic(problem.smooth_conditions)
+        self._gaps = {c: c.gap() for c in self._claims if isinstance(c, Comparison)}
         roots = [self.root, *self._gaps.values()]
         linear: set[object] = set()
         for node in graph.walk_inlined([self.root, *problem.smooth_conditions, *roots]):

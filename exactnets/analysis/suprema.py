@@ -56,7 +56,7 @@ def exact_supremum(problem: Problem) -> Peak | None:
 def _holds_around(claim: Claim, point: Point) -> bool:
     """If so, it makes no difference near the point that the cells leave the claim out."""
     with suppress(Tie, NonPositiveDivisor):
-        gaps = [c.children[1] - c.children[0] for c in graph.walk([claim]) if isinstance(c, Comparison)]  # type: ignore[operator]
+        gaps = [c.gap() for c in graph.walk([claim]) if isinstance(c, Comparison)]
         holds, *values = graph.evaluate([claim, *gaps], point)
         return bool(holds) and not any(value == 0 for value in values)
     return False

@@ -1,7 +1,6 @@
 """What each of scikit-learn's steps computes over the reals, from the floats that it stores."""
 
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -93,6 +92,8 @@ def _factors(analysis: Any, x: Tensor) -> Tensor:
     """(x - mean) / noise @ W.T @ (I + W / noise @ W.T)^-1, with the exact inverse."""
     from flint import fmpq, fmpq_mat
 
+    from exactnets.core.algebraic import to_fraction
+
     count, width = analysis.components_.shape
     if count**2 * width > MAX_FACTOR_WORK:
         raise ValueError(
@@ -105,7 +106,7 @@ def _factors(analysis: Any, x: Tensor) -> Tensor:
     )
     weighted = fmpq_mat([[w / n for w, n in zip(row, noise, strict=True)] for row in loadings])
     inverse = (weighted * fmpq_mat(loadings).transpose() + fmpq_mat(np.eye(count, dtype=int).tolist())).inv()
-    entries = ExactArray([count**2], [Fraction(int(q.p), int(q.q)) for q in inverse.entries()])
+    entries = ExactArray([count**2], list(map(to_fraction, inverse.entries())))
     x = divide(subtract(x, constant(analysis.mean_)), constant(analysis.noise_variance_))
     return matmul(_projected(x, analysis.components_), constant(entries, (count, count)))
 

@@ -9,7 +9,7 @@ import numpy as np
 try:
     import torch
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("to_torch needs PyTorch; pip install 'exactnets[torch]'") from error
+    raise ModuleNotFoundError("to_torch needs PyTorch; pip install torch") from error
 
 from exactnets.bridges.torch_blocks import MODULES
 from exactnets.core.squashing import JOINT

@@ -104,8 +104,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _begin_result(path: Path, files: list[Path]) -> None:
     """What the harness finds if no verdict follows, in place of an earlier run's."""
+    from exactnets.formats.files import is_onnx
+
     _write_result(path, "error\n")
-    if not all(file.name.lower().endswith((".onnx", ".onnx.gz")) for file in files):
+    if not all(map(is_onnx, files)):
         raise ValueError(
             "--vnncomp replays witnesses in onnxruntime, so it takes only .onnx files; convert the net"
         )

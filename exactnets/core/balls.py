@@ -9,7 +9,7 @@ import flint
 
 from exactnets.core import graph
 from exactnets.core.algebraic import ball_ends, to_fmpq
-from exactnets.core.claims import Claim, Comparison, Connective
+from exactnets.core.claims import Claim, Comparison, Connective, walk_logic
 from exactnets.core.expr import ONE, ZERO, Expr, Output, Product, Reciprocal, Relu, Sum, Variable, as_expr
 from exactnets.core.precision import working_precision
 from exactnets.core.reals import PRECISIONS, Ends, Real, Tie
@@ -106,7 +106,7 @@ def enclose(expr: Expr, point: Mapping[Variable, Fraction]) -> Any:
 def truth_values(claims: Sequence[Claim], point: Mapping[Variable, Fraction]) -> list[bool | None]:
     """Whether each claim holds, or None if balls do not tell."""
     found: dict[Any, bool | None] = {}
-    for node in graph.walk(claims, lambda node: node.children if isinstance(node, Connective) else ()):
+    for node in walk_logic(claims):
         found[node] = None
         if isinstance(node, Connective):
             values = [found[child] for child in node.children]

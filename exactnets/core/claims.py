@@ -6,6 +6,7 @@ import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
+from exactnets.core import graph
 from exactnets.core.graph import Node, walk
 from exactnets.runtime.registry import provider
 
@@ -58,6 +59,11 @@ class Comparison(Claim):
     def rebuild(self, children: Sequence[Any]) -> Claim:
         return Comparison(children[0], self.relation, children[1])
 
+    def gap(self) -> Any:
+        """The right side less the left."""
+        left: Any = self.children[0]
+        return self.children[1] - left
+
     def compute(self, values: Sequence[Any]) -> bool:
         return bool(_RELATIONS[self.relation](*values))
 
@@ -106,6 +112,11 @@ def as_claim(claim: Any) -> Claim:
 def parts(claim: Claim, word: str = "and") -> tuple[Any, ...]:
     """The conjuncts of a claim, or with "or" its disjuncts."""
     return claim.children if isinstance(claim, Connective) and claim.word == word else (claim,)
+
+
+def walk_logic(claims: Iterable[Node]) -> list[Any]:
+    """The connectives of these claims and what they join, parts first. It enters no comparison or quantifier."""
+    return graph.walk(claims, lambda node: node.children if isinstance(node, Connective) else ())
 
 
 def _join(word: str, claims: Iterable[Any]) -> Claim:

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from exactnets.core import graph
-from exactnets.core.claims import Claim, Comparison, Connective
+from exactnets.core.claims import Claim, Comparison, walk_logic
 from exactnets.core.expr import (
     ONE,
     Constant,
@@ -88,7 +88,7 @@ def complement(e: Expr) -> Expr:
 def indicator(claim: Claim) -> Expr:
     """1 where the claim holds, and 0 elsewhere. It has no products, which would make its normal form long."""
     made: dict[Node, Expr] = {}
-    for node in graph.walk([claim], lambda node: node.children if isinstance(node, Connective) else ()):
+    for node in walk_logic([claim]):
         if isinstance(node, Comparison):
             left, right = map(as_expr, node.children)
             below, above = step(right - left), step(left - right)

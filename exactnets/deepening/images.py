@@ -1,12 +1,12 @@
 """Rows that are images. A net takes each as one list of numbers, in row-major order."""
 
 import math
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from exactnets.formats.files import is_onnx
 from exactnets.formats.tables import Table
 from exactnets.nets.blocks import Conv, Max
 from exactnets.nets.net import Net
@@ -46,7 +46,7 @@ def input_shape(teacher: Any, net: Net, given: Shape | None) -> Shape | None:
         return None
     first = [block for block in net.blocks if isinstance(block, Conv | Max) and not block.source]
     own, shape = (first[0].channels, *first[0].windows.sides) if first else None, given
-    if isinstance(teacher, str | os.PathLike) and os.fspath(teacher).lower().endswith((".onnx", ".onnx.gz")):
+    if is_onnx(teacher):
         from exactnets.formats.onnx_reader import read_model
 
         port, *others = read_model(Path(teacher)).inputs

@@ -40,6 +40,11 @@ def has_two_units(path: str | os.PathLike[str]) -> bool:
     return _is_nnet(path) and _named(path, _format(path).rescales)
 
 
+def is_onnx(given: Any) -> bool:
+    """Whether it is the path of an .onnx or .onnx.gz file."""
+    return isinstance(given, str | os.PathLike) and Path(given).name.lower().endswith((".onnx", ".onnx.gz"))
+
+
 def _is_nnet(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() == ".nnet"
 

@@ -11,8 +11,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq_mat
 
+from exactnets.core.algebraic import to_fmpq, to_fraction
 from exactnets.nets import tensors
 from exactnets.nets.arrays import Array, ExactArray
 from exactnets.nets.tensors import absolute, add, divide, multiply, square_root
@@ -161,10 +162,8 @@ def _determinant(x: Tensor) -> Tensor:
     limit_size([rows, columns], MAX_DETERMINANT**2)
     _limit_products(x, rows, x.array.size)
     matrices = _fractions(x).reshape(-1, rows * columns).tolist()
-    found = [
-        fmpq_mat(rows, columns, [fmpq(*q.as_integer_ratio()) for q in entries]).det() for entries in matrices
-    ]
-    return _tensor(np.array([Fraction(int(q.p), int(q.q)) for q in found], object).reshape(batch))
+    found = [fmpq_mat(rows, columns, list(map(to_fmpq, entries))).det() for entries in matrices]
+    return _tensor(np.array(list(map(to_fraction, found)), object).reshape(batch))
 
 
 def _lp_normalization(x: Tensor, *, axis: int, p: int) -> Tensor:

@@ -10,8 +10,9 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb
 
+from exactnets.core.algebraic import to_fmpq
 from exactnets.core.precision import working_precision
 from exactnets.formats.onnx_formulas import MAX_ONE_BY_ONE, reduced_axes
 from exactnets.nets.arrays import Array, nearest_float
@@ -45,7 +46,7 @@ def _balls(x: Tensor) -> Array:
     else:
         exact = Tensor(x.array, x.form).exact()
         listed = exact.spread(exact.values if exact.is_floats else exact.fractions).tolist()
-        balls = [arb(q if exact.is_floats else fmpq(*q.as_integer_ratio())) for q in listed]
+        balls = [arb(q if exact.is_floats else to_fmpq(q)) for q in listed]
     if x.is_root:
         balls = [ball.sgn() * abs(ball).sqrt() for ball in balls]
     return np.fromiter(balls, object, len(balls)).reshape(x.shape)

@@ -14,7 +14,7 @@ from exactnets.checker import Rejected, digest
 from exactnets.checker.logic import RULES, Formula, Refutation, Run, combine, is_constant, subtract
 from exactnets.checker.writing import reach
 from exactnets.core import graph
-from exactnets.core.claims import Comparison, Connective
+from exactnets.core.claims import Comparison, walk_logic
 from exactnets.core.encode import Encoder
 from exactnets.core.graph import Node
 from exactnets.core.recurrence import Tree
@@ -339,6 +339,6 @@ def _pattern(statement: Statement, triggers: Sequence[Node], tick: Tick) -> Patt
 def _subjects(lemma: Statement) -> list[Any]:
     """The terms that a lemma is about: its ReLUs and calls if they are few, else the sides it compares."""
     terms = exposed([lemma.claim])
-    claims = graph.walk([lemma.claim], lambda node: node.children if isinstance(node, Connective) else ())
+    claims = walk_logic([lemma.claim])
     sides = [operator.sub(*claim.children) for claim in claims if isinstance(claim, Comparison)]
     return terms if len(terms) <= len(sides) + MAX_WRAPPERS else sides

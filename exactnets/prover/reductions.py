@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 
 from exactnets.core import graph
-from exactnets.core.claims import Claim, Comparison, Connective
+from exactnets.core.claims import Claim, Comparison, walk_logic
 from exactnets.core.domain import Domain
 from exactnets.core.encode import Encoder
 from exactnets.core.expr import NonPositiveDivisor, Variable, variable
@@ -144,8 +144,8 @@ class _Conclusion(Preamble):
         steps = list(dict.fromkeys(one for side in found for one in side.values))
         for z in self.values([one.z for one in steps]):
             self._apply(["use", len(self.lemmas) - 1, (z,)], len(self.steps))
-        claims = graph.walk(roots, lambda node: node.children if isinstance(node, Connective) else ())
-        gaps = [b - a for a, b in (c.children for c in claims if isinstance(c, Comparison))]  # type: ignore[operator]
+        claims = walk_logic(roots)
+        gaps = [c.gap() for c in claims if isinstance(c, Comparison)]
         for side in found:
             names = {one: Variable("step") for one in side.values}
             changed = [

@@ -9,7 +9,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from exactnets.core import graph
-from exactnets.core.claims import Comparison, Connective
+from exactnets.core.claims import Comparison, walk_logic
 from exactnets.core.domain import as_domain, box
 from exactnets.core.expr import Constant, Variable
 from exactnets.deepening.student import Student
@@ -62,7 +62,7 @@ def _draw(result: Result | Student, ax: Any) -> str:
         }
     )
     condition, claim = graph.substitute([statement.domain.condition, statement.claim], runs)
-    claims = graph.walk([claim], lambda node: node.children if isinstance(node, Connective) else ())
+    claims = walk_logic([claim])
     comparisons = [node for node in claims if isinstance(node, Comparison)]
     longest = max(comparisons, key=lambda comparison: len(graph.walk([comparison])))
     left, right = sorted(longest.children, key=lambda side: isinstance(side, Constant))

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from exactnets.formats.files import has_two_units
+from exactnets.formats.files import has_two_units, is_onnx
 from exactnets.formats.models import as_function
 from exactnets.formats.ports import Model, Port
 from exactnets.formats.vnnlib.query import Query, Tensor, brackets
@@ -14,7 +13,7 @@ from exactnets.formats.vnnlib.query import Query, Tensor, brackets
 def as_model(given: Any) -> Model:
     if isinstance(given, Model):
         return given
-    if isinstance(given, str | os.PathLike) and Path(given).name.lower().endswith((".onnx", ".onnx.gz")):
+    if is_onnx(given):
         from exactnets.formats.onnx_reader import read_onnx
 
         return read_onnx(given)
